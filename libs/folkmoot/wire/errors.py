@@ -1,0 +1,56 @@
+"""The one error type, and the stable codes that travel in `failure` messages."""
+
+from enum import StrEnum
+
+
+class Code(StrEnum):
+    """Why something failed. The values are part of the wire format."""
+
+    # The caller's mistake.
+    BAD_CONFIG = "bad_config"
+    INVALID_INPUT = "invalid_input"
+    TOO_LARGE = "too_large"
+    UNKNOWN_NAME = "unknown_name"
+    UNKNOWN_TASK = "unknown_task"
+    CONFLICT = "conflict"
+    UNAUTHORIZED = "unauthorized"
+
+    # The stack cannot take the work now.
+    UNREACHABLE = "unreachable"
+
+    # A task, or one of its steps, failed.
+    SKILL_FAILED = "skill_failed"
+    MODEL_FAILED = "model_failed"
+    INVALID_OUTPUT = "invalid_output"
+    BAD_EXPRESSION = "bad_expression"
+    OVER_BUDGET = "over_budget"
+    TIMEOUT = "timeout"
+    SILENT = "silent"
+    NO_BALLOTS = "no_ballots"
+    CANCELLED = "cancelled"
+    NOT_UNDERSTOOD = "not_understood"
+    INTERNAL = "internal"
+
+    # A message was refused.
+    MALFORMED = "malformed"
+    FORGED = "forged"
+    ALTERED = "altered"
+    REPLAYED = "replayed"
+    MISADDRESSED = "misaddressed"
+    OUT_OF_TURN = "out_of_turn"
+
+
+class FolkmootError(Exception):
+    """Something failed, for a reason that a person can act on."""
+
+    def __init__(self, code: str, message: str, remedy: str = "") -> None:
+        super().__init__(code, message, remedy)
+        self.code = code
+        """Stable, for programs: see `Code`."""
+        self.message = message
+        """The cause and the place."""
+        self.remedy = remedy
+        """What to do about it, as a sentence, where that is known."""
+
+    def __str__(self) -> str:
+        return f"{self.message.rstrip('.')}. {self.remedy}" if self.remedy else self.message
