@@ -1,0 +1,113 @@
+"""The OpenAI-compatible HTTP API over this process's models."""
+
+import asyncio
+import hmac
+import time
+import uuid
+from collections.abc import Mapping
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from .model import Answer, LocalModel
+from .request import ChatRequest, Refusal
+
+MAX_BODY_BYTES = 1 << 20
+
+
+def build_app(models: Mapping[str, LocalModel], token: str) -> FastAPI:
+    """Serve each model under its key, to the bearers of `token`."""
+    if not token:
+        raise ValueError("An empty token would let anyone in")
+    started = int(time.time())
+
+    async def authenticate(request: Request) -> None:
+        scheme, _, offered = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not hmac.compare_digest(offered.encode(), token.encode()):
+            raise Refusal("invalid_api_key", "The bearer token is missing or wrong.", status=401)
+
+    app = FastAPI(openapi_url=None, dependencies=[Depends(authenticate)])
+    for kind in (Refusal, HTTPException, ClientDisconnect, Exception):
+        app.add_exception_handler(kind, _error_response)
+
+    @app.get("/v1/models")
+    async def list_models() -> JSONResponse:
+        card = {"object": "model", "created": started, "owned_by": "folkmoot"}
+        return JSONResponse({"object": "list", "data": [{"id": name, **card} for name in models]})
+
+    @app.post("/v1/chat/completions")
+    async def complete_chat(request: Request) -> JSONResponse:
+        chat = ChatRequest.read(await _read_body(request))
+        if chat.model not in models:
+            message = f"There is no model '{chat.model}' here, only: {', '.join(models)}."
+            raise Refusal("model_not_found", message, param="model", status=404)
+        answer = await _answer_while_connected(models[chat.model], chat, request)
+        return _completion_response(chat.model, answer)
+
+    return app
+
+
+async def _read_body(request: Request) -> bytes:
+    # Count what arrives, since a chunked body declares no length.
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            message = f"The request is larger than {MAX_BODY_BYTES} bytes."
+            raise Refusal("request_too_large", message, status=413)
+    return bytes(body)
+
+
+async def _answer_while_connected(model: LocalModel, chat: ChatRequest, request: Request) -> Answer:
+    answer = asyncio.create_task(model.answer(chat))
+    # Once the body has been read, the only event left to receive is the disconnection.
+    gone = asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait((answer, gone), return_when=asyncio.FIRST_COMPLETED)
+        if not answer.done():
+            raise ClientDisconnect
+        return answer.result()
+    finally:
+        answer.cancel()
+        gone.cancel()
+
+
+def _completion_response(model: str, answer: Answer) -> JSONResponse:
+    message = {"role": "assistant", "content": answer.text}
+    return JSONResponse(
+        {
+            "id": f"chatcmpl-{uuid.uuid4().hex}",
+            "object": "chat.completion",
+            "created": int(time.time()),
+            "model": model,
+            "choices": [{"index": 0, "message": message, "finish_reason": answer.finish_reason}],
+            "usage": {
+                "prompt_tokens": answer.input_tokens,
+                "completion_tokens": answer.output_tokens,
+                "total_tokens": answer.input_tokens + answer.output_tokens,
+            },
+        }
+    )
+
+
+async def _error_response(request: Request, error: Exception) -> JSONResponse:
+    match error:
+        case Refusal():
+            refusal = error
+        case HTTPException():
+            message = f"{error.detail}: {request.method} {request.url.path}"
+            refusal = Refusal("unknown_url", message, status=error.status_code)
+        case ClientDisconnect():
+            refusal = Refusal("client_gone", "The client closed the connection.", status=499)
+        case _:
+            message = f"The model failed with {type(error).__name__}; the service's log has more."
+            refusal = Refusal("internal_error", message, status=500)
+    body = {
+        "message": str(refusal),
+        "type": "server_error" if refusal.status >= 500 else "invalid_request_error",
+        "param": refusal.param or None,
+        "code": refusal.code,
+    }
+    return JSONResponse({"error": body}, refusal.status)
