@@ -1,0 +1,61 @@
+"""Every HTTP error is a problem document (RFC 9457), with one of our codes."""
+
+from collections.abc import Callable, Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from folkmoot.wire.errors import Code, FolkmootError
+
+_STATUS: dict[str, int] = {
+    Code.MALFORMED: 400,
+    Code.UNAUTHORIZED: 401,
+    Code.UNKNOWN_TASK: 404,
+    Code.CONFLICT: 409,
+    Code.TOO_LARGE: 413,
+    Code.INVALID_INPUT: 422,
+    Code.UNKNOWN_NAME: 422,
+    Code.UNREACHABLE: 503,
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
+
+
+async def _refused(request: Request, error: FolkmootError) -> JSONResponse:
+    if error.code not in _STATUS:
+        raise error
+    status = _STATUS[error.code]
+    return _problem(status, error.code, str(error), _HEADERS.get(status))
+
+
+async def _bad_parameter(request: Request, error: RequestValidationError) -> JSONResponse:
+    fault = error.errors()[0]
+    return _problem(400, Code.MALFORMED, f"{fault['loc'][-1]}: {fault['msg']}")
+
+
+async def _no_route(request: Request, error: HTTPException) -> JSONResponse:
+    detail = f"there is no {request.method} {request.scope['path']}"
+    return _problem(error.status_code, Code.UNKNOWN_NAME, detail, error.headers)
+
+
+async def _failed(request: Request, error: Exception) -> JSONResponse:
+    """The server logs the error, which is not for outsiders to read."""
+    return _problem(500, Code.INTERNAL, "the gateway failed; its log says why")
+
+
+def _problem(
+    status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    problem = {"title": HTTPStatus(status).phrase, "status": status, "detail": detail, "code": code}
+    return JSONResponse(problem, status, headers, media_type="application/problem+json")
+
+
+HANDLERS: dict[int | type[Exception], Callable[[Request, Any], Any]] = {
+    FolkmootError: _refused,
+    RequestValidationError: _bad_parameter,
+    HTTPException: _no_route,
+    Exception: _failed,
+}
