@@ -1,0 +1,1 @@
+"""Folkmoot's services: one folder a process, each found by its entry point."""

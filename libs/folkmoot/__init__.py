@@ -1,0 +1,32 @@
+"""Teams of LLM agents as separate services on NATS: durable, signed and explained.
+
+These names are the public Python API. Every module in the package is private.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from folkmoot.host.task import Task
+    from folkmoot.sdk.agent import Agent
+    from folkmoot.sdk.client import Moot, connect
+    from folkmoot.sdk.context import Context
+    from folkmoot.wire.errors import FolkmootError
+
+__all__ = ["Agent", "Context", "FolkmootError", "Moot", "Task", "connect"]
+
+_HOMES = {
+    "Agent": "sdk.agent",
+    "Context": "sdk.context",
+    "FolkmootError": "wire.errors",
+    "Moot": "sdk.client",
+    "Task": "host.task",
+    "connect": "sdk.client",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that each command and service loads only what it needs."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'folkmoot' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"folkmoot.{_HOMES[name]}"), name)

@@ -1,0 +1,52 @@
+"""The monitor keeps the roster: who is alive, what each offers, and how each has done."""
+
+import asyncio
+import contextlib
+
+from nats.aio.msg import Msg
+from pydantic import ValidationError
+
+from folkmoot.bus.pull import follow
+from folkmoot.host.directory import fetch_roster, heartbeat
+from folkmoot.host.member import Member, now
+from folkmoot.host.process import Process
+from folkmoot.identity.trust import parse
+from folkmoot.protocols.roster import ROSTER, Roster
+from folkmoot.v1.envelope_pb2 import Signed
+from folkmoot.wire import subjects
+from folkmoot.wire.envelope import notice
+from folkmoot.wire.errors import FolkmootError
+
+from .presence import Presence
+from .standing import Standings
+
+_LOOK_SECONDS = 0.25
+
+
+async def serve(process: Process) -> None:
+    enrolled = [subjects.COORDINATOR, *process.project.config.agents]
+    async with process.join() as member, asyncio.TaskGroup() as tasks:
+        roster = await fetch_roster(member) or Roster()
+        presence, standings = Presence(roster, enrolled), Standings(roster)
+
+        async def on_heartbeat(beat: Msg) -> None:
+            with contextlib.suppress(FolkmootError, ValidationError):
+                presence.hear(await member.message(parse(Signed, beat.data)))
+
+        await member.bus.subscribe(subjects.heartbeat("*"), on_heartbeat)
+        tasks.create_task(heartbeat(member, {}))
+        tasks.create_task(_publish_changes(member, roster))
+        process.ready()
+        async for batch in follow(member.bus, subjects.MESSAGES, after=roster.open_from):
+            for stored in batch:
+                await standings.read(stored, member)
+
+
+async def _publish_changes(member: Member, roster: Roster) -> None:
+    published = None
+    while True:
+        if (current := roster.model_dump()) != published:
+            signed = member.sign(notice("*", ROSTER, current, now()))
+            await member.bus.store(subjects.ROSTER_SUBJECT, signed.SerializeToString())
+            published = current
+        await asyncio.sleep(_LOOK_SECONDS)

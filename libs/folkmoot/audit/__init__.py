@@ -1,0 +1,1 @@
+"""Reading the record: what happened in a task, and whether the record proves it."""

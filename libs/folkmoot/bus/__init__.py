@@ -1,0 +1,1 @@
+"""NATS and JetStream: logins, streams, and the few operations that we use."""

@@ -1,0 +1,1 @@
+"""What users write in `folkmoot.yaml`, and the engine that runs its flows."""

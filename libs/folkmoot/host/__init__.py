@@ -1,0 +1,1 @@
+"""Running on the bus: the durable loop, and what every process needs around it."""

@@ -1,0 +1,1 @@
+"""The arithmetic of decisions, as plain functions on integers."""

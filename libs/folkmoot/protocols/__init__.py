@@ -1,0 +1,1 @@
+"""Machines, the FIPA interaction protocols that they speak, and group decisions."""

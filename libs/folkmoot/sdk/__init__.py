@@ -1,0 +1,1 @@
+"""What users import: `Agent`, `Context` and `connect`."""

@@ -1,0 +1,1 @@
+"""Generated from `proto/folkmoot/v1` by `make proto`."""

@@ -1,0 +1,1 @@
+"""What travels between agents: envelopes, content, subjects and error codes."""

@@ -1,0 +1,177 @@
+"""Who asked, bid, voted and answered in a task, told from its signed messages and journals."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from folkmoot.audit.history import History, JobRecord, Line
+from folkmoot.audit.record import Record
+from folkmoot.audit.trace import Trace, trace_of
+from folkmoot.protocols.delegate import read_bid
+from folkmoot.protocols.fipa import FIPA_QUERY
+from folkmoot.protocols.offers import OFFERS, Offer
+from folkmoot.v1.envelope_pb2 import INFORM, PROPOSE
+from folkmoot.wire.content import Json, decode
+from folkmoot.wire.envelope import Message, act, answers
+from folkmoot.wire.refusal import Refusal
+
+_WORDS = {
+    "request": "asked {to} for {skill}",
+    "query-ref": "polled {to} on {skill}",
+    "cfp": "called {to} to bid for {skill}",
+    "accept-proposal": "awarded {skill} to {to}",
+    "reject-proposal": "turned down {to}",
+    "cancel": "gave up on {to}",
+    "propose": "bid",
+    "inform": "answered",
+    "failure": "failed",
+    "refuse": "refused",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    at_ms: int
+    """Since the task was submitted, by the agent's own clock."""
+    depth: int
+    agent: str
+    owner: str
+    act: str
+    """A performative, or `generate` for a model call."""
+    did: str
+    """The same, in words."""
+    to: str
+    step: str
+    content: Json
+    took_ms: int | None = None
+    tokens: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    task: str
+    name: str
+    caller: str
+    state: str
+    input: Json
+    output: Json
+    error: str | None
+    took_ms: int | None
+    tokens: int
+    events: list[Event]
+    refusals: list[Refusal]
+    trace: Trace
+
+
+def explain(record: Record, root: bytes) -> Account:
+    history = History(record, root)
+    opening, teller = history.opening, _Teller(history)
+    job = history.job_for(opening)
+    events = [teller.message(opening, 0), *teller.job(job, 1)]
+    sent = (message for line in job.lines for message in history.sent(line))
+    state, output, error, took = "running" if job.lines else "queued", None, None, None
+    if ending := next((message for message in sent if answers(message, opening)), None):
+        events.append(teller.message(ending, 0))
+        took = events[-1].at_ms
+        if ending.envelope.performative == INFORM:
+            state, output = "done", ending.value
+        else:
+            state, error = "failed", str(ending.error())
+    return Account(
+        task=record.task,
+        name=opening.envelope.skill,
+        caller=opening.envelope.labels.get("caller", opening.envelope.sender),
+        state=state,
+        input=opening.value,
+        output=output,
+        error=error,
+        took_ms=took,
+        tokens=sum(event.tokens for event in events if event.act == "generate"),
+        events=events,
+        refusals=record.refusals,
+        trace=trace_of(history, record.spans),
+    )
+
+
+class _Teller:
+    """Tells a job in its journal's order, with each delegate's doings just before its answer."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._start = history.opening.envelope.sent_at
+        self._asked: dict[str, Message] = {history.opening.envelope.conversation: history.opening}
+        self._offers: dict[tuple[str, str], Offer] = {}
+
+    def job(self, job: JobRecord, depth: int) -> Iterator[Event]:
+        untold: dict[str, Message] = {}
+        for line in job.lines:
+            heard = self._history.messages.get(line.entry.message)
+            if heard and heard.envelope.reply:
+                if heard.envelope.performative != PROPOSE and (
+                    asked := untold.pop(heard.envelope.conversation, None)
+                ):
+                    yield from self.job(self._history.job_for(asked), depth + 1)
+                yield self.message(heard, depth)
+            if line.entry.call.kind == "model":
+                yield self._generation(line, depth)
+            self._note_offers(line)
+            for message in self._history.sent(line):
+                if not message.envelope.reply:
+                    conversation = message.envelope.conversation
+                    untold[conversation] = self._asked[conversation] = message
+                    yield self.message(message, depth)
+        for asked in untold.values():
+            yield from self.job(self._history.job_for(asked), depth + 1)
+
+    def message(self, message: Message, depth: int) -> Event:
+        envelope, content, took = message.envelope, message.value, None
+        name = act(envelope.performative)
+        did = _WORDS.get(name, f"said {name}").format(to=envelope.recipient, skill=envelope.skill)
+        offer = self._offers.get((envelope.sender, envelope.skill))
+        if envelope.performative == PROPOSE and offer:
+            bid = read_bid(message, offer)
+            content = {
+                "score": bid.score,
+                "capability": bid.capability,
+                "availability": bid.availability,
+                "successes": bid.successes,
+                "failures": bid.failures,
+            }
+        elif envelope.reply and (asked := self._asked.get(envelope.conversation)):
+            took = envelope.sent_at - asked.envelope.sent_at
+            if (envelope.performative, envelope.protocol) == (INFORM, FIPA_QUERY.name):
+                did = "voted"
+        return Event(
+            at_ms=envelope.sent_at - self._start,
+            depth=depth,
+            agent=envelope.sender,
+            owner=message.owner,
+            act=name,
+            did=did,
+            to=envelope.recipient,
+            step=envelope.step,
+            content=content,
+            took_ms=took,
+            tokens=envelope.spent.tokens,
+        )
+
+    def _generation(self, line: Line, depth: int) -> Event:
+        entry, call = line.entry, line.entry.call
+        return Event(
+            at_ms=entry.at - self._start,
+            depth=depth,
+            agent=entry.sender,
+            owner=line.owner,
+            act="generate",
+            did=f"prompted {call.model}",
+            to=call.model,
+            step="",
+            content=decode(line.content)["result"],
+            took_ms=entry.at - call.started_at,
+            tokens=call.input_tokens + call.output_tokens,
+        )
+
+    def _note_offers(self, line: Line) -> None:
+        for name, fact in decode(line.content)["facts"].items():
+            kind, _, skill = name.partition(":")
+            if kind == OFFERS:
+                self._offers.update({(each["agent"], skill): Offer(**each) for each in fact})

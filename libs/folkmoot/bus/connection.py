@@ -1,0 +1,234 @@
+"""One login's connection. Every request is retried, so each must be safe to repeat."""
+
+import asyncio
+import base64
+import contextlib
+import itertools
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+
+import nats.errors
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+
+from folkmoot.wire.content import Json, decode, encode
+from folkmoot.wire.errors import Code, FolkmootError
+
+log = logging.getLogger(__name__)
+
+API = "$JS.API"
+"""JetStream's own subjects."""
+
+_ATTEMPT_SECONDS = 3.0
+_WRONG_LAST_SEQUENCE = (10071, 10164)
+_NO_MESSAGE = 10037
+
+
+class LostSwap(Exception):
+    """Someone else wrote to the subject first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    position: int
+    subject: str
+    data: bytes
+
+
+def inbox_prefix(login: str) -> str:
+    return f"_INBOX.{login}"
+
+
+class Bus:
+    def __init__(self, url: str, login: str, patience: float) -> None:
+        self.login = login
+        self.reconnects = 0
+        self._url = url
+        self._patience = patience
+        self._nats = Client()
+        self._last_error = ""
+        self._answers = ""
+        self._waiting: dict[str, asyncio.Future[Msg | None]] = {}
+        self._ids = itertools.count()
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def open(
+        cls, url: str, login: str, credentials: str, *, patience: float, wait: float = 0
+    ) -> AsyncIterator["Bus"]:
+        """Connect within `wait` seconds. Once connected, ride out outages of `patience` seconds."""
+        bus = cls(url, login, patience)
+        await bus._connect(credentials, wait)
+        try:
+            yield bus
+        finally:
+            with contextlib.suppress(nats.errors.Error, OSError):
+                await bus._nats.close()
+
+    async def _connect(self, credentials: str, wait: float) -> None:
+        failed = asyncio.Event()
+
+        async def on_error(error: Exception) -> None:
+            failed.set()
+            if str(error) != self._last_error and self._answers:
+                log.warning("NATS: %s", error or type(error).__name__)
+            self._last_error = str(error)
+
+        async def on_reconnect() -> None:
+            self.reconnects += 1
+            self._last_error = ""
+            for waiting in self._waiting.values():
+                _settle(waiting, None)
+
+        async def give_up() -> None:
+            await asyncio.sleep(wait)
+            await failed.wait()
+
+        connecting = asyncio.ensure_future(
+            self._nats.connect(
+                self._url,
+                name=self.login,
+                user_credentials=credentials,
+                inbox_prefix=inbox_prefix(self.login),
+                max_reconnect_attempts=-1,
+                reconnect_time_wait=0.2,  # type: ignore[arg-type]
+                connect_timeout=5,
+                ping_interval=5,
+                max_outstanding_pings=3,
+                pending_size=64 * 1024 * 1024,
+                error_cb=on_error,
+                reconnected_cb=on_reconnect,
+            )
+        )
+        giving_up = asyncio.ensure_future(give_up())
+        try:
+            await asyncio.wait([connecting, giving_up], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            connecting.cancel()
+            giving_up.cancel()
+            await asyncio.gather(connecting, giving_up, return_exceptions=True)
+        if not self._nats.is_connected:
+            raise self._unreachable()
+        self._answers = self._nats.new_inbox()
+        await self.subscribe(f"{self._answers}.*", self._on_answer)
+
+    @property
+    def server_version(self) -> tuple[int, int, int]:
+        version = self._nats.connected_server_version
+        return version.major or 0, version.minor or 0, version.patch or 0
+
+    def new_inbox(self) -> str:
+        return self._nats.new_inbox()
+
+    async def subscribe(self, subject: str, on: Callable[[Msg], Awaitable[None]]) -> Subscription:
+        return await self._nats.subscribe(subject, cb=on)
+
+    async def publish(self, subject: str, data: bytes, reply: str = "") -> None:
+        """Send, with no promise that it arrives."""
+        if self._nats.is_connected:
+            await self._nats.publish(subject, data, reply)
+
+    async def store(
+        self, subject: str, data: bytes, *, after: int | None = None, unique: str = ""
+    ) -> int:
+        """Append to a stream, and return the position.
+
+        With `after`, only if that is the position of the subject's last message, or 0 for none.
+        With `unique`, a repeat within a couple of minutes is dropped by the server.
+        """
+        headers = {"Nats-Msg-Id": unique} if unique else {}
+        if after is not None:
+            headers["Nats-Expected-Last-Subject-Sequence"] = str(after)
+        answer = await self._call(subject, data, headers or None)
+        if (error := answer.get("error")) and error.get("err_code") in _WRONG_LAST_SEQUENCE:
+            raise LostSwap
+        return int(_checked(answer, subject)["seq"])
+
+    async def last(self, stream: str, subject: str) -> Stored | None:
+        return await self._get(stream, {"last_by_subj": subject})
+
+    async def at(self, stream: str, position: int) -> Stored | None:
+        return await self._get(stream, {"seq": position})
+
+    async def next(self, stream: str, subject: str, position: int) -> Stored | None:
+        return await self._get(stream, {"seq": position, "next_by_subj": subject})
+
+    async def peek(self, stream: str, subject: str) -> bytes | None:
+        """Like `last`, for a login that may read only some subjects of the stream."""
+        answer = await self._request(f"{API}.DIRECT.GET.{stream}.{subject}", b"", None)
+        return answer.data or None
+
+    async def end_of(self, stream: str) -> int:
+        return int((await self.manage(f"STREAM.INFO.{stream}"))["state"]["last_seq"])
+
+    async def manage(self, operation: str, request: Json = None) -> Json:
+        data = b"" if request is None else encode(request)
+        return _checked(await self._call(f"{API}.{operation}", data, None), operation)
+
+    async def _get(self, stream: str, query: Json) -> Stored | None:
+        answer = await self._call(f"{API}.STREAM.MSG.GET.{stream}", encode(query), None)
+        if answer.get("error", {}).get("err_code") == _NO_MESSAGE:
+            return None
+        found = _checked(answer, stream)["message"]
+        return Stored(found["seq"], found["subject"], base64.b64decode(found.get("data", "")))
+
+    async def _call(self, subject: str, data: bytes, headers: dict[str, str] | None) -> Json:
+        return decode((await self._request(subject, data, headers)).data)
+
+    async def _request(self, subject: str, data: bytes, headers: dict[str, str] | None) -> Msg:
+        loop = asyncio.get_running_loop()
+        give_up = time.monotonic() + self._patience
+        while True:
+            if self._nats.is_connected:
+                reply = f"{self._answers}.{next(self._ids)}"
+                waiting: asyncio.Future[Msg | None] = loop.create_future()
+                self._waiting[reply] = waiting
+                timer = loop.call_later(_ATTEMPT_SECONDS, _settle, waiting, None)
+                try:
+                    await self._nats.publish(subject, data, reply, headers)
+                    answer = await waiting
+                except nats.errors.MaxPayloadError:
+                    raise FolkmootError(
+                        Code.TOO_LARGE, f"NATS takes no message of {len(data):,} bytes"
+                    ) from None
+                finally:
+                    timer.cancel()
+                    del self._waiting[reply]
+                if answer and (answer.headers or {}).get("Status") != "503":
+                    return answer
+            if time.monotonic() > give_up or self._nats.is_closed:
+                raise self._unreachable()
+            await asyncio.sleep(0.1)
+
+    async def _on_answer(self, answer: Msg) -> None:
+        if waiting := self._waiting.get(answer.subject):
+            _settle(waiting, answer)
+
+    def _unreachable(self) -> FolkmootError:
+        if "authorization" in self._last_error.lower():
+            reason = "is another project's, or does not know this login"
+        else:
+            reason = "does not answer"
+        return FolkmootError(
+            Code.UNREACHABLE,
+            f"the stack is not running: NATS at {self._url.rpartition('@')[2]} {reason}",
+            "Start it with `folkmoot up`.",
+        )
+
+
+def _settle(waiting: "asyncio.Future[Msg | None]", answer: Msg | None) -> None:
+    if not waiting.done():
+        waiting.set_result(answer)
+
+
+def _checked(answer: Json, what: str) -> Json:
+    if error := answer.get("error"):
+        raise FolkmootError(
+            Code.UNREACHABLE,
+            f"NATS refused {what}: {error.get('description')}",
+            "See the server's log, and whether its disk is full.",
+        )
+    return answer

@@ -1,0 +1,192 @@
+"""Taking work from a consumer: a standing pull, with a bounded number of deliveries in hand."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
+from dataclasses import dataclass
+
+from nats.aio.msg import Msg
+
+from folkmoot.bus.connection import API, Bus, Stored
+from folkmoot.wire.content import encode
+
+ACK_WAIT_SECONDS = 4
+"""How long after its holder dies a delivery goes to another."""
+
+_LEASE_SECONDS = 2.0
+_MAX_BYTES = 16 * 1024 * 1024
+
+
+class Pull:
+    """Keeps asking for as many messages as there is room for.
+
+    All requests lapse together at the end of a short lease, and are then made afresh. So a
+    request that a restarted server has forgotten costs one lease at the most.
+    """
+
+    def __init__(self, bus: Bus, stream: str, consumer: str, window: int) -> None:
+        self.heard_at = time.monotonic()
+        self._bus = bus
+        self._subject = f"{API}.CONSUMER.MSG.NEXT.{stream}.{consumer}"
+        self._window = window
+        self._room = window
+        self._asked = 0
+        self._wake = asyncio.Event()
+
+    async def run(self, on_message: Callable[[Msg], None]) -> None:
+        async def receive(message: Msg) -> None:
+            self.heard_at = time.monotonic()
+            if message.reply:
+                self._asked = max(0, self._asked - 1)
+                self._room -= 1
+                on_message(message)
+            elif "MaxBytes" in (message.headers or {}).get("Description", ""):
+                self._asked = 0
+            self._check()
+
+        inbox = self._bus.new_inbox()
+        subscription = await self._bus.subscribe(inbox, receive)
+        try:
+            while True:
+                await self._lease(inbox)
+        finally:
+            with contextlib.suppress(Exception):
+                await subscription.unsubscribe()
+
+    def make_room(self, count: int = 1) -> None:
+        self._room += count
+        self._check()
+
+    def _wanted(self) -> int:
+        """Ask in batches, unless nothing is asked for at all."""
+        wanted = self._room - self._asked
+        return wanted if wanted * 4 >= self._window or (wanted > 0 and not self._asked) else 0
+
+    def _check(self) -> None:
+        if self._wanted():
+            self._wake.set()
+
+    async def _lease(self, inbox: str) -> None:
+        self._asked = 0
+        ends = time.monotonic() + _LEASE_SECONDS
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_LEASE_SECONDS):
+                while True:
+                    self._wake.clear()
+                    if wanted := self._wanted():
+                        self._asked += wanted
+                        expires = int(max(ends - time.monotonic(), 0.01) * 1e9)
+                        request = {"batch": wanted, "expires": expires, "max_bytes": _MAX_BYTES}
+                        await self._bus.publish(self._subject, encode(request), inbox)
+                    await self._wake.wait()
+
+
+@dataclass(eq=False, slots=True)
+class Delivery:
+    """A message that goes to another replica unless it is acknowledged."""
+
+    stored: Stored
+    ack_subject: str
+    inbox: "Inbox"
+    since: float
+    holds_slot: bool = True
+
+    def free_slot(self) -> None:
+        """Keep the delivery, but let the next one in."""
+        if self.holds_slot:
+            self.holds_slot = False
+            self.inbox.pull.make_room()
+
+    async def ack(self) -> None:
+        await self.inbox.bus.publish(self.ack_subject, b"+ACK")
+
+    async def put_back(self, seconds: float) -> None:
+        delay = encode({"delay": int(seconds * 1e9)})
+        await self.inbox.bus.publish(self.ack_subject, b"-NAK " + delay)
+
+
+class Inbox:
+    """A durable consumer, which all of an agent's replicas compete for."""
+
+    def __init__(self, bus: Bus, stream: str, window: int) -> None:
+        self.bus = bus
+        self.pull = Pull(bus, stream, bus.login, window)
+        self._held: dict[int, Delivery] = {}
+
+    async def serve(self, handle: Callable[[Delivery], Coroutine[None, None, None]]) -> None:
+        async def hold(delivery: Delivery) -> None:
+            try:
+                await handle(delivery)
+            finally:
+                delivery.free_slot()
+                del self._held[delivery.stored.position]
+
+        def receive(message: Msg) -> None:
+            stored = _stored(message)
+            if held := self._held.get(stored.position):
+                held.ack_subject = message.reply
+                self.pull.make_room()
+            else:
+                delivery = Delivery(stored, message.reply, self, time.monotonic())
+                self._held[stored.position] = delivery
+                tasks.create_task(hold(delivery))
+
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._keep_alive())
+            await self.pull.run(receive)
+
+    async def _keep_alive(self) -> None:
+        """Work that takes long is not work that died."""
+        while True:
+            await asyncio.sleep(ACK_WAIT_SECONDS / 4)
+            stale = time.monotonic() - 0.5
+            for delivery in [each for each in self._held.values() if each.since < stale]:
+                await self.bus.publish(delivery.ack_subject, b"+WPI")
+
+
+async def follow(bus: Bus, stream: str, after: int) -> AsyncIterator[list[Stored]]:
+    """Everything in a stream past a position, in order, in batches, for ever.
+
+    The reader keeps its own place. The consumer is a throwaway, made anew at any doubt.
+    """
+    while True:
+        reconnects = bus.reconnects
+        config = {
+            "deliver_policy": "by_start_sequence",
+            "opt_start_seq": after + 1,
+            "ack_policy": "none",
+            "inactive_threshold": 30 * 10**9,
+            "mem_storage": True,
+            "num_replicas": 1,
+        }
+        made = await bus.manage(
+            f"CONSUMER.CREATE.{stream}", {"stream_name": stream, "config": config}
+        )
+        pull = Pull(bus, stream, made["name"], window=1024)
+        arrived: list[Msg] = []
+        # Not in a TaskGroup, which a generator must not hold open across a yield.
+        pulling = asyncio.create_task(pull.run(arrived.append))
+        try:
+            count, whole = 0, True
+            while whole and bus.reconnects == reconnects and not pulling.done():
+                await asyncio.sleep(0.1)
+                taken, arrived[:] = arrived[:], []
+                batch = []
+                for message in taken:
+                    count += 1
+                    if whole := whole and int(message.reply.split(".")[-3]) == count:
+                        batch.append(_stored(message))
+                pull.make_room(len(taken))
+                if batch:
+                    after = batch[-1].position
+                    yield batch
+                elif time.monotonic() - pull.heard_at > 3 * _LEASE_SECONDS:
+                    break
+        finally:
+            pulling.cancel()
+
+
+def _stored(message: Msg) -> Stored:
+    """The reply subject ends: stream position, consumer position, time, number pending."""
+    return Stored(int(message.reply.split(".")[-4]), message.subject, message.data)

@@ -1,0 +1,72 @@
+"""The streams and consumers, made centrally: no agent may create one."""
+
+from collections.abc import Iterable
+
+from folkmoot.bus.connection import Bus
+from folkmoot.bus.pull import ACK_WAIT_SECONDS
+from folkmoot.wire import subjects
+from folkmoot.wire.content import Json
+from folkmoot.wire.errors import Code, FolkmootError
+
+
+async def provision(bus: Bus, agents: Iterable[str]) -> None:
+    """Make whatever is missing for these agents. What exists is kept."""
+    stream = subjects.MESSAGES
+    messages = [subjects.message("*", "*"), subjects.certificate("*")]
+    await _stream(bus, stream, messages, allow_direct=True)
+    await _stream(bus, subjects.TIMERS, [subjects.timer("*")])
+    await _stream(bus, subjects.TASKS, [subjects.ANY_TASK])
+    await _stream(bus, subjects.SPANS, [subjects.spans("*")])
+    await _stream(bus, subjects.ROSTER, [subjects.ROSTER_SUBJECT], max_msgs_per_subject=1)
+    for agent in agents:
+        await _stream(bus, subjects.journal_stream(agent), [subjects.journal(agent, "*")])
+        await _consumer(bus, stream, agent, subjects.message(agent, "*"))
+        await _consumer(bus, subjects.TIMERS, agent, subjects.timer(agent))
+
+
+async def journal_streams(bus: Bus) -> list[str]:
+    """Those of agents that have since left, too."""
+    names: list[str] = []
+    while True:
+        page = await bus.manage("STREAM.NAMES", {"offset": len(names)})
+        names += page["streams"] or []
+        if len(names) >= page["total"]:
+            return [name for name in names if name.startswith(subjects.journal_stream(""))]
+
+
+async def _stream(bus: Bus, name: str, captured: list[str], **settings: Json) -> None:
+    # Limits retention, as a work queue can wedge after a crash. Nothing expires, and a full
+    # stream refuses new work.
+    config = {
+        "name": name,
+        "subjects": captured,
+        "retention": "limits",
+        "storage": "file",
+        "discard": "old" if "max_msgs_per_subject" in settings else "new",
+        **settings,
+    }
+    _confirm(name, config, await bus.manage(f"STREAM.CREATE.{name}", config))
+
+
+async def _consumer(bus: Bus, stream: str, name: str, subject: str) -> None:
+    config = {
+        "durable_name": name,
+        "filter_subject": subject,
+        "ack_policy": "explicit",
+        "ack_wait": ACK_WAIT_SECONDS * 10**9,
+        "max_ack_pending": -1,  # Each replica bounds its own, and waiting timers must not count.
+        "max_deliver": -1,
+    }
+    request = {"stream_name": stream, "config": config}
+    _confirm(name, config, await bus.manage(f"CONSUMER.DURABLE.CREATE.{stream}.{name}", request))
+
+
+def _confirm(name: str, wanted: Json, made: Json) -> None:
+    """A server silently ignores a setting that it does not know."""
+    for setting, value in wanted.items():
+        if made["config"].get(setting) != value:
+            raise FolkmootError(
+                Code.BAD_CONFIG,
+                f"NATS did not apply {setting}={value} to {name}",
+                "Use nats-server 2.9 or later.",
+            )

@@ -1,0 +1,115 @@
+"""`up`, `down` and `provision`."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+
+from folkmoot.cli.local import LocalStack
+from folkmoot.cli.nats_binary import find_nats_server
+from folkmoot.cli.ports import choose_ports
+from folkmoot.cli.readiness import READY_FD, Readiness, await_report
+from folkmoot.cli.runstate import RunState
+from folkmoot.cli.status import gateway_addresses
+from folkmoot.cli.terminal import UNREACHABLE, say, show_json
+from folkmoot.flow.checks import check_flows
+from folkmoot.models import Endpoint
+from folkmoot.project.authority import issue_keys
+from folkmoot.project.folder import Project
+from folkmoot.project.provision import provision_bus
+from folkmoot.wire.errors import Code, FolkmootError
+
+_DOWN_SECONDS = 30
+
+
+def up(project: Project, *, detach: bool, json: bool) -> int:
+    if detach:
+        return _up_detached(project, json=json)
+    check_flows(project.document)
+    for model in project.config.models.values():
+        if model.url:
+            Endpoint(model.url, model.name, model.api_key)  # Raises now, not in the first task.
+    readiness, run = Readiness(), RunState(project)
+
+    def announce(message: str) -> None:
+        addresses = gateway_addresses(project)
+        say(f"{message}. The gateway is at {addresses['http']}, and gRPC at {addresses['grpc']}.")
+        if json:
+            show_json({"processes": (run.load() or {}).get("processes", []), "gateway": addresses})
+        if readiness.awaited:
+            _leave_the_terminal(project)
+        readiness.report()
+
+    project.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with run.claim() as claimed:
+        if claimed:
+            nats_server = find_nats_server(say)
+            choose_ports(project)
+            issue_keys(project)
+            asyncio.run(LocalStack(project, nats_server, run).run(lambda: announce("ready")))
+            say("stopped")
+            return 0
+    while (state := run.load()) and not state["ready"]:
+        time.sleep(0.1)
+    if state is None:
+        return UNREACHABLE
+    announce("already running; to apply changes, run `folkmoot down` first")
+    return 0
+
+
+def _up_detached(project: Project, *, json: bool) -> int:
+    listening, reporting = os.pipe()
+    command = [sys.executable, "-Pm", "folkmoot", "up", "-f", str(project.file)]
+    supervisor = subprocess.Popen(
+        [*command, *(["--json"] if json else [])],
+        stdin=subprocess.DEVNULL,
+        env={**os.environ, READY_FD: str(reporting)},
+        pass_fds=[reporting],
+        start_new_session=True,
+    )
+    os.close(reporting)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return 0 if asyncio.run(await_report(listening)) else supervisor.wait() or UNREACHABLE
+    except KeyboardInterrupt:
+        supervisor.terminate()
+        supervisor.wait()
+        raise
+
+
+def _leave_the_terminal(project: Project) -> None:
+    with (project.state / "logs" / "supervisor.log").open("ab") as log:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(log.fileno(), stream.fileno())
+
+
+def down(project: Project) -> None:
+    run = RunState(project)
+    if (state := run.load()) is None:
+        say("the stack is not running")
+        return
+    try:
+        os.kill(state["supervisor"], signal.SIGTERM)
+    except ProcessLookupError:  # It was killed, on a system where its children outlive it.
+        for process in state["processes"]:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(process["pid"], signal.SIGTERM)
+    give_up = time.monotonic() + _DOWN_SECONDS
+    while run.load():
+        if time.monotonic() > give_up:
+            message = f"the supervisor, process {state['supervisor']}, does not stop"
+            raise FolkmootError(Code.UNREACHABLE, message, "Kill it; nothing stored is lost.")
+        time.sleep(0.05)
+    say("stopped")
+
+
+async def provision(project: Project, what: str) -> None:
+    check_flows(project.document)
+    if what == "keys":
+        issue_keys(project)
+    else:
+        await provision_bus(project, wait=60)
+    say(f"the {what} are made")

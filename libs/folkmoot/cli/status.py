@@ -1,0 +1,53 @@
+"""`status`."""
+
+from folkmoot.cli.runstate import RunState
+from folkmoot.cli.terminal import show, show_json, show_table
+from folkmoot.host.directory import fetch_roster
+from folkmoot.host.member import join
+from folkmoot.project.folder import LOOPBACK, Project
+from folkmoot.protocols.roster import Listing, Roster
+from folkmoot.wire.errors import FolkmootError
+from folkmoot.wire.subjects import COORDINATOR, OPERATOR
+
+
+def gateway_addresses(project: Project) -> dict[str, str]:
+    host = LOOPBACK if project.listen_host == "0.0.0.0" else project.listen_host
+    return {
+        "http": f"http://{host}:{project.port('http')}",
+        "grpc": f"{host}:{project.port('grpc')}",
+    }
+
+
+async def status(project: Project, *, json: bool) -> None:
+    supervised = RunState(project).load()
+    try:
+        async with join(project, OPERATOR, patience=1) as member:
+            roster = await fetch_roster(member) or Roster()
+    except FolkmootError:
+        if supervised is None:
+            raise
+        roster = Roster()  # NATS is restarting, which the processes will show.
+
+    processes = supervised["processes"] if supervised else []
+    gateway = gateway_addresses(project)
+    flows = list(roster.agents.pop(COORDINATOR).skills) if COORDINATOR in roster.agents else []
+    if json:
+        agents = [
+            {"name": name, **agent.model_dump(exclude={"since"})}
+            for name, agent in roster.agents.items()
+        ]
+        show_json({"processes": processes, "gateway": gateway, "agents": agents, "flows": flows})
+        return
+    if processes:
+        rows = [[each["name"], str(each["pid"]), each["state"]] for each in processes]
+        show_table([["PROCESS", "PID", "STATE"], *rows])
+        show()
+    rows = [[name, *_describe(agent)] for name, agent in roster.agents.items()]
+    show_table([["AGENT", "OWNER", "STATE", "SKILLS (DONE/FAILED)"], *rows])
+    show()
+    show_table([["flows", ", ".join(flows)], ["http", gateway["http"]], ["grpc", gateway["grpc"]]])
+
+
+def _describe(agent: Listing) -> list[str]:
+    skills = (f"{name} ({s.successes}/{s.failures})" for name, s in agent.skills.items())
+    return [agent.owner, "alive" if agent.alive else "silent", ", ".join(skills)]

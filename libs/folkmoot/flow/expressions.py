@@ -1,0 +1,128 @@
+"""`${…}` in the configuration holds CEL. Only configuration is compiled; data never is."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import TypeAlias
+
+from folkmoot.wire.content import Json, decode, encode
+from folkmoot.wire.errors import Code, FolkmootError
+
+Variables: TypeAlias = Mapping[str, Json]
+
+_STRING = r"""[rR](?:"[^"]*"|'[^']*')|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
+_BRACE = re.compile(rf"{_STRING}|[{{}}]")
+_OPENING = re.compile(r"\$?\$\{")
+_ORDERED_MACRO = re.compile(rf"{_STRING}|(\.\s*(?:map|filter)\s*\()")
+_BINDING = re.compile(r"\.\s*(?:map|filter|all|exists|exists_one|existsOne)\s*\(\s*(\w+)")
+_STEP = re.compile(rf"{_STRING}|(?<![\w.])steps\.(\w+)")
+_TYPES = {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
+
+
+class Expression:
+    def __init__(self, source: str) -> None:
+        import cel  # Slow to import, and most processes evaluate nothing.
+
+        self.source = source.strip()
+        # CEL walks a map in no fixed order, and a replay must get the same list.
+        ordered = _ORDERED_MACRO.sub(lambda m: f".ordered_(){m[1]}" if m[1] else m[0], source)
+        try:
+            self._program = cel.compile(ordered)
+        except ValueError as error:
+            reason = re.search(r"<input>:\d+:\d+: (.*?)(?: expecting |$)", str(error), re.M)
+            raise self._error(f"is not CEL: {reason[1] if reason else error}") from None
+        self._context = cel.Context
+        self._functions: dict[str, Callable[..., Json]] = {
+            name: function
+            for name, function in {**cel.stdlib.STDLIB_FUNCTIONS, "ordered_": _ordered}.items()
+            if f"{name}(" in ordered
+        }
+        self.variables = set(self._program.variables()) - set(_BINDING.findall(source)) - _TYPES
+        self.variables -= {name.partition(".")[0] for name in self._functions if "." in name}
+        self.steps = {name for name in _STEP.findall(source) if name}
+
+    def evaluate(self, variables: Variables) -> Json:
+        used = {name: variables[name] for name in self.variables if name in variables}
+        try:
+            value = self._program.execute(self._context(used, self._functions))
+        except KeyError as error:
+            raise self._error(f"has no field {error}", "Guard it with has().") from None
+        except Exception as error:
+            raise self._error(f"failed: {str(error).partition('. ')[0]}") from None
+        if isinstance(value, float) and not math.isfinite(value):
+            raise self._error("gave no finite number")
+        try:
+            return decode(encode(value))
+        except FolkmootError:
+            raise self._error("gave a value that is not JSON") from None
+
+    def _error(self, what: str, remedy: str = "") -> FolkmootError:
+        return FolkmootError(Code.BAD_EXPRESSION, f"${{{self.source}}} {what}", remedy)
+
+
+def render(template: Json, variables: Variables) -> Json:
+    """Fill in a value. Text that is one expression and nothing else keeps the result's type."""
+    match template:
+        case dict():
+            return {key: render(value, variables) for key, value in template.items()}
+        case list():
+            return [render(value, variables) for value in template]
+        case str():
+            parts = _split(template)
+            values = [p if isinstance(p, str) else p.evaluate(variables) for p in parts]
+            if len(values) == 1:
+                return values[0]
+            return "".join(v if isinstance(v, str) else encode(v).decode() for v in values)
+    return template
+
+
+def holds(condition: str | bool, variables: Variables) -> bool:
+    value = render(condition, variables)
+    if not isinstance(value, bool):
+        raise FolkmootError(Code.BAD_EXPRESSION, f"the condition {condition} is not true or false")
+    return value
+
+
+def expressions_in(template: Json) -> list[Expression]:
+    match template:
+        case dict():
+            return expressions_in(list(template.values()))
+        case list():
+            return [found for value in template for found in expressions_in(value)]
+        case str():
+            return [part for part in _split(template) if isinstance(part, Expression)]
+    return []
+
+
+@lru_cache(maxsize=4096)
+def _split(text: str) -> tuple[str | Expression, ...]:
+    """Cut text into literals and expressions. `$${` is a literal `${`."""
+    parts: list[str | Expression] = []
+    at = 0
+    while opening := _OPENING.search(text, at):
+        parts.append(text[at : opening.start()])
+        if opening[0] == "$${":
+            parts.append("${")
+            at = opening.end()
+        else:
+            end = _closing_brace(text, opening.end())
+            parts.append(Expression(text[opening.end() : end]))
+            at = end + 1
+    parts.append(text[at:])
+    return tuple(part for part in parts if part)
+
+
+def _closing_brace(text: str, start: int) -> int:
+    depth = 1
+    for found in _BRACE.finditer(text, start):
+        depth += {"{": 1, "}": -1}.get(found[0], 0)
+        if depth == 0:
+            return found.start()
+    raise FolkmootError(
+        Code.BAD_EXPRESSION, f"{text!r} has a ${{ that is never closed", "Write $${ for the text."
+    )
+
+
+def _ordered(collection: Json) -> Json:
+    return sorted(collection) if isinstance(collection, dict) else collection

@@ -1,0 +1,239 @@
+"""Starting tasks, and learning how they end.
+
+A task's id is claimed by storing its opening message under that id, by compare-and-swap. Whoever
+loses the swap sends the winner's very bytes, so however often a task is submitted, it opens once.
+"""
+
+import asyncio
+import contextlib
+import math
+import os
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from nats.aio.msg import Msg
+
+from folkmoot.bus.connection import LostSwap
+from folkmoot.flow.fields import suggest
+from folkmoot.flow.schema import require
+from folkmoot.host.directory import fetch_roster
+from folkmoot.host.journal import read_back
+from folkmoot.host.member import Member, now
+from folkmoot.host.task import Task, ended_by, pending
+from folkmoot.identity.trust import parse
+from folkmoot.protocols.conversation import journal_key
+from folkmoot.protocols.fipa import FIPA_REQUEST
+from folkmoot.protocols.roster import Roster
+from folkmoot.v1.envelope_pb2 import REQUEST, Envelope, Signed
+from folkmoot.wire import subjects
+from folkmoot.wire.content import Json, pack
+from folkmoot.wire.envelope import Draft, Message
+from folkmoot.wire.errors import Code, FolkmootError
+
+MAX_ID = 256
+DIRECT_CALL_MS = 5 * 60_000
+
+_POLL_SECONDS = 2.0
+_ROSTER_SECONDS = 2.0
+_GRACE_MS = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """On whose behalf a task is started."""
+
+    labels: Mapping[str, str] = field(default_factory=lambda: {"caller": subjects.OPERATOR})
+    trace_id: bytes = b""
+    span_id: bytes = b""
+
+
+class Caller:
+    def __init__(self, member: Member) -> None:
+        self.member = member
+        self._waiting: dict[str, list[asyncio.Queue[Signed]]] = {}
+        self._sending: set[asyncio.Task[tuple[Message, bool]]] = set()
+        self._roster = Roster()
+        self._roster_at = -math.inf
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def open(cls, member: Member) -> AsyncIterator["Caller"]:
+        caller = cls(member)
+        await member.bus.subscribe(subjects.message(member.name, "*"), caller._on_answer)
+        try:
+            yield caller
+        finally:
+            if caller._sending:
+                await asyncio.wait(caller._sending, timeout=1)
+
+    async def submit(self, name: str, input: Json, id: str | None, origin: Origin) -> Task:
+        """Return once the task is stored."""
+        opening, new = await self._open(name, input, _task_id(id), origin)
+        return pending(opening, "queued") if new else await self.state_of(opening)
+
+    async def run(self, name: str, input: Json, id: str | None, origin: Origin) -> Task:
+        task = _task_id(id)
+        with self._listening(task) as answers:
+            opening, new = await self._open(name, input, task, origin)
+            return await self._ending(opening, answers, look_first=not new)
+
+    async def wait(self, opening: Message, timeout: float | None = None) -> Task:
+        """The task once it ends, or as it stands after `timeout` seconds."""
+        with self._listening(opening.envelope.task) as answers, contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self._resend_if_queued(opening)
+                return await self._ending(opening, answers, look_first=True)
+        return await self.state_of(opening)
+
+    async def opening(self, task: str) -> Message:
+        stored = await self.member.bus.last(subjects.TASKS, subjects.task(task))
+        if stored is None:
+            raise unknown_task(task)
+        return await self.member.message(parse(Signed, stored.data))
+
+    async def openings(self) -> AsyncIterator[Message]:
+        """Of every task, oldest first."""
+        position = 1
+        while stored := await self.member.bus.next(subjects.TASKS, subjects.ANY_TASK, position):
+            yield await self.member.message(parse(Signed, stored.data))
+            position = stored.position + 1
+
+    async def state_of(self, opening: Message) -> Task:
+        """As the journal of the agent that was asked has it."""
+        envelope = opening.envelope
+        async for page in read_back(self.member, envelope.recipient, journal_key(envelope)):
+            if not page.entry.ending:
+                return pending(opening, "running")
+            for output in page.outputs:
+                if task := ended_by(opening, await self.member.message(output)):
+                    return task
+        return pending(opening, "queued")
+
+    async def resolve(self, name: str) -> tuple[str, str, Json]:
+        """Who is to be asked for a flow, `skill` or `agent.skill`; for what; and its schema."""
+        agent, _, skill = name.rpartition(".")
+        for stale_after in (_ROSTER_SECONDS, 0):
+            if time.monotonic() - self._roster_at >= stale_after:
+                self._roster = await fetch_roster(self.member) or Roster(unheard=["monitor"])
+                self._roster_at = time.monotonic()
+            listing = self._roster.agents.get(agent)
+            if skill in (listing.skills if listing else () if agent else self._roster.inputs):
+                return agent or subjects.COORDINATOR, skill, self._roster.inputs[skill]
+        if self._roster.unheard:
+            waiting = ", ".join(self._roster.unheard)
+            raise FolkmootError(Code.UNREACHABLE, f"the stack still waits for {waiting}")
+        direct = [f"{a}.{s}" for a, each in self._roster.agents.items() for s in each.skills]
+        raise FolkmootError(
+            Code.UNKNOWN_NAME,
+            f"there is no flow or skill {name!r}",
+            suggest(name, direct if agent else self._roster.inputs),
+        )
+
+    async def _open(
+        self, name: str, input: Json, task: str, origin: Origin
+    ) -> tuple[Message, bool]:
+        recipient, skill, schema = await self.resolve(name)
+        content = pack(input)
+        flows = self._roster.agents.get(subjects.COORDINATOR)
+        if flows and skill in flows.skills:  # A skill's own types are its judge, not their schema.
+            require(input, schema, Code.INVALID_INPUT, f"the input of {skill}")
+        envelope = Envelope(
+            recipient=recipient,
+            task=task,
+            conversation="task",
+            protocol=FIPA_REQUEST.name,
+            performative=REQUEST,
+            ontology=f"{skill}.input",
+            skill=skill,
+            trace_id=origin.trace_id or os.urandom(16),
+            span_id=origin.span_id,
+            sent_at=now(),
+            deadline=0 if recipient == subjects.COORDINATOR else now() + DIRECT_CALL_MS,
+            labels=origin.labels,
+        )
+        # Shielded, so that an interrupted caller does not leave a task claimed and unsent.
+        sending = asyncio.create_task(self._claim_and_send(Draft(envelope, content)))
+        self._sending.add(sending)
+        sending.add_done_callback(self._sending.discard)
+        return await asyncio.shield(sending)
+
+    async def _claim_and_send(self, draft: Draft) -> tuple[Message, bool]:
+        signed, task = self.member.sign(draft), draft.envelope.task
+        try:
+            await self.member.bus.store(subjects.task(task), signed.SerializeToString(), after=0)
+        except LostSwap:
+            first = await self.opening(task)
+            if _question(first.envelope, first.signed) != _question(draft.envelope, signed):
+                raise FolkmootError(
+                    Code.CONFLICT,
+                    f"the task {task!r} exists, with another flow or other input",
+                    "Use another id.",
+                ) from None
+            await self._resend_if_queued(first)
+            return first, False
+        await self.member.send(signed)
+        return await self.member.message(signed), True
+
+    async def _resend_if_queued(self, opening: Message) -> None:
+        """Whoever claimed the task may have died before sending it."""
+        if (await self.state_of(opening)).state == "queued":
+            await self.member.send(opening.signed)
+
+    async def _ending(
+        self, opening: Message, answers: "asyncio.Queue[Signed]", *, look_first: bool
+    ) -> Task:
+        """Listen for the answer, and now and then look in the journal for one that was missed."""
+        look = look_first
+        while True:
+            if look and (task := await self.state_of(opening)).ended:
+                return task
+            if now() > opening.deadline + _GRACE_MS:
+                raise FolkmootError(
+                    Code.UNREACHABLE,
+                    f"{opening.envelope.recipient} has not answered by the call's deadline",
+                    "It will record the task's ending when it runs again.",
+                )
+            look = True
+            with contextlib.suppress(TimeoutError, FolkmootError):
+                async with asyncio.timeout(_POLL_SECONDS):
+                    signed = await answers.get()
+                if ended := ended_by(opening, await self.member.message(signed)):
+                    return ended
+
+    @contextlib.contextmanager
+    def _listening(self, task: str) -> Iterator["asyncio.Queue[Signed]"]:
+        answers: asyncio.Queue[Signed] = asyncio.Queue()
+        self._waiting.setdefault(task, []).append(answers)
+        try:
+            yield answers
+        finally:
+            self._waiting[task].remove(answers)
+            if not self._waiting[task]:
+                del self._waiting[task]
+
+    async def _on_answer(self, delivered: Msg) -> None:
+        with contextlib.suppress(FolkmootError):
+            signed = parse(Signed, delivered.data)
+            for answers in self._waiting.get(parse(Envelope, signed.body).task, ()):
+                answers.put_nowait(signed)
+
+
+def unknown_task(task: str) -> FolkmootError:
+    return FolkmootError(
+        Code.UNKNOWN_TASK, f"there is no task {task!r}", "`folkmoot tasks` lists them."
+    )
+
+
+def _task_id(given: str | None) -> str:
+    if given is None:
+        return os.urandom(8).hex()
+    if not (isinstance(given, str) and 0 < len(given) <= MAX_ID and given.isprintable()):
+        raise FolkmootError(
+            Code.INVALID_INPUT, f"a task's id is text of 1 to {MAX_ID} printable characters"
+        )
+    return given
+
+
+def _question(envelope: Envelope, signed: Signed) -> tuple[str, str, str | None, bytes]:
+    return envelope.recipient, envelope.skill, envelope.labels.get("caller"), signed.content

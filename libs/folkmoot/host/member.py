@@ -1,0 +1,73 @@
+"""One identity on the bus: it signs what it sends, and verifies what it reads."""
+
+import contextlib
+import math
+import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from folkmoot.bus.connection import Bus
+from folkmoot.identity.signing import Signer
+from folkmoot.identity.trust import Trust, UnknownCertificate, parse
+from folkmoot.project.folder import Project
+from folkmoot.project.keys import load_keys, login_file
+from folkmoot.v1.envelope_pb2 import Envelope, Signed
+from folkmoot.v1.identity_pb2 import Chain
+from folkmoot.v1.journal_pb2 import Entry
+from folkmoot.wire import subjects
+from folkmoot.wire.content import digest
+from folkmoot.wire.envelope import Draft, Message
+
+T = TypeVar("T")
+
+
+def now() -> int:
+    """Milliseconds since 1970."""
+    return time.time_ns() // 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    name: str
+    bus: Bus
+    signer: Signer
+    trust: Trust
+
+    def sign(self, draft: Draft) -> Signed:
+        return self.signer.sign(draft.envelope, draft.content)
+
+    async def send(self, signed: Signed) -> None:
+        """Store a message for its recipient. Sending it again is harmless."""
+        subject = subjects.message(Envelope.FromString(signed.body).recipient, self.name)
+        # Nobody can guess a signature, so nobody can suppress a message by using its id first.
+        unique = digest(signed.signature)[:16].hex()
+        await self.bus.store(subject, signed.SerializeToString(), unique=unique)
+
+    async def message(self, signed: Signed) -> Message:
+        return await self._verified(self.trust.message, signed)
+
+    async def entry(self, signed: Signed) -> Entry:
+        return await self._verified(self.trust.entry, signed)
+
+    async def _verified(self, verify: Callable[[Signed], T], signed: Signed) -> T:
+        """Certificates are fetched when first met, so a new agent needs nobody to restart."""
+        try:
+            return verify(signed)
+        except UnknownCertificate as unknown:
+            subject = subjects.certificate(unknown.certificate[:32].hex() or "none")
+            chain = await self.bus.peek(subjects.MESSAGES, subject)
+            if chain is None:
+                raise
+        self.trust.admit(parse(Chain, chain))
+        return verify(signed)
+
+
+@contextlib.asynccontextmanager
+async def join(
+    project: Project, name: str, *, patience: float = math.inf, wait: float = 0
+) -> AsyncIterator[Member]:
+    keys = load_keys(project, name)
+    login = str(login_file(project, name))
+    async with Bus.open(project.nats_url, name, login, patience=patience, wait=wait) as bus:
+        yield Member(name, bus, keys.signer, Trust(keys.root))

@@ -1,0 +1,55 @@
+"""A task, as its caller sees it."""
+
+from dataclasses import dataclass
+
+from folkmoot.v1.envelope_pb2 import INFORM
+from folkmoot.wire.content import Json
+from folkmoot.wire.envelope import Message, answers
+from folkmoot.wire.errors import Code, FolkmootError
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """One run of a flow or a skill, at one moment."""
+
+    id: str
+    name: str
+    """The flow or skill."""
+    state: str
+    """`queued`, `running`, `done`, `failed` or `cancelled`. Later releases may add states."""
+    input: Json
+    output: Json = None
+    """Once it is `done`."""
+    error: FolkmootError | None = None
+    """Once it has `failed`."""
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ("done", "failed", "cancelled")
+
+
+def pending(opening: Message, state: str) -> Task:
+    return Task(opening.envelope.task, opening.envelope.skill, state, opening.value)
+
+
+def ended_by(opening: Message, answer: Message) -> Task | None:
+    """The task as `answer` ends it, or None if that is no answer to `opening`."""
+    if not answers(answer, opening):
+        return None
+    asked = opening.envelope
+    if answer.envelope.performative == INFORM:
+        return Task(asked.task, asked.skill, "done", opening.value, output=answer.value)
+    error = answer.error()
+    state = "cancelled" if error.code == Code.CANCELLED else "failed"
+    return Task(asked.task, asked.skill, state, opening.value, error=error)
+
+
+def as_json(task: Task) -> dict[str, Json]:
+    return {
+        "task": task.id,
+        "state": task.state,
+        "input": task.input,
+        "output": task.output,
+        "error": str(task.error) if task.error else None,
+        "code": task.error.code if task.error else None,
+    }

@@ -1,0 +1,41 @@
+"""Serving HTTP inside a process that owns its own signals and loop."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import AsyncIterator, Iterator
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from folkmoot.wire.errors import Code, FolkmootError
+
+
+class _Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield
+
+
+@contextlib.asynccontextmanager
+async def serve_http(app: ASGIApp, host: str, port: int) -> AsyncIterator[None]:
+    """Listen for as long as the block runs."""
+    try:
+        listener = socket.create_server((host, port), backlog=1024)
+    except OSError as error:
+        raise FolkmootError(
+            Code.BAD_CONFIG,
+            f"cannot listen on {host}:{port}: {error.strerror}",
+            "Stop what uses the port, or choose another.",
+        ) from None
+    config = uvicorn.Config(
+        app, lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=1
+    )
+    server = _Server(config)
+    with listener:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(server.serve([listener]))
+            try:
+                yield
+            finally:
+                server.should_exit = True

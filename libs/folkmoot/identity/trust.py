@@ -1,0 +1,124 @@
+"""Verifying: the only way from bytes to a `Message`. Every check raises; none returns a flag."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from google.protobuf.message import DecodeError
+from google.protobuf.message import Message as Protobuf
+from nacl.exceptions import CryptoError
+from nacl.signing import VerifyKey
+
+from folkmoot.identity.signing import SALT_BYTES, domain, id_of
+from folkmoot.v1.envelope_pb2 import Envelope, Signed
+from folkmoot.v1.identity_pb2 import Certificate, Chain, Role
+from folkmoot.v1.journal_pb2 import Entry
+from folkmoot.wire.content import digest, unpack
+from folkmoot.wire.envelope import VERSION, Message
+from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import NAME
+
+P = TypeVar("P", bound=Protobuf)
+
+MAX_ENVELOPE_BYTES = 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """An agent that the root vouches for, through an issuer and an owner."""
+
+    name: str
+    owner: str
+    key: VerifyKey
+
+
+class UnknownCertificate(FolkmootError):
+    """The signer cannot be judged until its chain has been admitted."""
+
+    def __init__(self, sender: str, certificate: bytes) -> None:
+        super().__init__(Code.FORGED, f"no certificate vouches for this key of {sender[:64]!r}")
+        self.certificate = certificate
+
+
+class Trust:
+    """Who may speak, as far as one root key and the chains admitted so far can tell."""
+
+    def __init__(self, root: bytes) -> None:
+        self._root = root
+        self._known: dict[bytes, Identity] = {}
+
+    def admit(self, chain: Chain) -> Identity:
+        issuer = _certified(chain.issuer, Role.ISSUER, by=self._root)
+        owner = _certified(chain.owner, Role.OWNER, by=issuer.signing_key)
+        agent = _certified(chain.agent, Role.AGENT, by=owner.signing_key)
+        if agent.name not in owner.names or not NAME.fullmatch(agent.name):
+            raise FolkmootError(Code.FORGED, f"{owner.name} may not certify {agent.name!r}")
+        identity = Identity(agent.name, owner.name, _key(agent.signing_key))
+        return self._known.setdefault(id_of(chain.agent), identity)
+
+    def message(self, signed: Signed) -> Message:
+        if len(signed.body) > MAX_ENVELOPE_BYTES:
+            raise FolkmootError(Code.TOO_LARGE, f"the envelope is {len(signed.body):,} bytes")
+        envelope = parse(Envelope, signed.body)
+        speaker = self._speaker(envelope, signed)
+        return Message(id_of(signed), envelope, unpack(signed.content), speaker.owner, signed)
+
+    def entry(self, signed: Signed) -> Entry:
+        entry = parse(Entry, signed.body)
+        self._speaker(entry, signed)
+        return entry
+
+    def owner(self, verified: Entry) -> str:
+        return self._known[verified.certificate].owner
+
+    def _speaker(self, body: Envelope | Entry, signed: Signed) -> Identity:
+        if body.version != VERSION:
+            raise FolkmootError(Code.MALFORMED, f"format version {body.version} is not known")
+        identity = self._known.get(body.certificate)
+        if identity is None:
+            raise UnknownCertificate(body.sender, body.certificate)
+        if identity.name != body.sender:
+            raise FolkmootError(
+                Code.FORGED, f"{identity.name}'s certificate was used for {body.sender[:64]!r}"
+            )
+        _check_signature(body, signed, identity.key, identity.name)
+        # With a salt of any length, bytes could be moved between it and the content.
+        if (
+            len(signed.salt) != SALT_BYTES
+            or digest(signed.salt, signed.content) != body.content_digest
+        ):
+            raise FolkmootError(Code.ALTERED, f"the content is not what {body.sender} signed")
+        return identity
+
+
+def parse(kind: type[P], data: bytes) -> P:
+    """Read protobuf bytes, without believing them."""
+    try:
+        return kind.FromString(data)
+    except DecodeError:
+        raise FolkmootError(Code.MALFORMED, f"the bytes are no {kind.__name__}") from None
+
+
+def _certified(signed: Signed, role: Role, by: bytes) -> Certificate:
+    certificate = parse(Certificate, signed.body)
+    if (certificate.version, certificate.role, certificate.certified_by) != (VERSION, role, by):
+        raise FolkmootError(
+            Code.FORGED, f"the certificate of {certificate.name[:64]!r} is not from this root"
+        )
+    _check_signature(certificate, signed, _key(by), "the certifier")
+    return certificate
+
+
+def _key(public: bytes) -> VerifyKey:
+    try:
+        return VerifyKey(public)
+    except CryptoError:
+        raise FolkmootError(Code.MALFORMED, "a public key is not 32 bytes") from None
+
+
+def _check_signature(
+    body: Envelope | Entry | Certificate, signed: Signed, key: VerifyKey, name: str
+) -> None:
+    try:
+        key.verify(domain(body) + signed.body, signed.signature)
+    except CryptoError:
+        raise FolkmootError(Code.FORGED, f"{name} did not sign these bytes") from None

@@ -1,0 +1,90 @@
+"""Makes a project's keys: a root, an issuer, the owners, their agents, and every login."""
+
+import json
+import os
+from pathlib import Path
+
+from nacl.public import PrivateKey
+from nacl.signing import SigningKey
+
+from folkmoot.bus.access import ADMIN, Accounts
+from folkmoot.identity.signing import certify
+from folkmoot.project import files
+from folkmoot.project.folder import Project
+from folkmoot.project.keys import identity_file, login_file, root_file
+from folkmoot.v1.identity_pb2 import Certificate, Chain, Role
+from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import PLATFORM, PLATFORM_OWNER
+
+INFERENCE = "inference"
+
+
+def members(project: Project) -> dict[str, str]:
+    """Everyone who gets a key, and its owner."""
+    agents = {name: agent.owner for name, agent in project.config.agents.items()}
+    return {**dict.fromkeys((*PLATFORM, INFERENCE), PLATFORM_OWNER), **agents}
+
+
+def access_file(project: Project) -> Path:
+    """What nats-server's configuration includes, to admit this project's logins."""
+    return project.state / "nats" / "access.conf"
+
+
+def issue_keys(project: Project) -> None:
+    """Make the keys that are missing, and certify all of them. No key is ever replaced."""
+    folder = project.state / "authority"
+    if root_file(project).exists() and not (folder / "root.json").exists():
+        raise FolkmootError(
+            Code.BAD_CONFIG,
+            f"{folder / 'root.json'} is missing, and a new root could not vouch for the record",
+            "Restore it from a backup.",
+        )
+    files.write_private(project.state / ".gitignore", b"*\n")
+    root, issuer = (SigningKey(_secret(folder / f"{name}.json")) for name in ("root", "issuer"))
+    files.save(root_file(project), {"root": bytes(root.verify_key).hex()})
+    issuer_certificate = certify(_certificate(Role.ISSUER, "issuer", issuer), by=root)
+    accounts = Accounts(_secret(folder / "bus.json"))
+    inference_token = _secret(folder / "inference.json").hex()
+
+    owners = members(project)
+    for name, owner_name in owners.items():
+        owner = SigningKey(_secret(folder / "owners" / f"{owner_name}.json"))
+        owned = _certificate(Role.OWNER, owner_name, owner)
+        owned.names.extend(sorted(agent for agent in owners if owners[agent] == owner_name))
+
+        secrets = files.load(identity_file(project, name)) or {
+            "signing_key": os.urandom(32).hex(),
+            "encryption_key": os.urandom(32).hex(),
+        }
+        agent = _certificate(Role.AGENT, name, SigningKey(bytes.fromhex(secrets["signing_key"])))
+        agent.encryption_key = bytes(
+            PrivateKey(bytes.fromhex(secrets["encryption_key"])).public_key
+        )
+        chain = Chain(
+            issuer=issuer_certificate,
+            owner=certify(owned, by=issuer),
+            agent=certify(agent, by=owner),
+        )
+        granted = {
+            "chain": chain.SerializeToString().hex(),
+            "root": bytes(root.verify_key).hex(),
+            "inference_token": inference_token,
+        }
+        files.save(identity_file(project, name), {**secrets, **granted})
+
+    for login in (ADMIN, *PLATFORM, *project.config.agents):
+        files.write_private(login_file(project, login), accounts.credentials(login).encode())
+    settings = accounts.server_settings(project.config.agents)
+    lines = [f"{key}: {json.dumps(value, indent=2)}\n" for key, value in settings.items()]
+    files.write_private(access_file(project), "".join(lines).encode())
+
+
+def _secret(path: Path) -> bytes:
+    if (saved := files.load(path)) is None:
+        saved = {"secret": os.urandom(32).hex()}
+        files.save(path, saved)
+    return bytes.fromhex(saved["secret"])
+
+
+def _certificate(role: Role, name: str, key: SigningKey) -> Certificate:
+    return Certificate(role=role, name=name, signing_key=bytes(key.verify_key))

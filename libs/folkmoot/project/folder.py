@@ -1,0 +1,84 @@
+"""Where a project keeps things, and where its processes find each other."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from folkmoot.project import files
+from folkmoot.wire.errors import Code, FolkmootError
+
+if TYPE_CHECKING:
+    from folkmoot.flow.config import Config
+    from folkmoot.flow.document import Document
+
+CONFIG_NAME = "folkmoot.yaml"
+MAX_CONFIG_BYTES = 1024 * 1024
+LOOPBACK = "127.0.0.1"
+
+
+class Project:
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        """`path` is the configuration file, or its folder."""
+        given = Path(path or CONFIG_NAME).expanduser().resolve()
+        self.file = given / CONFIG_NAME if given.is_dir() else given
+        if not self.file.is_file():
+            raise FolkmootError(
+                Code.BAD_CONFIG,
+                f"there is no {self.file.name} in {self.file.parent}",
+                "Go to the project's folder, or name the file with -f.",
+            )
+        self.folder = self.file.parent
+        self.state = Path(os.environ.get("FOLKMOOT_STATE") or self.folder / ".folkmoot").resolve()
+        self.archive = self.state / "archive" / "archive.db"
+        self.ports_file = self.state / "ports.json"
+
+    @cached_property
+    def document(self) -> "Document":
+        from folkmoot.flow.document import Document  # Clients never pay for reading it.
+
+        name = self.file.name
+        if self.file.stat().st_size > MAX_CONFIG_BYTES:
+            raise FolkmootError(Code.BAD_CONFIG, f"{name} is over {MAX_CONFIG_BYTES:,} bytes")
+        data = self.file.read_bytes()
+        try:
+            text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise FolkmootError(
+                Code.BAD_CONFIG, f"{name}:{line}: this is not UTF-8", "Save the file as UTF-8."
+            ) from None
+        return Document(name, text, os.environ)
+
+    @property
+    def config(self) -> "Config":
+        return self.document.config
+
+    @property
+    def listen_host(self) -> str:
+        return os.environ.get("FOLKMOOT_LISTEN") or LOOPBACK
+
+    def port(self, name: str) -> int:
+        """The port of `nats`, `http`, `grpc` or `inference`: from the setting, or as `up` chose."""
+        setting = f"FOLKMOOT_{name.upper()}_PORT"
+        port = str(os.environ.get(setting) or (files.load(self.ports_file) or {}).get(name, ""))
+        if not port:
+            raise never_started()
+        if not (port.isdecimal() and 0 < int(port) < 2**16):
+            raise FolkmootError(Code.BAD_CONFIG, f"{setting} is {port!r}, which is no port")
+        return int(port)
+
+    @property
+    def nats_url(self) -> str:
+        return os.environ.get("FOLKMOOT_NATS_URL") or f"nats://{LOOPBACK}:{self.port('nats')}"
+
+    @property
+    def inference_url(self) -> str:
+        url = os.environ.get("FOLKMOOT_INFERENCE_URL")
+        return url or f"http://{LOOPBACK}:{self.port('inference')}/v1"
+
+
+def never_started() -> FolkmootError:
+    return FolkmootError(
+        Code.UNREACHABLE, "the stack is not running", "Start it with `folkmoot up`."
+    )

@@ -1,0 +1,22 @@
+"""Readies a running NATS for a project."""
+
+from folkmoot.bus.access import ADMIN
+from folkmoot.bus.connection import Bus
+from folkmoot.bus.streams import provision
+from folkmoot.project.authority import members
+from folkmoot.project.folder import Project
+from folkmoot.project.keys import load_keys, login_file
+from folkmoot.wire import subjects
+
+
+async def provision_bus(project: Project, wait: float) -> tuple[int, int, int]:
+    """Make the streams, and publish each certificate once. Return the server's version."""
+    login = str(login_file(project, ADMIN))
+    async with Bus.open(project.nats_url, ADMIN, login, patience=wait, wait=wait) as bus:
+        await provision(bus, [subjects.COORDINATOR, subjects.NEGOTIATOR, *project.config.agents])
+        for name in members(project):
+            keys = load_keys(project, name)
+            subject = subjects.certificate(keys.signer.certificate.hex())
+            if await bus.last(subjects.MESSAGES, subject) is None:
+                await bus.store(subject, keys.chain.SerializeToString())
+        return bus.server_version

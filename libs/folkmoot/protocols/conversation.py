@@ -1,0 +1,122 @@
+"""One party's view of one conversation, and which journal a message belongs to."""
+
+import re
+from dataclasses import dataclass
+
+from folkmoot.protocols.fipa import (
+    CANCELLED,
+    CLOSED,
+    INITIATOR,
+    PARTICIPANT,
+    PROTOCOLS,
+    START,
+    Party,
+    Protocol,
+    Stage,
+)
+from folkmoot.protocols.machine import OutOfTurn
+from folkmoot.v1.envelope_pb2 import NOT_UNDERSTOOD, Envelope, Performative
+from folkmoot.wire.content import pack, token
+from folkmoot.wire.envelope import Draft, Message, act, error_as_json
+from folkmoot.wire.errors import FolkmootError
+
+ERROR = "folkmoot.error"
+
+_NAMED = re.compile(r"([0-9a-f]{32})\.\d+")
+
+
+def journal_key(envelope: Envelope) -> str:
+    """The recipient's journal for a message.
+
+    A reply goes to the journal that named the conversation. Anything else goes to one that is
+    derived from its sender, so that no agent can open, or squat on, another's.
+    """
+    if envelope.reply and (named := _NAMED.fullmatch(envelope.conversation)):
+        return named[1]
+    return token(envelope.sender, envelope.task, envelope.conversation)
+
+
+@dataclass(eq=False, slots=True)
+class Conversation:
+    id: str
+    protocol: Protocol
+    side: Party
+    peer: str
+    skill: str
+    step: str
+    attempt: int
+    stage: Stage = START
+
+    @classmethod
+    def opened_by(cls, envelope: Envelope) -> "Conversation":
+        if envelope.reply:
+            raise OutOfTurn("it answers a conversation that was never begun")
+        if envelope.protocol not in PROTOCOLS:
+            raise OutOfTurn(f"the protocol {envelope.protocol[:64]!r} is not spoken here")
+        return cls(
+            envelope.conversation,
+            PROTOCOLS[envelope.protocol],
+            PARTICIPANT,
+            envelope.sender,
+            envelope.skill,
+            envelope.step,
+            envelope.attempt,
+        )
+
+    @property
+    def live(self) -> bool:
+        return self.stage not in (CLOSED, CANCELLED)
+
+    def may_say(self, performative: Performative) -> bool:
+        return self.protocol.after(self.stage, self.side, performative) is not None
+
+    def say(self, performative: Performative) -> Envelope:
+        """Make a move, and address the envelope for it."""
+        self._move(self.side, performative)
+        return Envelope(
+            recipient=self.peer,
+            conversation=self.id,
+            reply=self.side is PARTICIPANT,
+            protocol=self.protocol.name,
+            performative=performative,
+            skill=self.skill,
+            step=self.step,
+            attempt=self.attempt,
+        )
+
+    def hear(self, envelope: Envelope) -> None:
+        """Take the peer's move, or raise `OutOfTurn`."""
+        if envelope.sender != self.peer:
+            raise OutOfTurn(f"{envelope.sender} is no party to this conversation")
+        if (envelope.protocol, envelope.skill) != (self.protocol.name, self.skill):
+            raise OutOfTurn("the conversation began with another protocol or skill")
+        self._move(PARTICIPANT if envelope.reply else INITIATOR, envelope.performative)
+
+    def _move(self, party: Party, performative: int) -> None:
+        stage = self.protocol.after(self.stage, party, performative)
+        if stage is None:
+            raise OutOfTurn(
+                f"the {party.value} may not say {act(performative)} "
+                f"when a {self.protocol.name} {self.stage.value}"
+            )
+        self.stage = stage
+
+
+def not_understood(message: Message, reason: FolkmootError, now: int) -> Draft:
+    """The answer to a message that was out of turn."""
+    heard = message.envelope
+    envelope = Envelope(
+        recipient=heard.sender,
+        task=heard.task,
+        conversation=heard.conversation,
+        reply=not heard.reply,
+        protocol=heard.protocol,
+        performative=NOT_UNDERSTOOD,
+        ontology=ERROR,
+        skill=heard.skill,
+        step=heard.step,
+        causes=[message.id],
+        trace_id=heard.trace_id,
+        sent_at=now,
+    )
+    return Draft(envelope, pack(error_as_json(reason)))

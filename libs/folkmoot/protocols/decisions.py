@@ -1,0 +1,26 @@
+"""The negotiator's script: hold whichever group decision it is asked for."""
+
+from functools import partial
+
+from pydantic import ValidationError
+
+from folkmoot.protocols.job import Job
+from folkmoot.protocols.vote import vote
+from folkmoot.wire.content import Json
+from folkmoot.wire.errors import Code, FolkmootError
+
+DECISIONS = {"vote": vote}
+
+
+async def convene(job: Job) -> Json:
+    kind = job.served.skill
+    if kind not in DECISIONS:
+        raise FolkmootError(Code.UNKNOWN_NAME, f"there is no group decision {kind!r}")
+    try:
+        return await DECISIONS[kind](job)
+    except ValidationError:
+        raise FolkmootError(Code.INVALID_INPUT, f"that is no request for a {kind}") from None
+
+
+DECISION = "decision/1"
+decision_machine = partial(Job, DECISION, convene)

@@ -1,0 +1,239 @@
+"""The Machine of every agent: it serves one conversation, and may begin others to do so.
+
+A job runs a script. The script speaks and listens through the job, which holds both to the
+protocols' tables, records what each message relied on, and answers the caller exactly once.
+"""
+
+from collections.abc import Callable, Sequence
+
+from folkmoot.protocols.budget import Allowance
+from folkmoot.protocols.conversation import ERROR, Conversation
+from folkmoot.protocols.fibers import Fiber, Fibers, Script
+from folkmoot.protocols.fipa import ASKED, CANCELLED, INITIATOR, PROPOSED, Protocol
+from folkmoot.protocols.machine import Alarm, Facts, Input, OutOfTurn, Returned
+from folkmoot.v1.envelope_pb2 import (
+    AGREE,
+    CANCEL,
+    FAILURE,
+    INFORM,
+    NOT_UNDERSTOOD,
+    REFUSE,
+    REJECT_PROPOSAL,
+    Envelope,
+    Performative,
+)
+from folkmoot.v1.journal_pb2 import Ending
+from folkmoot.wire.content import Json, digest, pack
+from folkmoot.wire.envelope import NEVER, Draft, Message, error_as_json
+from folkmoot.wire.errors import Code, FolkmootError
+
+MAX_STEP_BYTES = 6 * 1024 * 1024
+"""What one step may send in all, as its journal entry holds every output."""
+_ENVELOPE_BYTES = 1024
+
+_REFUSALS = (Code.INVALID_INPUT, Code.UNKNOWN_NAME)
+
+
+def span_id(agent: str, key: str) -> bytes:
+    """A job is one span. Its id is derived, so that a trace stays whole across a crash."""
+    return digest(f"{agent}.{key}".encode())[:8]
+
+
+class Job:
+    opening: Message
+    served: Conversation
+    fact: Facts
+    _root: Fiber
+
+    def __init__(self, name: str, script: Callable[["Job"], Script], agent: str, key: str) -> None:
+        self.name = name
+        self.key = key
+        self.ending = Ending.ENDING_NONE
+        self.order: Message | None = None
+        self._script = script
+        self._span = span_id(agent, key)
+        self._fibers = Fibers(self._finish)
+        self._started = False
+        self._begun: dict[str, tuple[Conversation, Fiber]] = {}
+        self._relied_on: dict[str, list[bytes]] = {}
+        self._labels: dict[str, str] = {}
+        self._tokens = 0
+        self._outputs: list[Draft] = []
+        self._bytes = 0
+
+    # The Machine.
+
+    @property
+    def alarm(self) -> int:
+        return self._fibers.alarm
+
+    def step(self, input: Input, now: int, facts: Facts) -> list[Draft]:
+        if isinstance(input, Alarm) and self.alarm > now:
+            raise OutOfTurn("nothing is due")
+        fiber = self._admit(input) if isinstance(input, Message) else None
+        self._fibers.now, self.fact, self._outputs, self._bytes = now, facts, [], 0
+        match input:
+            case Alarm():
+                self._fibers.ring()
+            case Returned(call):
+                self._tokens += call.input_tokens + call.output_tokens
+                if call.kind == "skill":
+                    self._fibers.deliver(self._root, input)
+            case Message() if self.served.stage is CANCELLED and not self.ending:
+                self._root.causes[input.id] = None
+                self._fibers.fail(self._root, FolkmootError(Code.CANCELLED, "it was cancelled"))
+            case Message() if fiber:
+                self._fibers.deliver(fiber, input)
+        self._fibers.run()
+        return self._outputs
+
+    def _admit(self, message: Message) -> Fiber | None:
+        """Check the move, and say which fiber, if any, is to hear it."""
+        envelope = message.envelope
+        if not self._started:
+            served = Conversation.opened_by(envelope)
+            served.hear(envelope)
+            self._started, self.opening, self.served = True, message, served
+            self._labels = dict(envelope.labels)
+            self._root = self._fibers.start(self._run())
+            self._root.causes[message.id] = None
+            return None
+        if (envelope.task, envelope.trace_id) != (self.task, self.opening.envelope.trace_id):
+            raise OutOfTurn("the conversation belongs to another task")
+        if not envelope.reply:
+            self.served.hear(envelope)
+            return None if envelope.performative == NOT_UNDERSTOOD else self._root
+        if envelope.conversation not in self._begun:
+            raise OutOfTurn("it answers a conversation that was never begun")
+        conversation, fiber = self._begun[envelope.conversation]
+        conversation.hear(envelope)
+        if conversation.id not in fiber.conversations or envelope.performative == AGREE:
+            return None
+        if not conversation.live:
+            del fiber.conversations[conversation.id]
+        return fiber
+
+    async def _run(self) -> bytes:
+        return pack(await self._script(self))
+
+    def _finish(self, fiber: Fiber) -> None:
+        self.hang_up()
+        if fiber is not self._root:
+            return
+        self.order = None
+        fiber.causes[self.opening.id] = None
+        if fiber.error is None:
+            self.ending = Ending.DONE
+            if self.served.live:
+                self._send(self.served, INFORM, f"{self.served.skill}.output", fiber.result)
+            return
+        self.ending = Ending.CANCELLED if self.served.stage is CANCELLED else Ending.FAILED
+        refused = fiber.error.code in _REFUSALS and self.served.may_say(REFUSE)
+        performative = FAILURE if self.served.may_say(FAILURE) and not refused else REFUSE
+        if self.served.may_say(performative):
+            self._send(self.served, performative, ERROR, pack(error_as_json(fiber.error)))
+
+    def _send(
+        self, conversation: Conversation, performative: Performative, ontology: str, content: bytes
+    ) -> Envelope:
+        envelope = conversation.say(performative)
+        causes = self._relied_on[conversation.id] = list(self._fibers.current.causes)
+        envelope.task = self.task
+        envelope.ontology = ontology
+        envelope.causes.extend(causes)
+        envelope.trace_id = self.opening.envelope.trace_id
+        envelope.span_id = self._span
+        envelope.sent_at = self.now
+        envelope.labels.update(self._labels)
+        if envelope.reply:
+            envelope.spent.tokens = min(self._tokens, NEVER)
+        self._outputs.append(Draft(envelope, content))
+        return envelope
+
+    # What a script may do.
+
+    @property
+    def now(self) -> int:
+        return self._fibers.now
+
+    @property
+    def task(self) -> str:
+        return self.opening.envelope.task
+
+    @property
+    def input(self) -> Json:
+        """What the job was asked, for a script that does not bid."""
+        if self.served.stage is not ASKED:
+            raise FolkmootError(Code.INVALID_INPUT, "this agent takes requests, and does not bid")
+        return self.opening.value
+
+    def begin(
+        self, protocol: Protocol, peer: str, skill: str, step: str, attempt: int
+    ) -> Conversation:
+        """A new conversation. It is hung up when the script, or its branch, ends."""
+        name = f"{self.key}.{len(self._begun)}"
+        conversation = Conversation(name, protocol, INITIATOR, peer, skill, step, attempt)
+        self._begun[name] = conversation, self._fibers.current
+        return conversation
+
+    def say(
+        self,
+        conversation: Conversation,
+        performative: Performative,
+        ontology: str,
+        value: Json,
+        allowance: Allowance | None = None,
+    ) -> None:
+        if allowance and allowance.depth == 0:
+            raise FolkmootError(
+                Code.OVER_BUDGET,
+                f"asking for {conversation.skill} would delegate deeper than the budget allows",
+                "Look for flows that ask each other, or raise `budget.depth`.",
+            )
+        content = pack(value)
+        if self._bytes + len(content) + _ENVELOPE_BYTES > MAX_STEP_BYTES:
+            raise FolkmootError(
+                Code.TOO_LARGE,
+                f"one step would send more than {MAX_STEP_BYTES:,} bytes",
+                "Send less to each agent, or ask fewer at once.",
+            )
+        self._bytes += len(content) + _ENVELOPE_BYTES
+        envelope = self._send(conversation, performative, ontology, content)
+        if allowance:
+            envelope.deadline = allowance.deadline if allowance.deadline < NEVER else 0
+            envelope.budget.CopyFrom(allowance.for_delegate())
+        if conversation is not self.served:
+            self._fibers.current.conversations[conversation.id] = conversation
+
+    async def hear(self, until: int) -> Message | None:
+        """The next message in this branch's live conversations, or None once `until` has come."""
+        message = await self._fibers.receive(until)
+        if not isinstance(message, Message):
+            return None
+        causes = self._fibers.current.causes
+        for implied in self._relied_on.get(message.envelope.conversation, ()):
+            causes.pop(implied, None)
+        causes[message.id] = None
+        self._labels = {**message.envelope.labels, **self._labels}
+        self._tokens += message.envelope.spent.tokens
+        return message
+
+    def hang_up(self, why: str = Code.CANCELLED, but: Conversation | None = None) -> None:
+        """End this branch's live conversations: reject their proposals, or cancel them."""
+        live = self._fibers.current.conversations
+        for conversation in [each for each in live.values() if each is not but]:
+            del live[conversation.id]
+            if conversation.stage is PROPOSED:
+                self._send(conversation, REJECT_PROPOSAL, "", pack(None))
+            else:
+                self._send(conversation, CANCEL, ERROR, pack({"code": why}))
+
+    async def gather(self, scripts: Sequence[Script]) -> list[Json]:
+        return await self._fibers.gather(scripts)
+
+    async def work(self, order: Message) -> Json:
+        """Have the Host run the skill that `order` asks for, and wait for what it returns."""
+        self.order = order
+        while not isinstance(mail := await self._fibers.receive(NEVER), Returned):
+            pass
+        return mail.result

@@ -1,0 +1,79 @@
+"""The vote: query every agent that offers a skill, and count their answers by owner."""
+
+from pydantic import BaseModel, PositiveInt
+
+from folkmoot.mechanisms.voting import tally
+from folkmoot.protocols.budget import Allowance
+from folkmoot.protocols.fipa import FIPA_QUERY
+from folkmoot.protocols.job import Job
+from folkmoot.protocols.offers import offers
+from folkmoot.v1.envelope_pb2 import INFORM, QUERY_REF
+from folkmoot.wire.content import Json, decode, encode
+from folkmoot.wire.errors import Code, FolkmootError
+
+COUNTING_MS = 500
+"""Kept back from the caller's deadline, so that the result reaches it in time."""
+
+
+class Motion(BaseModel, frozen=True):
+    """What a flow asks the negotiator to put to the vote."""
+
+    skill: str
+    input: Json
+    timeout: PositiveInt
+    ties: tuple[str, ...] = ()
+
+
+async def vote(job: Job) -> Json:
+    motion = Motion.model_validate(job.input)
+    electors = offers(job, motion.skill)
+    answers: dict[str, list[bytes]] = {elector.owner: [] for elector in electors}
+    allowance = Allowance.granted_by(job.opening)
+    allowance = allowance.until(min(job.now + motion.timeout, allowance.deadline - COUNTING_MS))
+
+    # Tokens are shared among owners first, so that more keys get no more of them.
+    shares = {owner: allowance.share(len(answers) - n) for n, owner in enumerate(answers)}
+    for owner, share in shares.items():
+        agents = [elector.agent for elector in electors if elector.owner == owner]
+        for n, agent in enumerate(agents):
+            query = job.begin(FIPA_QUERY, agent, motion.skill, job.served.step, job.served.attempt)
+            part = share.share(len(agents) - n)
+            job.say(query, QUERY_REF, f"{motion.skill}.input", motion.input, part)
+
+    awaited = {elector.agent: elector.owner for elector in electors}
+    failures: dict[str, FolkmootError] = {}
+    while awaited and (answer := await job.hear(allowance.deadline)):
+        owner = awaited.pop(answer.envelope.sender)
+        if answer.envelope.performative == INFORM:
+            answers[owner].append(encode(answer.value))
+        else:
+            failures[answer.envelope.sender] = answer.error()
+    job.hang_up(Code.TIMEOUT)
+
+    counts = tally(answers, motion.ties)
+    if not counts:
+        raise _no_ballots(motion.skill, failures, silent=list(awaited))
+    return {
+        "winner": decode(counts[0].answer),
+        "support": len(counts[0].owners) / len(answers),
+        "tally": [
+            {"answer": decode(count.answer), "votes": len(count.owners), "owners": count.owners}
+            for count in counts
+        ],
+    }
+
+
+def _no_ballots(skill: str, failures: dict[str, FolkmootError], silent: list[str]) -> FolkmootError:
+    if not failures:
+        return FolkmootError(
+            Code.NO_BALLOTS,
+            f"nobody voted on {skill}: {', '.join(silent)} did not answer in time",
+            "See whether they are running with `folkmoot status`, or raise the step's `timeout`.",
+        )
+    first = failures[min(failures)]
+    alike = not silent and all(error.code == first.code for error in failures.values())
+    return FolkmootError(
+        first.code if alike else Code.NO_BALLOTS,
+        f"nobody voted on {skill}: {first.message}",
+        first.remedy,
+    )

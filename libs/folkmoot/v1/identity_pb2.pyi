@@ -1,0 +1,48 @@
+from folkmoot.v1 import envelope_pb2 as _envelope_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Role(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ROLE_UNSPECIFIED: _ClassVar[Role]
+    ISSUER: _ClassVar[Role]
+    OWNER: _ClassVar[Role]
+    AGENT: _ClassVar[Role]
+ROLE_UNSPECIFIED: Role
+ISSUER: Role
+OWNER: Role
+AGENT: Role
+
+class Certificate(_message.Message):
+    __slots__ = ("version", "role", "name", "signing_key", "encryption_key", "certified_by", "names")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SIGNING_KEY_FIELD_NUMBER: _ClassVar[int]
+    ENCRYPTION_KEY_FIELD_NUMBER: _ClassVar[int]
+    CERTIFIED_BY_FIELD_NUMBER: _ClassVar[int]
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    version: int
+    role: Role
+    name: str
+    signing_key: bytes
+    encryption_key: bytes
+    certified_by: bytes
+    names: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, version: _Optional[int] = ..., role: _Optional[_Union[Role, str]] = ..., name: _Optional[str] = ..., signing_key: _Optional[bytes] = ..., encryption_key: _Optional[bytes] = ..., certified_by: _Optional[bytes] = ..., names: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Chain(_message.Message):
+    __slots__ = ("issuer", "owner", "agent")
+    ISSUER_FIELD_NUMBER: _ClassVar[int]
+    OWNER_FIELD_NUMBER: _ClassVar[int]
+    AGENT_FIELD_NUMBER: _ClassVar[int]
+    issuer: _envelope_pb2.Signed
+    owner: _envelope_pb2.Signed
+    agent: _envelope_pb2.Signed
+    def __init__(self, issuer: _Optional[_Union[_envelope_pb2.Signed, _Mapping]] = ..., owner: _Optional[_Union[_envelope_pb2.Signed, _Mapping]] = ..., agent: _Optional[_Union[_envelope_pb2.Signed, _Mapping]] = ...) -> None: ...

@@ -1,0 +1,89 @@
+"""A message, before it is signed and after it is verified."""
+
+from dataclasses import dataclass
+
+from folkmoot.v1.envelope_pb2 import Envelope, Performative, Signed
+from folkmoot.wire.content import Json, pack
+from folkmoot.wire.errors import Code, FolkmootError
+
+VERSION = 1
+NEVER = 2**62
+"""A time, in milliseconds, later than any deadline."""
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """What someone wants to say. Signing adds the sender and the content's digest."""
+
+    envelope: Envelope
+    content: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """A message whose signature and content have been checked. Only `Trust` makes these."""
+
+    id: bytes
+    envelope: Envelope
+    value: Json
+    """The content, decoded."""
+    owner: str
+    """Who answers for the sender, by its certificate."""
+    signed: Signed
+
+    @property
+    def deadline(self) -> int:
+        return self.envelope.deadline or NEVER
+
+    def error(self) -> FolkmootError:
+        """The error that a `failure`, `refuse` or `not-understood` carries."""
+        return error_from(self.value)
+
+
+def answers(message: Message, request: Message) -> bool:
+    """Whether a message is the last word on a request."""
+    said, asked = message.envelope, request.envelope
+    return (
+        (said.sender, said.recipient) == (asked.recipient, asked.sender)
+        and said.reply
+        and said.performative in (Performative.INFORM, Performative.FAILURE, Performative.REFUSE)
+        and request.id in said.causes
+    )
+
+
+def notice(recipient: str, ontology: str, value: Json, now: int) -> Draft:
+    """A statement that belongs to no conversation, and expects no answer."""
+    envelope = Envelope(
+        recipient=recipient, performative=Performative.INFORM, ontology=ontology, sent_at=now
+    )
+    return Draft(envelope, pack(value))
+
+
+def act(performative: int) -> str:
+    """A performative as FIPA spells it, such as `accept-proposal`."""
+    if performative not in Performative.values():
+        return f"performative {performative}"
+    return Performative.Name(performative).lower().replace("_", "-")
+
+
+def error_as_json(error: FolkmootError) -> Json:
+    return {
+        "code": error.code,
+        "message": _brief(error.message),
+        "remedy": _brief(error.remedy),
+    }
+
+
+def error_from(value: Json) -> FolkmootError:
+    """Read an error that another agent wrote, however badly."""
+    fields = value if isinstance(value, dict) else {}
+    return FolkmootError(
+        str(fields.get("code", Code.SKILL_FAILED))[:64],
+        str(fields.get("message", "it gave no reason")),
+        str(fields.get("remedy", "")),
+    )
+
+
+def _brief(text: str) -> str:
+    """Whatever an exception says, it fits in a message."""
+    return text[:2000].encode(errors="replace").decode()

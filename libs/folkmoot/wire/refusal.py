@@ -1,0 +1,38 @@
+"""The record of a message that was turned away."""
+
+from dataclasses import asdict, dataclass
+
+from google.protobuf.message import DecodeError
+
+from folkmoot.v1.envelope_pb2 import Envelope, Signed
+from folkmoot.wire import subjects
+from folkmoot.wire.envelope import Draft, notice
+from folkmoot.wire.errors import FolkmootError
+
+REFUSAL = "folkmoot.refusal"
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    position: int
+    """Of the refused bytes, in the message stream."""
+    kind: str
+    reason: str
+    agent: str
+    """The login that published them."""
+    claimed_sender: str
+    claimed_task: str
+
+    @classmethod
+    def of(cls, position: int, subject: str, data: bytes, error: FolkmootError) -> "Refusal":
+        try:
+            claim = Envelope.FromString(Signed.FromString(data).body)
+        except DecodeError:
+            claim = Envelope()
+        carrier = subjects.carrier(subject)
+        return cls(
+            position, error.code, error.message[:500], carrier, claim.sender[:64], claim.task[:300]
+        )
+
+    def notice(self, now: int) -> Draft:
+        return notice(subjects.AUDITOR, REFUSAL, asdict(self), now)

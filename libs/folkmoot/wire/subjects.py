@@ -1,0 +1,70 @@
+"""Names on the bus. Subjects only route: nothing is believed unless it is signed."""
+
+import re
+
+from folkmoot.wire.content import token
+
+COORDINATOR = "coordinator"
+NEGOTIATOR = "negotiator"
+MONITOR = "monitor"
+AUDITOR = "auditor"
+GATEWAY = "gateway"
+OPERATOR = "operator"
+"""The person at the command line, and `connect()`."""
+
+CALLERS = (OPERATOR, GATEWAY)
+"""Who may start a task."""
+PLATFORM = (COORDINATOR, NEGOTIATOR, MONITOR, AUDITOR, *CALLERS)
+PLATFORM_OWNER = "folkmoot"
+
+NAME = re.compile(r"[a-z][a-z0-9_-]{0,62}")
+"""Agents and owners. One letter case only, as these names are also folders."""
+
+MESSAGES = "MESSAGES"
+TIMERS = "TIMERS"
+TASKS = "TASKS"
+SPANS = "SPANS"
+ROSTER = "ROSTER"
+
+ROOT = "fm.v1"
+ROSTER_SUBJECT = f"{ROOT}.roster"
+
+
+def journal_stream(agent: str) -> str:
+    return f"JOURNAL_{agent}"
+
+
+def message(recipient: str, carrier: str) -> str:
+    """`carrier` is the login that publishes, which the server enforces."""
+    return f"{ROOT}.msg.{recipient}.{carrier}"
+
+
+def carrier(subject: str) -> str:
+    return subject.rpartition(".")[2]
+
+
+def certificate(hex_id: str) -> str:
+    return f"{ROOT}.cert.{hex_id}"
+
+
+def journal(agent: str, key: str) -> str:
+    return f"{ROOT}.journal.{agent}.{key}"
+
+
+def timer(agent: str) -> str:
+    return f"{ROOT}.timer.{agent}"
+
+
+def task(task_id: str) -> str:
+    return f"{ROOT}.task.{token(task_id)}"
+
+
+ANY_TASK = f"{ROOT}.task.*"
+
+
+def spans(agent: str) -> str:
+    return f"{ROOT}.spans.{agent}"
+
+
+def heartbeat(agent: str) -> str:
+    return f"{ROOT}.beat.{agent}"

@@ -1,0 +1,68 @@
+"""Who is alive, and what each offers, from heartbeats."""
+
+from collections.abc import Sequence
+
+from folkmoot.flow.fields import SKILL_NAME
+from folkmoot.protocols.roster import CARD, Card, Listing, Roster, Standing
+from folkmoot.wire.content import encode
+from folkmoot.wire.envelope import Message
+from folkmoot.wire.subjects import COORDINATOR, MONITOR
+
+MISSED_BEATS = 4
+MAX_SKILLS = 256
+MAX_SCHEMA_BYTES = 8 * 1024
+"""Of one agent's, in all. Larger ones are left out of the roster, which has to fit a message."""
+
+
+class Presence:
+    """Time is counted in the monitor's own heartbeats, as they come back to it.
+
+    So while the bus or the monitor is down, time stands still and nobody is taken for dead.
+    """
+
+    def __init__(self, roster: Roster, enrolled: Sequence[str]) -> None:
+        self._roster = roster
+        self._missed = dict.fromkeys(enrolled, 0)
+        self._cards: dict[str, Card] = {}
+        roster.agents = {name: each for name, each in roster.agents.items() if name in enrolled}
+        self._restate()
+
+    def hear(self, beat: Message) -> None:
+        name = beat.envelope.sender
+        if (beat.envelope.recipient, beat.envelope.ontology) != (MONITOR, CARD):
+            return
+        if name == MONITOR:
+            for agent, listing in self._roster.agents.items():
+                self._missed[agent] += 1
+                listing.alive &= self._missed[agent] <= MISSED_BEATS
+        elif name in self._missed:
+            card, known = Card.model_validate(beat.value), self._cards.get(name)
+            self._missed[name] = 0
+            # Of an agent's replicas, the newest speaks for what it offers.
+            if known is None or card.since > known.since or not self._roster.agents[name].alive:
+                self._list(name, beat.owner, card)
+
+    def _list(self, name: str, owner: str, card: Card) -> None:
+        self._cards[name] = card
+        past = self._roster.agents[name].skills if name in self._roster.agents else {}
+        offered = [skill for skill in card.skills if SKILL_NAME.fullmatch(skill)][:MAX_SKILLS]
+        skills = {skill: past.get(skill, Standing()) for skill in offered}
+        self._roster.agents[name] = Listing(
+            owner=owner, alive=True, since=card.since, skills=skills
+        )
+        self._restate()
+
+    def _restate(self) -> None:
+        roster = self._roster
+        roster.unheard = [name for name in self._missed if name not in roster.agents]
+        before, roster.inputs = roster.inputs, {}
+        for name, listing in roster.agents.items():
+            schemas = self._cards[name].skills if name in self._cards else before
+            if (
+                name in self._cards.keys() - {COORDINATOR}
+                and len(encode(schemas)) > MAX_SCHEMA_BYTES
+            ):
+                schemas = {}
+            for skill in listing.skills:
+                agreed = roster.inputs.get(skill, schemas.get(skill)) == schemas.get(skill)
+                roster.inputs[skill] = schemas.get(skill) if agreed else None

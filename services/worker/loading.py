@@ -1,0 +1,69 @@
+"""Importing and starting the user's code, with its failures told in one line."""
+
+import contextlib
+import importlib
+import logging
+import os
+import sys
+import traceback
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+from folkmoot.flow.fields import suggest
+from folkmoot.project.folder import Project
+from folkmoot.sdk.agent import Agent
+from folkmoot.wire.errors import Code, FolkmootError
+
+log = logging.getLogger(__name__)
+
+
+def load_agent(project: Project, name: str) -> Agent:
+    place = ("agents", name, "run")
+    module_name, _, attribute = project.config.agents[name].run.partition(":")
+    os.environ.setdefault("FOLKMOOT_CALLER_DIR", str(Path.cwd()))
+    os.chdir(project.folder)
+    sys.path.insert(0, str(project.folder))
+    try:
+        module = importlib.import_module(module_name)
+    except (Exception, SystemExit) as error:
+        what = f"importing {module_name} failed: {describe(error)}"
+        raise project.document.mistake(place, what) from None
+
+    agents = {key: value for key, value in vars(module).items() if isinstance(value, Agent)}
+    if attribute not in agents:
+        what = f"{module_name} has no Agent called {attribute!r}"
+        raise project.document.mistake(place, what, suggest(attribute, agents))
+    if not agents[attribute]._skills:
+        remedy = f"Mark a function with @{attribute}.skill."
+        raise project.document.mistake(place, f"{attribute} has no skill", remedy)
+    return agents[attribute]
+
+
+@contextlib.asynccontextmanager
+async def started(agent: Agent) -> AsyncIterator[Any]:
+    """The agent's lifespan. Its clean-up runs however the worker stops."""
+    lifespan = agent._lifespan()
+    try:
+        deps = await lifespan.__aenter__()
+    except Exception as error:
+        raise FolkmootError(Code.BAD_CONFIG, f"its lifespan failed: {describe(error)}") from None
+    try:
+        yield deps
+    finally:
+        await lifespan.__aexit__(None, None, None)
+
+
+def describe(error: BaseException) -> str:
+    """An exception, and the last line of the project's own code that it passed through."""
+    if isinstance(error, FolkmootError):
+        return str(error)
+    log.error("the project's code raised", exc_info=error)
+    folder = Path.cwd()
+    own = [
+        f" ({path.relative_to(folder)}:{frame.lineno})"
+        for frame in traceback.extract_tb(error.__traceback__)
+        if (path := Path(frame.filename)).is_relative_to(folder)
+        and "site-packages" not in path.parts
+    ]
+    return f"{type(error).__name__}: {error}".removesuffix(": ") + (own[-1] if own else "")

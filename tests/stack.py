@@ -1,0 +1,104 @@
+"""A real stack in a folder of its own, driven through the command line as a user would."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import folkmoot
+from folkmoot.project.folder import Project
+
+COMMAND = [str(Path(sys.executable).with_name("folkmoot"))]
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def json(self):
+        (line,) = self.lines
+        return line
+
+
+class Stack:
+    """`with Stack(folder, config, agents="...") as stack` writes the files, and runs `up`."""
+
+    def __init__(self, folder, config=None, env=None, **modules):
+        self.folder = Path(folder)
+        self.env = {**os.environ, **(env or {})}
+        if config is not None:
+            self.write("folkmoot.yaml", config)
+        for name, source in modules.items():
+            self.write(f"{name}.py", source)
+
+    def __enter__(self):
+        self.up()
+        return self
+
+    def __exit__(self, *_):
+        self.cli("down")
+
+    @property
+    def project(self):
+        return Project(self.folder)
+
+    def write(self, name, text):
+        (self.folder / name).write_text(textwrap.dedent(text).lstrip("\n"))
+
+    def up(self):
+        result = self.cli("up", "--detach")
+        assert result.code == 0, result.err
+
+    def spawn(self, *arguments, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        command = [*COMMAND, *map(str, arguments)]
+        return subprocess.Popen(command, cwd=self.folder, env=self.env, text=True, **pipes)
+
+    def cli(self, *arguments):
+        with self.spawn(*arguments) as process:
+            try:
+                out, err = process.communicate(timeout=240)
+            except subprocess.TimeoutExpired:
+                process.terminate()
+                raise
+        assert "Traceback" not in err, err
+        return Result(process.returncode, out, err)
+
+    def run(self, name, input, *flags):
+        return self.cli("run", name, "--input", json.dumps(input), "--json", *flags).json
+
+    def status(self):
+        return self.cli("status", "--json").json
+
+    def pids(self, name):
+        return [each["pid"] for each in self.status()["processes"] if each["name"] == name]
+
+    def kill(self, name, number=signal.SIGKILL):
+        """Signal the first process of that name, and return its pid."""
+        pid = self.pids(name)[0]
+        os.kill(pid, number)
+        return pid
+
+    def connect(self):
+        return folkmoot.connect(self.folder)
+
+
+def until(condition, seconds=30):
+    """The condition's first true value."""
+    give_up = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < give_up, "the condition never held"
+        time.sleep(0.05)
+    return value
