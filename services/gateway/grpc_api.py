@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import socket
 from collections.abc import AsyncIterator
 from typing import Any, TypeAlias
 
@@ -44,8 +45,9 @@ async def serve_grpc(gateway: Gateway, host: str, port: int) -> AsyncIterator[No
     server = aio.server(options=_OPTIONS)
     add_GatewayServicer_to_server(_Servicer(gateway), server)  # type: ignore[no-untyped-call]
     try:
+        socket.create_server((host, port)).close()  # gRPC would write its failure to stderr too.
         server.add_insecure_port(f"{host}:{port}")
-    except RuntimeError:
+    except (OSError, RuntimeError):
         raise FolkmootError(
             Code.BAD_CONFIG,
             f"cannot listen on {host}:{port} for gRPC",
