@@ -12,13 +12,10 @@ from dataclasses import dataclass
 
 import nkeys
 
-from folkmoot.bus.connection import API, inbox_prefix
+from folkmoot.bus.connection import ADMIN, API, api_prefix, in_platform_account, inbox_prefix
 from folkmoot.wire import subjects
 from folkmoot.wire.content import Json, digest, encode
 from folkmoot.wire.subjects import MESSAGES, ROSTER, ROSTER_SUBJECT, TIMERS
-
-ADMIN = "_admin"
-"""The login that makes streams. It has no signing key, and so no voice."""
 
 MAX_PAYLOAD = 8 * 1024 * 1024
 
@@ -65,7 +62,13 @@ def _rights(login: str) -> Rights:
             write = [subjects.message("*", login), subjects.ANY_TASK]
             read = [f"{_GET}.*", f"{API}.STREAM.INFO.*", f"{API}.STREAM.NAMES", _CERTIFICATES]
             return Rights([*write, *read], [subjects.message(login, "*")])
-    return Rights([">"] if login == ADMIN else _hosting(login), [])
+    return Rights(
+        [">"] if login == ADMIN else [_local(each, login) for each in _hosting(login)], []
+    )
+
+
+def _local(subject: str, login: str) -> str:
+    return subject.replace(API, api_prefix(login), 1)
 
 
 class Accounts:
@@ -110,7 +113,12 @@ class Accounts:
         ]
         for agent in agents:
             imports = [
-                {"subject": subject, "account": _public(self._platform), "type": "service"}
+                {
+                    "subject": subject,
+                    "local_subject": _local(subject, agent),
+                    "account": _public(self._platform),
+                    "type": "service",
+                }
                 for subject in _hosting(agent)
             ]
             accounts.append(
@@ -127,7 +135,7 @@ class Accounts:
         }
 
     def _account(self, login: str) -> nkeys.KeyPair:
-        if login in (ADMIN, *subjects.PLATFORM):
+        if in_platform_account(login):
             return self._platform
         return self._key(f"account.{login}", nkeys.PREFIX_BYTE_ACCOUNT)
 

@@ -16,11 +16,14 @@ from nats.aio.subscription import Subscription
 
 from folkmoot.wire.content import Json, decode, encode
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import PLATFORM
 
 log = logging.getLogger(__name__)
 
 API = "$JS.API"
 """JetStream's own subjects."""
+ADMIN = "_admin"
+"""The login that makes streams. It has no signing key, and so no voice."""
 
 _ATTEMPT_SECONDS = 3.0
 _WRONG_LAST_SEQUENCE = (10071, 10164)
@@ -38,6 +41,16 @@ class Stored:
     data: bytes
 
 
+def in_platform_account(login: str) -> bool:
+    return login == ADMIN or login in PLATFORM
+
+
+def api_prefix(login: str) -> str:
+    """An account without JetStream imports it under another name, or the server would race the
+    true answers with "JetStream not enabled"."""
+    return API if in_platform_account(login) else "JS.platform.API"
+
+
 def inbox_prefix(login: str) -> str:
     return f"_INBOX.{login}"
 
@@ -45,6 +58,7 @@ def inbox_prefix(login: str) -> str:
 class Bus:
     def __init__(self, url: str, login: str, patience: float) -> None:
         self.login = login
+        self.api = api_prefix(login)
         self.reconnects = 0
         self._url = url
         self._patience = patience
@@ -158,7 +172,7 @@ class Bus:
 
     async def peek(self, stream: str, subject: str) -> bytes | None:
         """Like `last`, for a login that may read only some subjects of the stream."""
-        answer = await self._request(f"{API}.DIRECT.GET.{stream}.{subject}", b"", None)
+        answer = await self._request(f"{self.api}.DIRECT.GET.{stream}.{subject}", b"", None)
         return answer.data or None
 
     async def end_of(self, stream: str) -> int:
@@ -166,10 +180,10 @@ class Bus:
 
     async def manage(self, operation: str, request: Json = None) -> Json:
         data = b"" if request is None else encode(request)
-        return _checked(await self._call(f"{API}.{operation}", data, None), operation)
+        return _checked(await self._call(f"{self.api}.{operation}", data, None), operation)
 
     async def _get(self, stream: str, query: Json) -> Stored | None:
-        answer = await self._call(f"{API}.STREAM.MSG.GET.{stream}", encode(query), None)
+        answer = await self._call(f"{self.api}.STREAM.MSG.GET.{stream}", encode(query), None)
         if answer.get("error", {}).get("err_code") == _NO_MESSAGE:
             return None
         found = _checked(answer, stream)["message"]

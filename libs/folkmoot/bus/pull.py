@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from nats.aio.msg import Msg
 
-from folkmoot.bus.connection import API, Bus, Stored
+from folkmoot.bus.connection import Bus, Stored
 from folkmoot.wire.content import encode
 
 ACK_WAIT_SECONDS = 4
@@ -28,7 +28,7 @@ class Pull:
     def __init__(self, bus: Bus, stream: str, consumer: str, window: int) -> None:
         self.heard_at = time.monotonic()
         self._bus = bus
-        self._subject = f"{API}.CONSUMER.MSG.NEXT.{stream}.{consumer}"
+        self._subject = f"{bus.api}.CONSUMER.MSG.NEXT.{stream}.{consumer}"
         self._window = window
         self._room = window
         self._asked = 0

@@ -33,7 +33,7 @@ async def verify_tasks(
     verdicts: Counter[str] = Counter()
     with Archive.open(project.archive) as archive:
         root = load_root(trust or root_file(project))
-        until = await _catch_up(project, archive)
+        until = await catch_up(project, archive)
         for each in archive.tasks() if task is None else [task]:
             verdict = await _settled(archive, each, root, until)
             verdicts[verdict.verdict] += 1
@@ -46,7 +46,7 @@ async def verify_tasks(
 async def explain_task(project: Project, task: str, *, json: bool) -> int:
     with Archive.open(project.archive) as archive:
         root = load_root(root_file(project))
-        await _settled(archive, task, root, until=await _catch_up(project, archive))
+        await _settled(archive, task, root, until=await catch_up(project, archive))
         try:
             account = explain(_record(archive, task), root)
         except Fault as fault:
@@ -61,13 +61,13 @@ async def explain_task(project: Project, task: str, *, json: bool) -> int:
 
 async def list_alerts(project: Project, *, json: bool) -> None:
     with Archive.open(project.archive) as archive:
-        await _catch_up(project, archive)
+        await catch_up(project, archive)
         for each in archive.refusals():
             line = f"{each.kind}  message {each.position} from {each.agent}: {each.reason}"
             show(compact(asdict(each)) if json else line)
 
 
-async def _catch_up(project: Project, archive: Archive) -> float:
+async def catch_up(project: Project, archive: Archive) -> float:
     """Wait for the archive to have all that the bus has now. Return when to stop expecting more."""
     try:
         async with join(project, subjects.OPERATOR, patience=5) as member:

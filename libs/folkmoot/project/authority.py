@@ -7,7 +7,8 @@ from pathlib import Path
 from nacl.public import PrivateKey
 from nacl.signing import SigningKey
 
-from folkmoot.bus.access import ADMIN, Accounts
+from folkmoot.bus.access import Accounts
+from folkmoot.bus.connection import ADMIN
 from folkmoot.identity.signing import certify
 from folkmoot.project import files
 from folkmoot.project.folder import Project

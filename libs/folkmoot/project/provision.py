@@ -1,7 +1,6 @@
 """Readies a running NATS for a project."""
 
-from folkmoot.bus.access import ADMIN
-from folkmoot.bus.connection import Bus
+from folkmoot.bus.connection import ADMIN, Bus
 from folkmoot.bus.streams import provision
 from folkmoot.project.authority import members
 from folkmoot.project.folder import Project
