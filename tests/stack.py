@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import folkmoot
+from folkmoot.cli.runstate import RunState
 from folkmoot.project.folder import Project
 
 COMMAND = [str(Path(sys.executable).with_name("folkmoot"))]
@@ -83,13 +84,27 @@ class Stack:
         return self.cli("status", "--json").json
 
     def pids(self, name):
-        return [each["pid"] for each in self.status()["processes"] if each["name"] == name]
+        processes = RunState(self.project).load()["processes"]  # As `status` has it, but sooner.
+        return [each["pid"] for each in processes if each["name"] == name]
 
     def kill(self, name, number=signal.SIGKILL):
         """Signal the first process of that name, and return its pid."""
         pid = self.pids(name)[0]
         os.kill(pid, number)
         return pid
+
+    def run_each_killing(self, name, file, victims, every):
+        """Run a file, with kill -9 for the next victim each time that many more rows have ended."""
+        victims, lines = list(victims), []
+        with self.spawn("run", name, "--each", file, "--json") as running:
+            for line in running.stdout:
+                lines.append(json.loads(line))
+                if victims and len(lines) % every == 0:
+                    assert running.poll() is None, "the run ended before every victim was killed"
+                    self.kill(victims.pop(0))
+            assert running.wait() == 0, running.stderr.read()
+        assert not victims
+        return lines
 
     def connect(self):
         return folkmoot.connect(self.folder)

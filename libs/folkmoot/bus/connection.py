@@ -173,6 +173,9 @@ class Bus:
     async def peek(self, stream: str, subject: str) -> bytes | None:
         """Like `last`, for a login that may read only some subjects of the stream."""
         answer = await self._request(f"{self.api}.DIRECT.GET.{stream}.{subject}", b"", None)
+        status = (answer.headers or {}).get("Status")
+        if status not in (None, "404"):
+            raise FolkmootError(Code.UNREACHABLE, f"NATS answered {status} to a read of {stream}")
         return answer.data or None
 
     async def end_of(self, stream: str) -> int:

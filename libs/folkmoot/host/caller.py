@@ -220,9 +220,7 @@ class Caller:
 
 
 def unknown_task(task: str) -> FolkmootError:
-    return FolkmootError(
-        Code.UNKNOWN_TASK, f"there is no task {task!r}", "`folkmoot tasks` lists them."
-    )
+    return FolkmootError(Code.UNKNOWN_TASK, f"there is no task {task!r}", "Check its id.")
 
 
 def _task_id(given: str | None) -> str:

@@ -71,6 +71,8 @@ class Host:
             if (recipient := message.envelope.recipient) != self._member.name:
                 raise FolkmootError(Code.MISADDRESSED, f"it was signed for {recipient!r}")
         except FolkmootError as error:
+            if error.code == Code.UNREACHABLE:
+                raise
             return await self._refuse(delivery, error)
 
         with self._journals.open(journal_key(message.envelope)) as journal:

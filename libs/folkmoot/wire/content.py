@@ -1,6 +1,7 @@
 """Content is JSON, written one way only, so that equal values have equal bytes."""
 
 import hashlib
+import json
 from typing import Any, TypeAlias
 
 import orjson
@@ -12,6 +13,9 @@ Json: TypeAlias = Any
 
 MAX_BYTES = 512 * 1024
 MAX_DEPTH = 64
+
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_LONG_NUMBER = b"0" * 19
 
 
 def encode(value: Json) -> bytes:
@@ -42,7 +46,10 @@ def pack(value: Json) -> bytes:
 def unpack(content: bytes) -> Json:
     """Decode content that someone else packed."""
     _check_limits(content)
-    return decode(content)
+    value = decode(content)
+    if _LONG_NUMBER in content.translate(_ZEROS):
+        encode(json.loads(content))  # Refuses a whole number that `decode` has rounded.
+    return value
 
 
 def digest(*parts: bytes) -> bytes:

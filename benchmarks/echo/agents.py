@@ -1,0 +1,8 @@
+from folkmoot import Agent
+
+parrot = Agent("parrot")
+
+
+@parrot.skill
+async def echo(text: str) -> str:
+    return text

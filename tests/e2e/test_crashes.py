@@ -1,0 +1,184 @@
+import json
+import signal
+import threading
+from collections import Counter
+
+import pytest
+from model_server import ModelServer
+from stack import Stack, until
+
+CONFIG = """
+    version: 1
+    services:
+      coordinator: {replicas: "${env:REPLICAS:-1}"}
+    models:
+      default: {url: "${env:MODEL_URL}"}
+    agents:
+      a: {run: "agents:first", owner: one, replicas: "${env:REPLICAS:-1}"}
+      b: {run: "agents:second", owner: two}
+    flows:
+      both:
+        steps:
+          - parallel: [{id: vote, vote: square}, {id: bid, ask: square}]
+        return: ["${steps.vote.winner}", "${steps.vote.support}", "${steps.bid}"]
+      patient:
+        steps: [{ask: b.square, timeout: 3s}]
+"""
+
+AGENTS = """
+    import asyncio, os, pathlib
+    from pydantic import BaseModel
+    from folkmoot import Agent, Context
+
+    first, second = Agent("first"), Agent("second")
+
+    class Number(BaseModel):
+        n: int
+
+    @first.skill
+    @second.skill
+    async def square(number: Number):
+        return number.n ** 2
+
+    @first.skill
+    async def interview(ctx: Context):
+        return [await ctx.generate(prompt) for prompt in ("again", "again", "last")]
+
+    @first.skill
+    async def slow():
+        with open("runs", "a") as runs:
+            runs.write("run")
+        await asyncio.sleep(6)
+
+    @first.skill
+    @second.skill(capability=0.1)
+    async def stuck(ctx: Context):
+        if ctx.agent == "a":
+            pathlib.Path("stuck").touch()
+            await asyncio.Future()
+        return ctx.agent
+"""
+
+
+@pytest.fixture(scope="module")
+def model():
+    with ModelServer(lambda body: "") as server:
+        yield server
+
+
+def started(folder, model, replicas):
+    return Stack(folder, CONFIG, {"MODEL_URL": model.url, "REPLICAS": replicas}, agents=AGENTS)
+
+
+@pytest.fixture(scope="module")
+def single(tmp_path_factory, model):
+    with started(tmp_path_factory.mktemp("single"), model, "1") as stack:
+        yield stack
+
+
+@pytest.fixture(scope="module")
+def doubled(tmp_path_factory, model):
+    with started(tmp_path_factory.mktemp("doubled"), model, "2") as stack:
+        yield stack
+
+
+def settled(stack):
+    def well():
+        status = stack.status()
+        running = all(each["state"] == "running" for each in status["processes"])
+        return running and all(each["alive"] for each in status["agents"])
+
+    until(well)
+    return stack
+
+
+@pytest.mark.parametrize("which", ["single", "doubled"])
+def test_every_process_can_be_killed_under_load(request, which):
+    stack, rows = settled(request.getfixturevalue(which)), 480
+    victims = ["coordinator", "negotiator", "a", "auditor", "monitor", "nats", "coordinator"]
+    stack.write("rows.csv", "n\n" + "".join(f"{n}\n" for n in range(rows)))
+    lines = stack.run_each_killing("both", "rows.csv", victims, every=60)
+
+    assert [line["output"] for line in lines] == [[n * n, 1, n * n] for n in range(rows)]
+    verdicts = {line["task"]: line for line in stack.cli("verify", "--all", "--json").lines}
+    found = Counter(
+        (verdicts[line["task"]]["verdict"], verdicts[line["task"]]["trace"]["connected"])
+        for line in lines
+    )
+    assert found == {("verified", True): rows}
+
+
+def test_a_recorded_model_call_is_not_repeated_after_a_kill(single, model):
+    killed = threading.Event()
+
+    def script(body):
+        if body["messages"][0]["content"] == "last":
+            killed.wait(60)
+        return f"answer {len(model.requests)}"
+
+    model.script, model.requests[:] = script, []
+    id = settled(single).run("interview", None, "--no-wait")["task"]
+    until(lambda: len(model.requests) == 3)
+    single.kill("a")
+    killed.set()
+
+    assert single.run("interview", None, "--id", id)["output"] == [
+        "answer 1",
+        "answer 2",
+        "answer 4",
+    ]
+    prompts = [request["messages"][0]["content"] for request in model.requests]
+    assert prompts == ["again", "again", "last", "last"]
+    assert single.cli("verify", id, "--json").json["trace"]["spans"] == 5
+
+
+def test_long_work_is_not_taken_for_dead(doubled):
+    assert settled(doubled).run("slow", None)["state"] == "done"
+    assert (doubled.folder / "runs").read_text() == "run"
+
+
+def test_a_winner_that_goes_silent_is_replaced_and_changes_nothing_when_it_wakes(single):
+    id = settled(single).run("stuck", None, "--no-wait")["task"]
+    until((single.folder / "stuck").exists)
+    single.kill("a", signal.SIGSTOP)
+    try:
+        assert single.run("stuck", None, "--id", id)["output"] == "b"
+        assert {each["name"]: each["alive"] for each in single.status()["agents"]} == {
+            "a": False,
+            "b": True,
+        }
+    finally:
+        single.kill("a", signal.SIGCONT)
+    record = {each["name"]: each["skills"] for each in settled(single).status()["agents"]}
+    assert record["a"]["stuck"] == {"successes": 0, "failures": 1}
+    assert single.cli("verify", id).code == 0
+
+
+def test_a_timer_outlives_the_coordinator_and_the_server(single):
+    settled(single).kill("b", signal.SIGSTOP)
+    try:
+        id = single.run("patient", {"n": 1}, "--no-wait")["task"]
+        until(lambda: single.cli("show", id, "--json").json["state"] == "running")
+        single.kill("coordinator")
+        single.kill("nats")
+        ended = until(
+            lambda: single.cli("run", "patient", "--input", '{"n":1}', "--id", id, "--json").out
+        )
+    finally:
+        single.kill("b", signal.SIGCONT)
+    assert json.loads(ended)["code"] == "timeout"
+
+
+def test_tasks_and_the_record_outlive_the_whole_stack(single):
+    done = settled(single).run("both", {"n": 3})
+    assert single.cli("verify", done["task"]).code == 0
+    single.kill("negotiator", signal.SIGSTOP)
+    id = single.run("both", {"n": 4}, "--no-wait")["task"]
+    single.kill("negotiator")
+    single.kill("coordinator", signal.SIGSTOP)
+    single.cli("down")
+    assert single.cli("verify", done["task"]).code == 0
+
+    single.up()
+    assert single.run("both", {"n": 4}, "--id", id)["output"] == [16, 1, 16]
+    assert single.cli("show", done["task"], "--json").json == done

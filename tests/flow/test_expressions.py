@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from folkmoot import FolkmootError
+from folkmoot.flow.expressions import holds, render
+
+VARIABLES = {"input": {"n": 2, "text": "a\0é", "map": dict.fromkeys("qwertyuiop", 1)}}
+
+
+@pytest.mark.parametrize(
+    ("template", "value"),
+    [
+        ("${input.n}", 2),
+        ("${input.n} and ${[1, null]}", "2 and [1,null]"),
+        ("${input.text}", "a\0é"),
+        ("${{'a': {'b': '}'}}.a}", {"b": "}"}),
+        ("$${input.n} costs $5", "${input.n} costs $5"),
+        ({"k": ["${input.n < 2.5}", 3]}, {"k": [True, 3]}),
+        ("${input.map.map(k, k)}", sorted("qwertyuiop")),
+        ("${input.map.filter(k, k > 't')}", ["u", "w", "y"]),
+        ("${'.map(' + 'A'.lowerAscii()}", ".map(a"),
+        ("${math.greatest(input.n, 7)}", 7),
+        ("", ""),
+    ],
+)
+def test_templates_are_filled_in(template, value):
+    assert render(template, VARIABLES) == value
+
+
+@pytest.mark.parametrize(
+    ("template", "reason"),
+    [
+        ("${input.nope}", "has no field 'nope'"),
+        ("${1 +}", "is not CEL"),
+        ("${input.n", "never closed"),
+        ("${1 / 0}", "division by zero"),
+        ("${0.0 / 0.0}", "no finite number"),
+        ("${b'x'}", "not JSON"),
+    ],
+)
+def test_a_bad_expression_says_what_is_wrong(template, reason):
+    with pytest.raises(FolkmootError, match=reason):
+        render(template, VARIABLES)
+
+
+def test_a_condition_must_be_true_or_false():
+    with pytest.raises(FolkmootError, match="not true or false"):
+        holds("${input.n}", VARIABLES)
+
+
+@given(st.text() | st.just("${input}"))
+def test_any_text_passes_through_untouched(text):
+    assert render("[${input}]", {"input": text}) == f"[{text}]"
