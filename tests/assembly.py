@@ -20,6 +20,8 @@ from folkmoot.wire.envelope import NEVER, Draft, act, answers
 SILENT = object()
 """What a skill returns to never answer."""
 
+_FRESH = {"alive": True, "successes": 0, "failures": 0}
+
 
 def key(name):
     return SigningKey(digest(name.encode()))
@@ -121,11 +123,16 @@ class Assembly:
     def _fact(self, agent, kind, name):
         if kind == "flow":
             return self.flows.get(name)
+        if kind == "group":
+            return [name]
+        if kind == "callers":
+            return None
         if kind == "bid":
             return self.claims.get(agent, {"capability": 1000, "availability": 1000})
-        agents = {"coordinator": ("folkmoot", self.flows), **self.agents}
+        if name in self.flows:
+            return [{**_FRESH, "agent": "coordinator", "owner": "folkmoot", "kind": "flow"}]
         return [
-            {"agent": a, "owner": o, "alive": a not in self.dead, "successes": 0, "failures": 0}
-            for a, (o, skills) in agents.items()
+            {**_FRESH, "agent": a, "owner": o, "alive": a not in self.dead}
+            for a, (o, skills) in self.agents.items()
             if name in skills
         ]

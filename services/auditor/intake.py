@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import AsyncIterator, Iterator
 
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
-from pydantic import TypeAdapter, ValidationError
 
 from folkmoot.archive.store import Archive
 from folkmoot.bus.connection import Stored
@@ -14,11 +13,11 @@ from folkmoot.identity.trust import parse
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.v1.journal_pb2 import Entry, StoredEntry
 from folkmoot.wire import subjects
-from folkmoot.wire.envelope import Message
+from folkmoot.wire.envelope import NEVER, Message
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.refusal import REFUSAL, Refusal
 
-_REFUSAL = TypeAdapter(Refusal)
+_ONLY_A_RECIPIENT_KNOWS = (Code.REPLAYED, Code.MISADDRESSED, Code.OUT_OF_TURN)
 
 
 class Intake:
@@ -29,7 +28,7 @@ class Intake:
     async def messages(self) -> None:
         """What does not verify is kept apart, so that a forgery cannot spoil the task it names."""
         async for batch in self._follow(subjects.MESSAGES):
-            certificates, messages, unverified, refusals = [], [], [], []
+            certificates, messages, unverified, refusals, notices = [], [], [], [], []
             for stored in batch:
                 if stored.subject.startswith(subjects.certificate("")):
                     certificates.append((stored.position, stored.data))
@@ -40,15 +39,37 @@ class Intake:
                     if error.code == Code.UNREACHABLE:
                         raise
                     unverified.append((stored.position, stored.data))
-                    refusals.append(Refusal.of(stored.position, stored.subject, stored.data, error))
+                    refusals.append(
+                        Refusal.of(
+                            stored.position, stored.subject, stored.data, error, subjects.AUDITOR
+                        )
+                    )
                 else:
-                    messages.append((stored.position, message.envelope.task, stored.data))
-                    refusals.extend(_refusal_in(message, stored.position))
+                    said = message.envelope
+                    opens = said.sender in subjects.CALLERS and not said.causes
+                    messages.append(
+                        (stored.position, said.task, opens, stored.subject, stored.data)
+                    )
+                    notices += [message] if said.ontology == REFUSAL else []
             with self._archive.advancing(subjects.MESSAGES, batch[-1].position):
                 self._archive.add_certificates(certificates)
                 self._archive.add_messages(messages)
                 self._archive.add_unverified(unverified)
-                self._archive.add_refusals(refusals)
+                self._archive.add_refusals([*refusals, *filter(None, map(self._reported, notices))])
+
+    def _reported(self, notice: Message) -> Refusal | None:
+        """An agent is believed only about its own inbox."""
+        reporter, error = notice.envelope.sender, notice.error()
+        position = notice.value.get("position") if isinstance(notice.value, dict) else None
+        if (
+            error.code in _ONLY_A_RECIPIENT_KNOWS
+            and isinstance(position, int)
+            and 0 < position < NEVER
+        ):
+            subject, data = self._archive.message_at(position) or ("", b"")
+            if subject.startswith(subjects.message(reporter, "")):
+                return Refusal.of(position, subject, data, error, reporter)
+        return None
 
     async def journals(self, stream: str) -> None:
         agent = stream.removeprefix(subjects.journal_stream(""))
@@ -63,14 +84,6 @@ class Intake:
 
     def _follow(self, stream: str) -> AsyncIterator[list[Stored]]:
         return follow(self._member.bus, stream, after=self._archive.cursor(stream))
-
-
-def _refusal_in(message: Message, position: int) -> Iterator[Refusal]:
-    if message.envelope.ontology == REFUSAL:
-        with contextlib.suppress(ValidationError):
-            refusal = _REFUSAL.validate_python(message.value)
-            if 0 < refusal.position < position:
-                yield refusal
 
 
 def _entry(agent: str, stored: Stored) -> Iterator[tuple[str, str, bytes]]:

@@ -9,6 +9,10 @@ from folkmoot.wire.errors import Code, FolkmootError
 
 
 async def serve(process: Process) -> None:
+    project = process.project
+    if not project.config.local_models:  # Started by a compose file, and every model has a `url`.
+        process.ready()
+        await asyncio.Future()
     try:
         from .api import build_app
         from .model import LocalModel
@@ -19,7 +23,6 @@ async def serve(process: Process) -> None:
             "Install Folkmoot's `local` extra, or give the model a `url`.",
         ) from None
 
-    project = process.project
     models = {name: LocalModel.load(name) for name in project.config.local_models}
     app = build_app(models, load_keys(project, process.name).inference_token)
     async with serve_http(app, project.listen_host, project.port("inference")):

@@ -2,16 +2,17 @@
 
 import asyncio
 import contextlib
+import logging
 
 from nats.aio.msg import Msg
 from pydantic import ValidationError
 
 from folkmoot.bus.pull import follow
 from folkmoot.host.directory import fetch_roster, heartbeat
-from folkmoot.host.member import Member, now
+from folkmoot.host.member import Member
 from folkmoot.host.process import Process
 from folkmoot.identity.trust import parse
-from folkmoot.protocols.roster import ROSTER, Roster
+from folkmoot.protocols.roster import ROSTER, Card, Roster
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.wire import subjects
 from folkmoot.wire.envelope import notice
@@ -20,7 +21,7 @@ from folkmoot.wire.errors import FolkmootError
 from .presence import Presence
 from .standing import Standings
 
-_LOOK_SECONDS = 0.25
+log = logging.getLogger("folkmoot.monitor")
 
 
 async def serve(process: Process) -> None:
@@ -34,7 +35,7 @@ async def serve(process: Process) -> None:
                 presence.hear(await member.message(parse(Signed, beat.data)))
 
         await member.bus.subscribe(subjects.heartbeat("*"), on_heartbeat)
-        tasks.create_task(heartbeat(member, {}))
+        tasks.create_task(heartbeat(member, Card(since=member.now(), skills={})))
         tasks.create_task(_publish_changes(member, roster))
         process.ready()
         async for batch in follow(member.bus, subjects.MESSAGES, after=roster.open_from):
@@ -46,7 +47,10 @@ async def _publish_changes(member: Member, roster: Roster) -> None:
     published = None
     while True:
         if (current := roster.model_dump()) != published:
-            signed = member.sign(notice("*", ROSTER, current, now()))
-            await member.bus.store(subjects.ROSTER_SUBJECT, signed.SerializeToString())
+            try:
+                signed = member.sign(notice("*", ROSTER, current, member.now()))
+                await member.bus.store(subjects.ROSTER_SUBJECT, signed.SerializeToString())
+            except FolkmootError as error:
+                log.error("work goes on by the last roster, as this one cannot be sent: %s", error)
             published = current
-        await asyncio.sleep(_LOOK_SECONDS)
+        await asyncio.sleep(member.pace.batch_seconds)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from folkmoot.flow.fields import SKILL_NAME
 from folkmoot.protocols.roster import CARD, Card, Listing, Roster, Standing
-from folkmoot.wire.content import encode
+from folkmoot.wire.content import Json, encode
 from folkmoot.wire.envelope import Message
 from folkmoot.wire.subjects import COORDINATOR, MONITOR
 
 MISSED_BEATS = 4
-MAX_SKILLS = 256
+MAX_SKILLS = 128
 MAX_SCHEMA_BYTES = 8 * 1024
 """Of one agent's, in all. Larger ones are left out of the roster, which has to fit a message."""
 
@@ -47,6 +47,8 @@ class Presence:
         past = self._roster.agents[name].skills if name in self._roster.agents else {}
         offered = [skill for skill in card.skills if SKILL_NAME.fullmatch(skill)][:MAX_SKILLS]
         skills = {skill: past.get(skill, Standing()) for skill in offered}
+        for skill, standing in skills.items():
+            standing.kind, standing.on = card.skills[skill].kind, card.skills[skill].on
         self._roster.agents[name] = Listing(
             owner=owner, alive=True, since=card.since, skills=skills
         )
@@ -57,12 +59,12 @@ class Presence:
         roster.unheard = [name for name in self._missed if name not in roster.agents]
         before, roster.inputs = roster.inputs, {}
         for name, listing in roster.agents.items():
-            schemas = self._cards[name].skills if name in self._cards else before
-            if (
-                name in self._cards.keys() - {COORDINATOR}
-                and len(encode(schemas)) > MAX_SCHEMA_BYTES
-            ):
-                schemas = {}
+            schemas = _schemas(name, self._cards[name]) if name in self._cards else before
             for skill in listing.skills:
                 agreed = roster.inputs.get(skill, schemas.get(skill)) == schemas.get(skill)
                 roster.inputs[skill] = schemas.get(skill) if agreed else None
+
+
+def _schemas(name: str, card: Card) -> dict[str, Json]:
+    schemas = {skill: described.input for skill, described in card.skills.items()}
+    return schemas if name == COORDINATOR or len(encode(schemas)) <= MAX_SCHEMA_BYTES else {}

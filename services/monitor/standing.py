@@ -19,14 +19,15 @@ from folkmoot.v1.envelope_pb2 import (
     Envelope,
     Signed,
 )
-from folkmoot.wire.envelope import Message
+from folkmoot.wire import subjects
+from folkmoot.wire.envelope import DELEGATED, Message
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import PLATFORM
 
 _ORDERS = (REQUEST, QUERY_REF, ACCEPT_PROPOSAL)
 _ENDINGS = (INFORM, FAILURE, REFUSE, NOT_UNDERSTOOD, CANCEL)
 _LET_DOWN = (Code.SILENT, Code.TIMEOUT)
-_BLAMELESS = (Code.INVALID_INPUT, Code.OVER_BUDGET, Code.CANCELLED)
+_BLAMELESS = (Code.INVALID_INPUT, Code.OVER_BUDGET, Code.CANCELLED, Code.FORBIDDEN, Code.REJECTED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,10 @@ class _Order:
 
 
 class Standings:
-    """Only work that the platform handed out counts, so no agent can write its own record."""
+    """Only work that the platform handed out for a caller counts, and a copy of an order does not.
+
+    So no agent can write its own record, or a rival's.
+    """
 
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
@@ -50,7 +54,7 @@ class Standings:
             # The signature is checked only where it would count.
             if key in self._open and claim.performative in _ENDINGS:
                 self._close(await member.message(signed), stored.position)
-            elif _is_order(claim):
+            elif _is_order(claim) and subjects.carrier(stored.subject) == claim.sender:
                 await member.message(signed)
                 self._open.setdefault(key, _Order(stored.position, claim.skill))
         self._roster.counted_to = max(self._roster.counted_to, stored.position)
@@ -67,7 +71,7 @@ class Standings:
             listing.skills[skill].failures += ending.error().code in _LET_DOWN
         elif ending.envelope.performative == INFORM:
             listing.skills[skill].successes += 1
-        elif ending.error().code not in _BLAMELESS:
+        elif ending.error().code not in _BLAMELESS and not ending.error().is_answer:
             listing.skills[skill].failures += 1
 
 
@@ -76,6 +80,7 @@ def _is_order(envelope: Envelope) -> bool:
         envelope.performative in _ORDERS
         and not envelope.reply
         and envelope.sender in PLATFORM
+        and DELEGATED not in envelope.labels
         and envelope.recipient not in PLATFORM
     )
 

@@ -10,7 +10,7 @@ from folkmoot.protocols.decisions import decision_machine
 
 async def serve(process: Process) -> None:
     async with process.join() as member, asyncio.TaskGroup() as tasks:
-        directory = Directory(member)
+        directory = Directory(member, process.project.config.agents)
         tasks.create_task(directory.watch())
         await directory.complete()
         process.ready()

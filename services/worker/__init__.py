@@ -1,12 +1,16 @@
 """A worker runs the skills of one of the project's agents."""
 
 import asyncio
+import contextlib
 
 from folkmoot.host.directory import heartbeat
 from folkmoot.host.loop import Host
 from folkmoot.host.process import Process
-from folkmoot.protocols.perform import skill_machine
+from folkmoot.host.pulse import pulse
+from folkmoot.protocols.perform import BID, skill_machine
+from folkmoot.protocols.roster import Card
 from folkmoot.sdk.models import Models
+from folkmoot.wire.content import Json
 
 from .loading import load_agent, started
 from .running import Skills
@@ -14,8 +18,16 @@ from .running import Skills
 
 async def serve(process: Process) -> None:
     agent = load_agent(process.project, process.name)
+    spec = process.project.config.agents[process.name]
+
+    def facts(kind: str, skill: str) -> Json:
+        return skills.bid(skill) if kind == BID else spec.callers_of(skill)
+
     async with started(agent) as deps, process.join() as member, asyncio.TaskGroup() as tasks:
-        skills = Skills(process.name, agent._skills, Models(process.project, process.name), deps)
-        tasks.create_task(heartbeat(member, skills.schemas()))
-        process.ready()
-        await Host(member, skill_machine, lambda _, skill: skills.bid(skill), skills.run).run()
+        skills = Skills(member, agent, Models(process.project, process.name), deps)
+        host = Host(member, skill_machine, facts, skills.run)
+        card = Card(since=member.now(), skills={n: s.card for n, s in agent._skills.items()})
+        tasks.create_task(heartbeat(member, card))
+        with pulse(process, card, host.messages) if process.alone else contextlib.nullcontext():
+            process.ready()
+            await host.run()

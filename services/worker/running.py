@@ -2,72 +2,103 @@
 
 import asyncio
 import contextvars
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from folkmoot.flow.fields import suggest
 from folkmoot.host.calls import Calls
-from folkmoot.host.loop import IN_FLIGHT
-from folkmoot.host.member import now
+from folkmoot.host.member import Member
 from folkmoot.mechanisms.bidding import WHOLE
+from folkmoot.protocols.budget import Allowance
+from folkmoot.sdk.agent import Agent
 from folkmoot.sdk.context import Context
+from folkmoot.sdk.effects import BEGUN, Effects
 from folkmoot.sdk.models import Models
-from folkmoot.sdk.skill import Skill
-from folkmoot.wire.content import Json, decode, pack
+from folkmoot.sdk.skill import Rejected, Skill
+from folkmoot.sdk.work import Slot, Work
+from folkmoot.v1.journal_pb2 import Call
+from folkmoot.wire.content import Json
 from folkmoot.wire.envelope import NEVER, Message, error_as_json
 from folkmoot.wire.errors import Code, FolkmootError
 
 from .loading import describe
+from .probation import Probation
+
+ANSWERS = 3
+"""How many a skill may give before a wrong one fails it."""
+_QUEUED = 256
+"""Orders taken beyond those that run, so that a busy worker still reads cancels, and bids."""
 
 
 class Skills:
-    def __init__(self, agent: str, skills: Mapping[str, Skill], models: Models, deps: Any) -> None:
-        self._agent = agent
-        self._skills = skills
+    def __init__(self, member: Member, agent: Agent, models: Models, deps: Any) -> None:
+        self._name = member.name
+        self._skills = agent._skills
+        self._concurrency = agent._concurrency
         self._models = models
         self._deps = deps
-        self._threads = ThreadPoolExecutor(IN_FLIGHT, "skill")
-        self._running = 0
-
-    def schemas(self) -> dict[str, Json]:
-        return {name: skill.schema for name, skill in self._skills.items()}
+        self._effects = Effects(member)
+        self._probation = Probation()
+        self._slots = asyncio.Semaphore(self._concurrency)
+        self._threads = ThreadPoolExecutor(self._concurrency, "skill")
+        self._in_hand = 0
 
     def bid(self, name: str) -> Json:
         if name not in self._skills:
             return None
         return {
             "capability": round(WHOLE * self._skills[name].capability),
-            "availability": WHOLE * max(0, IN_FLIGHT - self._running) // IN_FLIGHT,
+            "availability": WHOLE * max(0, self._concurrency - self._in_hand) // self._concurrency,
         }
 
     async def run(self, order: Message, calls: Calls) -> Json:
-        self._running += 1
+        self._in_hand += 1
+        if self._in_hand <= self._concurrency + _QUEUED:
+            calls.delivery.free_slot()
+        slot = Slot(calls, self._slots)
         try:
-            return {"output": await self._in_time(order, calls)}
+            return {"output": await self._in_time(order, calls, slot)}
         except FolkmootError as error:
             return {"error": error_as_json(error)}
         finally:
-            self._running -= 1
+            slot.give_up()
+            self._in_hand -= 1
 
-    async def _in_time(self, order: Message, calls: Calls) -> Json:
+    async def _in_time(self, order: Message, calls: Calls, slot: Slot) -> Json:
         name = order.envelope.skill
         if name not in self._skills:
-            message = f"{self._agent} does not offer {name!r}"
+            message = f"{self._name} does not offer {name!r}"
             raise FolkmootError(Code.UNKNOWN_NAME, message, suggest(name, self._skills))
         late = FolkmootError(
-            Code.TIMEOUT, f"{self._agent} did not finish {name} in time", "Raise the `timeout`."
+            Code.TIMEOUT, f"{self._name} did not finish {name} in time", "Raise the `timeout`."
         )
-        if (left := order.deadline - now()) <= 0:
+        seen_through = order.deadline == NEVER or any(c.kind == BEGUN for c in calls.recorded)
+        left = None if seen_through else (order.deadline - calls.member.now()) / 1000
+        if left is not None and left <= 0:
             raise late
         try:
-            async with asyncio.timeout(left / 1000 if order.deadline < NEVER else None):
-                return await self._call(self._skills[name], order, calls)
+            async with asyncio.timeout(left) as timeout:
+                await slot.take()
+                work = Work(calls, self._models, Allowance.granted_by(order).purse, slot, timeout)
+                async with self._probation.of(calls):
+                    return await self._answer(self._skills[name], work)
         except TimeoutError:
             raise late from None
 
-    async def _call(self, skill: Skill, order: Message, calls: Calls) -> Json:
-        context = Context(order, calls, self._models, self._deps)
+    async def _answer(self, skill: Skill, work: Work) -> Json:
+        """An answer that fails its type or its conditions goes back, if the skill takes `ctx`."""
+        context = Context(work, self._effects if skill.effects else None, self._deps)
+        while True:
+            try:
+                return await self._call(skill, work.calls.order, context)
+            except Rejected as rejected:
+                if not skill.takes_context or len(work.feedback) + 1 >= ANSWERS:
+                    raise
+                again = Call(kind="retry", occurrence=len(work.feedback))
+                again.started_at = work.calls.member.now()
+                work.feedback.append((await work.calls.record(again, rejected.reason)).result)
+
+    async def _call(self, skill: Skill, order: Message, context: Context) -> Json:
         try:
             arguments = skill.arguments(order.signed.content, context)
             if skill.is_async:
@@ -76,14 +107,17 @@ class Skills:
                 returned = await asyncio.get_running_loop().run_in_executor(
                     self._threads, contextvars.copy_context().run, _in_thread, skill, arguments
                 )
-            return _sendable(skill, skill.output(returned))
-        except FolkmootError:
-            raise
-        except BaseException as error:  # sys.exit() in a skill is that skill's failure too.
+            return skill.output(returned, arguments)
+        except BaseException as raised:  # sys.exit() in a skill is that skill's failure too.
             task = asyncio.current_task()
-            if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+            if isinstance(raised, asyncio.CancelledError) and task and task.cancelling():
                 raise
-            message = f"{self._agent}.{skill.name} raised {describe(error)}"
+            error = raised
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
+            if isinstance(error, FolkmootError):
+                raise error from None
+            message = f"{self._name}.{skill.name} raised {describe(error)}"
             raise FolkmootError(Code.SKILL_FAILED, message) from None
 
 
@@ -92,11 +126,3 @@ def _in_thread(skill: Skill, arguments: dict[str, Any]) -> Any:
         return skill.function(**arguments)
     except StopIteration as error:  # A future cannot hold one, and would never finish.
         raise RuntimeError("StopIteration").with_traceback(error.__traceback__) from None
-
-
-def _sendable(skill: Skill, output: Json) -> Json:
-    try:
-        return decode(pack(output))
-    except FolkmootError as error:
-        message = f"what {skill.name} returned cannot be sent: {error.message}"
-        raise FolkmootError(Code.INVALID_OUTPUT, message, error.remedy) from None

@@ -31,7 +31,7 @@ def flow(*steps):
         ("agents: [a]", "f.yaml:2: agents: this should be a map"),
         ("agents:\n\ta: 1", "f.yaml:3: this is not YAML"),
         ("models: {m: {url: '${env:URL}'}}", "f.yaml:2: models.m.url: the setting URL is not set"),
-        ("models: {m: {name: x}}", "a model needs `url`, or `local`"),
+        ("models: {m: {name: x}}", "a model needs `url`, `vllm` or `local`"),
         ("triggers: [{event: e, flow: f}]", "triggers[0].flow: there is no flow 'f'"),
         ("a: &a [*a]", "goes past 64 levels"),
         (
@@ -52,6 +52,13 @@ def flow(*steps):
             "flows.f.steps[0].parallel[1].with: no step called 'a' has ended by then",
         ),
         (flow("{ask: draft}") + "    input: {text: str}", "text has the type 'str'"),
+        (flow("{ask: draft}") + "    input: {$ref: '#/nope'}", "leads nowhere"),
+        (flow("{wait: soon}"), "'soon' is no duration"),
+        (flow("{wait: '2030-01-01T00:00'}"), "has no time zone"),
+        (flow("{ask: draft, with: '${item}'}"), "'item' is not known here"),
+        (flow("{approve: leads, escalate: heads}"), "`escalate` needs a `timeout`"),
+        (flow("{approve: leeds}") + "groups: {leads: [ana]}", "Did you mean 'leads'?"),
+        (flow("{ask: draft}") + "    coordinator: ours", "there is no coordinator 'ours'"),
         (flow("{ask: draft}") + "    input: {type: thing}", "this is no JSON Schema"),
     ],
 )

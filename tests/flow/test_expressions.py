@@ -21,6 +21,8 @@ VARIABLES = {"input": {"n": 2, "text": "a\0é", "map": dict.fromkeys("qwertyuiop
         ("${input.map.filter(k, k > 't')}", ["u", "w", "y"]),
         ("${'.map(' + 'A'.lowerAscii()}", ".map(a"),
         ("${math.greatest(input.n, 7)}", 7),
+        ("${input.map.size() + input['n']}", 12),
+        ("${has(input.none) ? 1 : input.map.q}", 1),
         ("", ""),
     ],
 )
@@ -42,6 +44,18 @@ def test_templates_are_filled_in(template, value):
 def test_a_bad_expression_says_what_is_wrong(template, reason):
     with pytest.raises(FolkmootError, match=reason):
         render(template, VARIABLES)
+
+
+@pytest.mark.parametrize("macro", ["all", "exists", "exists_one"])
+def test_a_walk_over_a_map_has_one_outcome_even_if_some_keys_fail(macro):
+    def outcome():
+        try:
+            variables = {"input": {"a": 2, "b": None, "c": 0}}
+            return render(f"${{input.{macro}(k, input[k] > 1)}}", variables)
+        except FolkmootError as error:
+            return error.code
+
+    assert len({outcome() for _ in range(50)}) == 1
 
 
 def test_a_condition_must_be_true_or_false():

@@ -73,7 +73,12 @@ def test_any_text_makes_a_safe_subject_token(first, second):
 
 @given(values)
 def test_any_content_reads_as_an_error_that_can_be_passed_on(value):
-    assert unpack(pack(error_as_json(error_from(value)))).keys() == {"code", "message", "remedy"}
+    assert unpack(pack(error_as_json(error_from(value)))).keys() == {
+        "code",
+        "message",
+        "remedy",
+        "data",
+    }
 
 
 def test_the_public_names_import_without_the_heavy_libraries():

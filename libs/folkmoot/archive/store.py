@@ -18,12 +18,15 @@ _SCHEMA = f"""
 BEGIN;
 CREATE TABLE cursors (name TEXT PRIMARY KEY, position INTEGER NOT NULL);
 CREATE TABLE certificates (position INTEGER PRIMARY KEY, chain BLOB NOT NULL);
-CREATE TABLE messages (position INTEGER PRIMARY KEY, task TEXT NOT NULL, signed BLOB NOT NULL);
+CREATE TABLE messages (
+    position INTEGER PRIMARY KEY, task TEXT NOT NULL, opens INTEGER NOT NULL,
+    subject TEXT NOT NULL, signed BLOB NOT NULL
+);
 CREATE TABLE entries (agent TEXT NOT NULL, task TEXT NOT NULL, signed BLOB NOT NULL);
 CREATE TABLE spans (task TEXT NOT NULL, service TEXT NOT NULL, pid INTEGER, span BLOB NOT NULL);
 CREATE TABLE refusals (
     position INTEGER, kind TEXT, reason TEXT, agent TEXT, claimed_sender TEXT, claimed_task TEXT,
-    PRIMARY KEY (position, kind)
+    reporter TEXT, PRIMARY KEY (position, kind)
 );
 CREATE TABLE unverified (position INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
 CREATE INDEX messages_by_task ON messages (task);
@@ -81,14 +84,20 @@ class Archive:
     def add_certificates(self, rows: Iterable[tuple[int, bytes]]) -> None:
         self._db.executemany("INSERT INTO certificates VALUES (?, ?)", rows)
 
-    def add_messages(self, rows: Iterable[tuple[int, str, bytes]]) -> None:
-        self._db.executemany("INSERT INTO messages VALUES (?, ?, ?)", rows)
+    def add_messages(self, rows: Iterable[tuple[int, str, bool, str, bytes]]) -> None:
+        self._db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?)", rows)
+
+    def message_at(self, position: int) -> tuple[str, bytes] | None:
+        """Its subject, and its bytes."""
+        query = "SELECT subject, signed FROM messages WHERE position = ?"
+        row = self._db.execute(query, [position]).fetchone()
+        return (row[0], row[1]) if row else None
 
     def add_unverified(self, rows: Iterable[tuple[int, bytes]]) -> None:
         self._db.executemany("INSERT INTO unverified VALUES (?, ?)", rows)
 
     def add_refusals(self, refusals: Iterable[Refusal]) -> None:
-        insert = "INSERT OR IGNORE INTO refusals VALUES (?, ?, ?, ?, ?, ?)"
+        insert = "INSERT OR IGNORE INTO refusals VALUES (?, ?, ?, ?, ?, ?, ?)"
         self._db.executemany(insert, map(astuple, refusals))
 
     def add_entries(self, rows: Iterable[tuple[str, str, bytes]]) -> None:
@@ -98,7 +107,7 @@ class Archive:
         self._db.executemany("INSERT INTO spans VALUES (?, ?, ?, ?)", rows)
 
     def tasks(self) -> list[str]:
-        query = "SELECT task FROM messages WHERE task != '' GROUP BY task ORDER BY min(position)"
+        query = "SELECT task FROM messages WHERE opens GROUP BY task ORDER BY min(position)"
         return [task for (task,) in self._db.execute(query)]
 
     def refusals(self) -> Iterator[Refusal]:

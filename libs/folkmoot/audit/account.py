@@ -1,20 +1,33 @@
 """Who asked, bid, voted and answered in a task, told from its signed messages and journals."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+
+from pydantic import TypeAdapter, ValidationError
 
 from folkmoot.audit.history import History, JobRecord, Line
 from folkmoot.audit.record import Record
 from folkmoot.audit.trace import Trace, trace_of
+from folkmoot.protocols.budget import MICROS
+from folkmoot.protocols.conversation import CONTROL
 from folkmoot.protocols.delegate import read_bid
-from folkmoot.protocols.fipa import FIPA_QUERY
 from folkmoot.protocols.offers import OFFERS, Offer
-from folkmoot.v1.envelope_pb2 import INFORM, PROPOSE
+from folkmoot.v1.envelope_pb2 import INFORM, PROPOSE, QUERY_REF
 from folkmoot.wire.content import Json, decode
 from folkmoot.wire.envelope import Message, act, answers
+from folkmoot.wire.errors import Code
 from folkmoot.wire.refusal import Refusal
 
+_OFFERS = TypeAdapter(list[Offer])
+_CALLS = {
+    "model": "prompted {model}",
+    "tool": "used {name}",
+    "step": "did {name}",
+    "retry": "was told to try again",
+}
 _WORDS = {
+    "query-if": "put it to {to}",
     "request": "asked {to} for {skill}",
     "query-ref": "polled {to} on {skill}",
     "cfp": "called {to} to bid for {skill}",
@@ -36,7 +49,7 @@ class Event:
     agent: str
     owner: str
     act: str
-    """A performative, or `generate` for a model call."""
+    """A performative, `generate` for a model call, or the kind of another call."""
     did: str
     """The same, in words."""
     to: str
@@ -44,6 +57,7 @@ class Event:
     content: Json
     took_ms: int | None = None
     tokens: int = 0
+    money: float = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +89,8 @@ def explain(record: Record, root: bytes) -> Account:
         if ending.envelope.performative == INFORM:
             state, output = "done", ending.value
         else:
-            state, error = "failed", str(ending.error())
+            state = "cancelled" if ending.error().code == Code.CANCELLED else "failed"
+            error = str(ending.error())
     return Account(
         task=record.task,
         name=opening.envelope.skill,
@@ -99,20 +114,26 @@ class _Teller:
         self._history = history
         self._start = history.opening.envelope.sent_at
         self._asked: dict[str, Message] = {history.opening.envelope.conversation: history.opening}
+        self._told: set[tuple[str, str]] = set()
         self._offers: dict[tuple[str, str], Offer] = {}
 
     def job(self, job: JobRecord, depth: int) -> Iterator[Event]:
+        if (job.agent, job.key) in self._told:
+            return
+        self._told.add((job.agent, job.key))
         untold: dict[str, Message] = {}
         for line in job.lines:
             heard = self._history.messages.get(line.entry.message)
-            if heard and heard.envelope.reply:
+            if heard and heard.envelope.protocol == CONTROL:
+                yield self.message(heard, depth)
+            elif heard and heard.envelope.reply:
                 if heard.envelope.performative != PROPOSE and (
                     asked := untold.pop(heard.envelope.conversation, None)
                 ):
                     yield from self.job(self._history.job_for(asked), depth + 1)
                 yield self.message(heard, depth)
-            if line.entry.call.kind == "model":
-                yield self._generation(line, depth)
+            if line.entry.call.kind in _CALLS:
+                yield self._call(line, depth)
             self._note_offers(line)
             for message in self._history.sent(line):
                 if not message.envelope.reply:
@@ -126,6 +147,8 @@ class _Teller:
         envelope, content, took = message.envelope, message.value, None
         name = act(envelope.performative)
         did = _WORDS.get(name, f"said {name}").format(to=envelope.recipient, skill=envelope.skill)
+        if envelope.protocol == CONTROL:
+            did = f"said {envelope.ontology.removeprefix('folkmoot.')}"
         offer = self._offers.get((envelope.sender, envelope.skill))
         if envelope.performative == PROPOSE and offer:
             bid = read_bid(message, offer)
@@ -138,7 +161,7 @@ class _Teller:
             }
         elif envelope.reply and (asked := self._asked.get(envelope.conversation)):
             took = envelope.sent_at - asked.envelope.sent_at
-            if (envelope.performative, envelope.protocol) == (INFORM, FIPA_QUERY.name):
+            if (envelope.performative, asked.envelope.performative) == (INFORM, QUERY_REF):
                 did = "voted"
         return Event(
             at_ms=envelope.sent_at - self._start,
@@ -152,26 +175,29 @@ class _Teller:
             content=content,
             took_ms=took,
             tokens=envelope.spent.tokens,
+            money=envelope.spent.micros / MICROS,
         )
 
-    def _generation(self, line: Line, depth: int) -> Event:
+    def _call(self, line: Line, depth: int) -> Event:
         entry, call = line.entry, line.entry.call
         return Event(
             at_ms=entry.at - self._start,
             depth=depth,
             agent=entry.sender,
             owner=line.owner,
-            act="generate",
-            did=f"prompted {call.model}",
-            to=call.model,
+            act="generate" if call.kind == "model" else call.kind,
+            did=_CALLS[call.kind].format(model=call.model, name=call.name),
+            to=call.model or call.name,
             step="",
-            content=decode(line.content)["result"],
+            content=decode(line.content).get("result"),
             took_ms=entry.at - call.started_at,
             tokens=call.input_tokens + call.output_tokens,
+            money=call.micros / MICROS,
         )
 
     def _note_offers(self, line: Line) -> None:
         for name, fact in decode(line.content)["facts"].items():
             kind, _, skill = name.partition(":")
-            if kind == OFFERS:
-                self._offers.update({(each["agent"], skill): Offer(**each) for each in fact})
+            with contextlib.suppress(ValidationError):  # That is for `verify` to report.
+                offers = _OFFERS.validate_python(fact) if kind == OFFERS else []
+                self._offers.update({(offer.agent, skill): offer for offer in offers})

@@ -11,6 +11,7 @@ from folkmoot.protocols.conversation import journal_key
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.v1.identity_pb2 import Chain
 from folkmoot.v1.journal_pb2 import Entry
+from folkmoot.wire.content import decode
 from folkmoot.wire.envelope import Message
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import CALLERS
@@ -94,6 +95,9 @@ class History:
         entry = self._trust.entry(signed)
         if entry.sender != agent:
             raise FolkmootError(Code.FORGED, f"it holds an entry by {entry.sender}")
+        noted = decode(signed.content)
+        if not (isinstance(noted, dict) and isinstance(noted.get("facts"), dict)):
+            raise FolkmootError(Code.MALFORMED, f"entry {entry.index} does not hold its facts")
         return Line(id_of(signed), entry, signed.content, self._trust.owner(entry))
 
     def sent(self, line: Line) -> list[Message]:

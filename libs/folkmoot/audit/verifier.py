@@ -5,19 +5,17 @@ from dataclasses import dataclass
 from folkmoot.audit.history import INCOMPLETE, INVALID, Fault, History, JobRecord, Line
 from folkmoot.audit.record import Record
 from folkmoot.audit.trace import Trace, trace_of
-from folkmoot.flow.engine import flow_machine
+from folkmoot.flow.machines import MACHINES
 from folkmoot.protocols.conversation import ERROR, journal_key
-from folkmoot.protocols.decisions import decision_machine
-from folkmoot.protocols.machine import Machine, Machines, Turn
-from folkmoot.protocols.perform import skill_machine
+from folkmoot.protocols.machine import Machine, Turn
 from folkmoot.v1.envelope_pb2 import NOT_UNDERSTOOD, Envelope
 from folkmoot.wire.content import decode
 from folkmoot.wire.envelope import Draft, Message, act, answers, error_from
-from folkmoot.wire.subjects import COORDINATOR, NEGOTIATOR
+from folkmoot.wire.subjects import CALLERS, COORDINATOR, NEGOTIATOR, PEOPLE
 
 VERIFIED = "verified"
 
-_MACHINES: dict[str, Machines] = {COORDINATOR: flow_machine, NEGOTIATOR: decision_machine}
+_ROLES = {COORDINATOR: "flow/", NEGOTIATOR: "decision/"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +38,7 @@ def verify(record: Record, root: bytes) -> Verdict:
         # 2. Every journal is one unbroken chain, and all that it names is in the record.
         for job in jobs:
             _check_chain(history, job)
-        # 3. Whatever an agent heard, the sender's own journal says that it sent.
+        # 3. Whatever an agent relied on, the sender's own journal says that it sent.
         _check_provenance(history, jobs)
         # 4. Every message, and its causes, is what the agent's Machine decides on those inputs.
         for job in jobs:
@@ -78,16 +76,16 @@ def _check_chain(history: History, job: JobRecord) -> None:
 
 def _check_provenance(history: History, jobs: list[JobRecord]) -> None:
     sent = {id for job in jobs for line in job.lines for id in line.entry.outputs}
-    sent.add(history.opening.id)
+    relied_on = {cause for id in sent for cause in history.messages[id].envelope.causes}
     for job in jobs:
         for line in job.lines:
             if not line.entry.message:
                 continue
-            heard = history.messages[line.entry.message].envelope
+            message = history.messages[line.entry.message]
+            heard = message.envelope
             if (heard.recipient, journal_key(heard)) != (job.agent, job.key):
                 raise Fault(INVALID, _place(line), "it takes a message that was meant for another")
-            # Refusing a message changes no journal, so `not-understood` is in none.
-            if line.entry.message not in sent and heard.performative != NOT_UNDERSTOOD:
+            if message.id in relied_on and message.id not in sent and _is_journaled(message):
                 raise Fault(
                     INCOMPLETE,
                     _place(line),
@@ -95,8 +93,18 @@ def _check_provenance(history: History, jobs: list[JobRecord]) -> None:
                 )
 
 
+def _is_journaled(message: Message) -> bool:
+    """Callers and people keep no journals, and refusing a message changes none."""
+    envelope = message.envelope
+    human = envelope.sender in CALLERS or message.owner == PEOPLE
+    return not human and envelope.performative != NOT_UNDERSTOOD
+
+
 def _check_decisions(history: History, job: JobRecord) -> None:
-    machine = _MACHINES.get(job.agent, skill_machine)(job.agent, job.key)
+    name = job.lines[0].entry.machine
+    if name not in MACHINES or not name.startswith(_ROLES.get(job.agent, "")):
+        raise Fault(INVALID, _place(job.lines[0]), f"{name!r} is not this agent's Machine")
+    machine = MACHINES[name](job.agent, job.key)
     for line in job.lines:
         drafts, sent = _replay(history, machine, line), history.sent(line)
         for draft, message in zip(drafts, sent, strict=False):

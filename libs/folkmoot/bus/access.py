@@ -38,6 +38,8 @@ def _hosting(agent: str) -> list[str]:
         subjects.timer(agent),
         subjects.spans(agent),
         subjects.heartbeat(agent),
+        subjects.progress(agent, None),
+        f"{_GET}.{ROSTER}",
         f"{_GET}.{subjects.journal_stream(agent)}",
         *(f"{_NEXT}.{stream}.{agent}" for stream in (MESSAGES, TIMERS)),
         *(f"$JS.ACK.{stream}.{agent}.>" for stream in (MESSAGES, TIMERS)),
@@ -52,7 +54,7 @@ def _following(stream: str) -> list[str]:
 def _rights(login: str) -> Rights:
     match login:
         case subjects.COORDINATOR | subjects.NEGOTIATOR:
-            return Rights([*_hosting(login), f"{_GET}.{ROSTER}"], [ROSTER_SUBJECT])
+            return Rights(_hosting(login), [ROSTER_SUBJECT])
         case subjects.MONITOR:
             publish = [*_following(MESSAGES), ROSTER_SUBJECT, f"{_GET}.{ROSTER}"]
             return Rights([*publish, subjects.heartbeat(login)], [subjects.heartbeat("*")])
@@ -61,7 +63,9 @@ def _rights(login: str) -> Rights:
         case subjects.OPERATOR | subjects.GATEWAY:
             write = [subjects.message("*", login), subjects.ANY_TASK]
             read = [f"{_GET}.*", f"{API}.STREAM.INFO.*", f"{API}.STREAM.NAMES", _CERTIFICATES]
-            return Rights([*write, *read], [subjects.message(login, "*")])
+            return Rights(
+                [*write, *read], [subjects.message(login, "*"), subjects.progress("*", None)]
+            )
     return Rights(
         [">"] if login == ADMIN else [_local(each, login) for each in _hosting(login)], []
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from dataclasses import dataclass
@@ -27,16 +28,20 @@ class Pull:
 
     def __init__(self, bus: Bus, stream: str, consumer: str, window: int) -> None:
         self.heard_at = time.monotonic()
+        self.outage_ended_at = -math.inf
         self._bus = bus
         self._subject = f"{bus.api}.CONSUMER.MSG.NEXT.{stream}.{consumer}"
         self._window = window
         self._room = window
         self._asked = 0
         self._wake = asyncio.Event()
+        self._reconnects = bus.reconnects
 
     async def run(self, on_message: Callable[[Msg], None]) -> None:
         async def receive(message: Msg) -> None:
-            self.heard_at = time.monotonic()
+            silence, self.heard_at = time.monotonic() - self.heard_at, time.monotonic()
+            if silence > 1.5 * _LEASE_SECONDS or self._reconnects != self._bus.reconnects:
+                self.outage_ended_at, self._reconnects = self.heard_at, self._bus.reconnects
             if message.reply:
                 self._asked = max(0, self._asked - 1)
                 self._room -= 1
@@ -90,7 +95,11 @@ class Delivery:
     ack_subject: str
     inbox: "Inbox"
     since: float
+    count: int
+    """How often it has been delivered, this time included."""
     holds_slot: bool = True
+    waiting: bool = False
+    """It waits for others, so stopping now would interrupt nothing."""
 
     def free_slot(self) -> None:
         """Keep the delivery, but let the next one in."""
@@ -112,7 +121,8 @@ class Inbox:
     def __init__(self, bus: Bus, stream: str, window: int) -> None:
         self.bus = bus
         self.pull = Pull(bus, stream, bus.login, window)
-        self._held: dict[int, Delivery] = {}
+        self.held: dict[int, Delivery] = {}
+        self._pulling: asyncio.Task[None] | None = None
 
     async def serve(self, handle: Callable[[Delivery], Coroutine[None, None, None]]) -> None:
         async def hold(delivery: Delivery) -> None:
@@ -120,28 +130,36 @@ class Inbox:
                 await handle(delivery)
             finally:
                 delivery.free_slot()
-                del self._held[delivery.stored.position]
+                del self.held[delivery.stored.position]
 
         def receive(message: Msg) -> None:
-            stored = _stored(message)
-            if held := self._held.get(stored.position):
+            stored, count = _stored(message), int(message.reply.split(".")[-5])
+            if held := self.held.get(stored.position):
                 held.ack_subject = message.reply
                 self.pull.make_room()
+            elif count > 1 and time.monotonic() - self.pull.outage_ended_at < _LEASE_SECONDS:
+                # Its holder may be alive, and only unheard. If not, it will come round again.
+                self.pull.make_room()
             else:
-                delivery = Delivery(stored, message.reply, self, time.monotonic())
-                self._held[stored.position] = delivery
+                delivery = Delivery(stored, message.reply, self, time.monotonic(), count)
+                self.held[stored.position] = delivery
                 tasks.create_task(hold(delivery))
 
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._keep_alive())
-            await self.pull.run(receive)
+            self._pulling = tasks.create_task(self.pull.run(receive))
+
+    def close(self) -> None:
+        """Take no more. What is in hand goes on."""
+        if self._pulling:
+            self._pulling.cancel()
 
     async def _keep_alive(self) -> None:
         """Work that takes long is not work that died."""
         while True:
             await asyncio.sleep(ACK_WAIT_SECONDS / 4)
             stale = time.monotonic() - 0.5
-            for delivery in [each for each in self._held.values() if each.since < stale]:
+            for delivery in [each for each in self.held.values() if each.since < stale]:
                 await self.bus.publish(delivery.ack_subject, b"+WPI")
 
 
@@ -188,5 +206,5 @@ async def follow(bus: Bus, stream: str, after: int) -> AsyncIterator[list[Stored
 
 
 def _stored(message: Msg) -> Stored:
-    """The reply subject ends: stream position, consumer position, time, number pending."""
+    """The reply subject ends: deliveries, position, consumer position, time, pending."""
     return Stored(int(message.reply.split(".")[-4]), message.subject, message.data)

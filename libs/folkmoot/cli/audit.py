@@ -1,6 +1,7 @@
 """`explain`, `verify` and `alerts`. They read the archive, with or without a running stack."""
 
 import asyncio
+import contextlib
 import time
 from collections import Counter
 from dataclasses import asdict
@@ -150,7 +151,8 @@ def _event_line(event: Event) -> str:
     )
     content = event.content
     if event.act == "generate":
-        content = content["completion"]["text"]
+        with contextlib.suppress(KeyError, TypeError):
+            content = content["completion"]["text"]
     elif event.act in ("failure", "refuse", "cancel") and isinstance(content, dict):
         content = content.get("message", content.get("code"))
     elif event.act == "query-ref" or (event.act, event.to) == ("request", subjects.NEGOTIATOR):
@@ -158,6 +160,7 @@ def _event_line(event: Event) -> str:
     said = "" if content is None else f": {compact(content, _WIDTH)}"
     costs = [] if event.took_ms is None else [_duration(event.took_ms)]
     costs += [f"{event.tokens:,} tokens"] if event.tokens else []
+    costs += [f"costing {event.money:g}"] if event.money else []
     return f"{who} {event.did}{said}" + (f"  [{', '.join(costs)}]" if costs else "")
 
 

@@ -1,12 +1,15 @@
 """Every command and flag. The work is imported on use, so that each command starts quickly."""
 
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from folkmoot.project.folder import Project
+
+if TYPE_CHECKING:
+    from folkmoot import Moot, Task
 
 app = typer.Typer(
     help="Run teams of LLM agents as separate services, and answer for what they decide.",
@@ -26,6 +29,7 @@ File = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Report as JSON, one line an item.")]
 TaskId = Annotated[str, typer.Argument(metavar="TASK", help="A task's id.")]
+StepName = Annotated[str | None, typer.Option(help="Which, if several wait.")]
 
 
 @app.callback()
@@ -126,6 +130,64 @@ def list_tasks(context: typer.Context, file: File = None, json: AsJson = False) 
 
 
 @app.command()
+def approve(
+    context: typer.Context,
+    task: TaskId,
+    no: Annotated[bool, typer.Option("--no", help="Refuse instead.")] = False,
+    by: Annotated[str | None, typer.Option("--as", metavar="PERSON", help="Who signs.")] = None,
+    step: StepName = None,
+    note: Annotated[str, typer.Option(help="Why, for the record.")] = "",
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Sign yes, or no, to an approval that a task waits for."""
+    _steer(context, file, json, lambda m: m.approve(task, yes=not no, by=by, step=step, note=note))
+
+
+@app.command()
+def settle(
+    context: typer.Context,
+    task: TaskId,
+    happened: Annotated[bool, typer.Option("--happened/--not-happened", help="If not, it will.")],
+    result: Annotated[str, typer.Option(metavar="JSON", help="What it returned.")] = "null",
+    step: StepName = None,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Say whether the effect that a task is in doubt about happened."""
+    from folkmoot.cli.tasks import parse_json
+
+    value = parse_json(result, "--result")
+    _steer(
+        context, file, json, lambda m: m.settle(task, happened=happened, result=value, step=step)
+    )
+
+
+@app.command()
+def cancel(context: typer.Context, task: TaskId, file: File = None, json: AsJson = False) -> None:
+    """Stop a task, and all that it asked for."""
+    _steer(context, file, json, lambda moot: moot.cancel(task))
+
+
+@app.command()
+def pause(context: typer.Context, task: TaskId, file: File = None, json: AsJson = False) -> None:
+    """Start no further step of a task."""
+    _steer(context, file, json, lambda moot: moot.pause(task))
+
+
+@app.command()
+def resume(context: typer.Context, task: TaskId, file: File = None, json: AsJson = False) -> None:
+    """Let a paused task go on."""
+    _steer(context, file, json, lambda moot: moot.resume(task))
+
+
+@app.command()
+def retry(context: typer.Context, task: TaskId, file: File = None, json: AsJson = False) -> None:
+    """Submit a failed or cancelled task's input again, as a new task."""
+    _steer(context, file, json, lambda moot: moot.retry(task))
+
+
+@app.command()
 def explain(context: typer.Context, task: TaskId, file: File = None, json: AsJson = False) -> None:
     """Tell who asked, bid, voted and answered in a task, with time and tokens."""
     from folkmoot.cli import audit
@@ -177,6 +239,14 @@ def token(
 
 def _project(context: typer.Context, file: Path | None) -> Project:
     return Project(file or context.obj)
+
+
+def _steer(
+    context: typer.Context, file: Path | None, json: bool, act: "Callable[[Moot], Awaitable[Task]]"
+) -> None:
+    from folkmoot.cli.steering import steer
+
+    _run(steer(_project(context, file), act, json=json))
 
 
 def _run(command: Coroutine[None, None, int | None]) -> None:

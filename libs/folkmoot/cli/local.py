@@ -18,6 +18,7 @@ from folkmoot.project import files
 from folkmoot.project.authority import INFERENCE, access_file
 from folkmoot.project.folder import Project
 from folkmoot.project.provision import provision_bus
+from folkmoot.protocols.offers import FLOW
 from folkmoot.wire import subjects
 
 _NATS_START_SECONDS = 120
@@ -102,7 +103,10 @@ class LocalStack:
             ):
                 await asyncio.sleep(0.05)
         del roster.agents[subjects.COORDINATOR]
-        offered = {name: agent.skills.keys() for name, agent in roster.agents.items()}
+        offered = {
+            name: [skill for skill, standing in agent.skills.items() if standing.kind != FLOW]
+            for name, agent in roster.agents.items()
+        }
         check_skills(self._project.document, offered)
 
     def _changed(self) -> None:

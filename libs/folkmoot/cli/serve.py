@@ -7,20 +7,15 @@ import os
 import signal
 import sys
 from collections.abc import Awaitable, Callable
-from importlib.metadata import entry_points
 
 import uvloop
 
 from folkmoot.cli.readiness import Readiness
 from folkmoot.cli.terminal import exit_code, explained, say
-from folkmoot.flow.fields import suggest
-from folkmoot.host.process import Process
+from folkmoot.host.process import Process, service_for
 from folkmoot.project.folder import Project
-from folkmoot.wire.errors import Code, FolkmootError
 
 log = logging.getLogger("folkmoot")
-
-_WORKER = "worker"
 
 
 def serve(project: Project, name: str) -> None:
@@ -37,7 +32,7 @@ def serve(project: Project, name: str) -> None:
 
     code = 0
     try:
-        uvloop.run(_until_signal(_entry_point(project, name), Process(project, name, ready)))
+        uvloop.run(_until_signal(service_for(project, name), Process(project, name, ready)))
     except Exception as raised:
         if (error := explained(raised)) is None:
             raise
@@ -46,15 +41,6 @@ def serve(project: Project, name: str) -> None:
         code = exit_code(error)
     sys.stdout.flush()
     os._exit(code)  # A skill's thread cannot be stopped, and must not hold the process.
-
-
-def _entry_point(project: Project, name: str) -> Callable[[Process], Awaitable[None]]:
-    services = entry_points(group="folkmoot.services")
-    names = {*services.names, *project.config.agents} - {_WORKER}
-    if name not in names:
-        message = f"there is no service or agent {name!r}"
-        raise FolkmootError(Code.UNKNOWN_NAME, message, suggest(name, names))
-    return services[_WORKER if name in project.config.agents else name].load()  # type: ignore[no-any-return]
 
 
 async def _until_signal(service: Callable[[Process], Awaitable[None]], process: Process) -> None:

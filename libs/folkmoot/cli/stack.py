@@ -8,6 +8,8 @@ import subprocess
 import sys
 import time
 
+import psutil
+
 from folkmoot.cli.local import LocalStack
 from folkmoot.cli.nats_binary import find_nats_server
 from folkmoot.cli.ports import choose_ports
@@ -98,12 +100,19 @@ def down(project: Project) -> None:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(process["pid"], signal.SIGTERM)
     give_up = time.monotonic() + _DOWN_SECONDS
-    while run.load():
+    while run.load() or _exists(state["supervisor"]):
         if time.monotonic() > give_up:
             message = f"the supervisor, process {state['supervisor']}, does not stop"
             raise FolkmootError(Code.UNREACHABLE, message, "Kill it; nothing stored is lost.")
         time.sleep(0.05)
     say("stopped")
+
+
+def _exists(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 async def provision(project: Project, what: str) -> None:

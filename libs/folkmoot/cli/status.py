@@ -1,5 +1,7 @@
 """`status`."""
 
+from typing import Any
+
 from folkmoot.cli.runstate import RunState
 from folkmoot.cli.terminal import show, show_json, show_table
 from folkmoot.host.directory import fetch_roster
@@ -8,6 +10,8 @@ from folkmoot.project.folder import LOOPBACK, Project
 from folkmoot.protocols.roster import Listing, Roster
 from folkmoot.wire.errors import FolkmootError
 from folkmoot.wire.subjects import COORDINATOR, OPERATOR
+
+_PRIVATE: Any = {"since": True, "skills": {"__all__": {"kind", "on"}}}
 
 
 def gateway_addresses(project: Project) -> dict[str, str]:
@@ -33,7 +37,7 @@ async def status(project: Project, *, json: bool) -> None:
     flows = list(roster.agents.pop(COORDINATOR).skills) if COORDINATOR in roster.agents else []
     if json:
         agents = [
-            {"name": name, **agent.model_dump(exclude={"since"})}
+            {"name": name, **agent.model_dump(exclude=_PRIVATE)}
             for name, agent in roster.agents.items()
         ]
         show_json({"processes": processes, "gateway": gateway, "agents": agents, "flows": flows})

@@ -16,7 +16,8 @@ from folkmoot.cli.readiness import READY_FD, await_report
 from folkmoot.cli.terminal import say
 from folkmoot.wire.errors import Code, FolkmootError
 
-_STOP_SECONDS = 5
+_STOP_SECONDS = 15
+"""Longer than a service lets running skills finish."""
 _LONGEST_PAUSE = 10
 _PR_SET_PDEATHSIG = 1
 
@@ -61,7 +62,9 @@ class Child:
             self._signal(signal.SIGTERM)
             self._signal(signal.SIGCONT)
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self.process.wait(), _STOP_SECONDS)
+                await asyncio.wait_for(
+                    self.process.wait(), _STOP_SECONDS if self.ready.is_set() else 1
+                )
             self._signal(signal.SIGKILL)
             await self.process.wait()
 

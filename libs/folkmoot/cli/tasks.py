@@ -4,10 +4,12 @@ import asyncio
 import contextlib
 import json as stdlib_json
 import os
+import shlex
 import sys
 from collections import Counter
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from folkmoot.cli.terminal import (
@@ -20,8 +22,8 @@ from folkmoot.cli.terminal import (
     show_json,
     show_table,
 )
-from folkmoot.host.caller import Caller, Origin
-from folkmoot.host.task import Task, as_json
+from folkmoot.host.caller import Caller, Origin, task_id
+from folkmoot.host.task import Progress, Task, Wait, as_json
 from folkmoot.project import files
 from folkmoot.project.folder import Project
 from folkmoot.rows import Row, read_rows
@@ -29,6 +31,8 @@ from folkmoot.sdk.client import operator
 from folkmoot.wire.content import Json, token
 from folkmoot.wire.errors import Code, FolkmootError
 
+_WAITS_SHOWN = 20
+_TELL_SECONDS = 2, 30
 _ROWS_AHEAD = 4096
 """How many finished rows may wait behind a slow one, as rows are reported in order."""
 
@@ -47,9 +51,14 @@ class Order:
 
 
 async def run_one(order: Order, text: str) -> int:
-    input = _parse_input(text)
-    async with operator(order.project) as caller:
-        task = await order.place(caller, input, order.id)
+    input = parse_json(text)
+    id = task_id(order.id)
+    async with operator(order.project) as caller, caller.progress(id, _say_progress):
+        telling = asyncio.create_task(_tell_waits(caller, id))
+        try:
+            task = await order.place(caller, input, id)
+        finally:
+            telling.cancel()
     if order.json:
         show_json(as_json(task))
     elif not task.ended:
@@ -62,6 +71,25 @@ async def run_one(order: Order, text: str) -> int:
     if task.error is None:
         return 0
     return BAD_INPUT if task.error.code == Code.INVALID_INPUT else FAILED
+
+
+def _say_progress(progress: Progress) -> None:
+    value = progress.value
+    say(f"{progress.agent}: {value if isinstance(value, str) else compact(value)}")
+
+
+async def _tell_waits(caller: Caller, id: str) -> None:
+    """Say so when a task needs a person, or it would seem to hang."""
+    told: set[str] = set()
+    pause, longest = _TELL_SECONDS
+    while True:
+        await asyncio.sleep(pause)
+        pause = min(2 * pause, longest)
+        with contextlib.suppress(FolkmootError):
+            waits = (await caller.inspect(await caller.opening(id))).waits
+            for line in {_waiting(id, wait) for wait in waits if wait.kind != "agent"} - told:
+                say(f"task {id} waits {line}")
+                told.add(line)
 
 
 async def run_each(order: Order, path: Path, concurrency: int) -> int:
@@ -95,20 +123,43 @@ async def run_each(order: Order, path: Path, concurrency: int) -> int:
 
 async def show_task(project: Project, id: str, *, json: bool) -> None:
     async with operator(project) as caller:
-        task = await caller.state_of(await caller.opening(id))
+        describe(await caller.inspect(await caller.opening(id)), json=json)
+
+
+def describe(task: Task, *, json: bool) -> None:
     if json:
         return show_json(as_json(task))
     rows = [["task", task.id], ["name", task.name], ["state", task.state]]
     rows.append(["input", compact(task.input)])
     if task.ended:
         rows.append(["error", str(task.error)] if task.error else ["output", compact(task.output)])
+    rows += [["waits", _waiting(task.id, wait)] for wait in task.waits[:_WAITS_SHOWN]]
+    if len(task.waits) > _WAITS_SHOWN:
+        rows.append(["waits", f"and for {len(task.waits) - _WAITS_SHOWN} more"])
     return show_table(rows)
+
+
+def _waiting(task: str, wait: Wait) -> str:
+    who, until = " or ".join(wait.who), ""
+    if wait.until:
+        until = f" until {datetime.fromtimestamp(min(wait.until // 1000, 2**37), UTC).isoformat()}"
+    match wait.kind:
+        case "approval":
+            return f"at {wait.step}, for {who} to approve {compact(wait.about, 100)}{until}"
+        case "doubt":
+            how = f"folkmoot settle {shlex.quote(task)} --happened, or --not-happened"
+            return f"at {wait.step}, to be told if {wait.about['key']} happened: {how}"
+        case "time":
+            return f"at {wait.step},{until}"
+        case "resume":
+            return "to be resumed"
+    return f"at {wait.step}, for {who} to do {wait.about}"
 
 
 async def list_tasks(project: Project, *, json: bool) -> None:
     async with operator(project) as caller:
         async for opening in caller.openings():
-            line = as_json(await caller.state_of(opening))
+            line = as_json(await caller.inspect(opening))
             show(compact(line) if json else _summary(line, opening.envelope.skill))
 
 
@@ -117,7 +168,7 @@ def _summary(line: dict[str, Json], name: str = "") -> str:
     return "  ".join(filter(None, [line["task"], name, line["state"], outcome]))
 
 
-def _parse_input(text: str) -> Json:
+def parse_json(text: str, flag: str = "--input") -> Json:
     def refuse(word: str) -> Json:
         raise ValueError(f"{word} is no JSON number")
 
@@ -126,8 +177,8 @@ def _parse_input(text: str) -> Json:
     except (ValueError, RecursionError) as error:
         raise FolkmootError(
             Code.INVALID_INPUT,
-            f"--input is not JSON: {error}",
-            """Write it like --input '{"text": "hello"}'.""",
+            f"{flag} is not JSON: {error}",
+            f"""Write it like {flag} '{{"text": "hello"}}'.""",
         ) from None
 
 

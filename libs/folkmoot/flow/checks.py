@@ -1,14 +1,18 @@
 """Mistakes that can be found before anything runs."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
 from folkmoot.flow.document import Document, Place
+from folkmoot.flow.engine import Flow
 from folkmoot.flow.expressions import expressions_in
 from folkmoot.flow.fields import suggest
 from folkmoot.flow.schema import fault_in
-from folkmoot.flow.steps.step import Step
+from folkmoot.flow.steps.approve import Approve
+from folkmoot.flow.steps.step import Block, Step
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import FolkmootError
+from folkmoot.wire.subjects import COORDINATOR
 
 _IN_FLOW = ("input", "steps")
 
@@ -19,16 +23,21 @@ def check_flows(document: Document) -> None:
         for side, schema in (("input", flow.input), ("output", flow.output)):
             if schema is not None and (fault := fault_in(schema)):
                 raise document.mistake(("flows", name, side), fault)
+        team = document.config.agents.get(flow.coordinator)
+        if flow.coordinator != COORDINATOR and not (team and team.coordinator):
+            raise document.mistake(
+                ("flows", name, "coordinator"),
+                f"there is no coordinator {flow.coordinator!r}",
+                "Add it to `agents`, with `coordinator: true`.",
+            )
         ids: set[str] = set()
-        for step, place, earlier in _placed(flow.steps, ("flows", name, "steps"), set()):
+        for step, place, sight in placed_steps(name, flow):
             if step.id in ids:
                 raise document.mistake((*place, "id"), f"another step is called {step.id!r}")
             ids.update([step.id] if step.id else [])
-            if isinstance(step.if_, str) and not step.if_.startswith("${"):
-                raise document.mistake((*place, "if"), 'a condition is written "${…}"')
-            _check_template(document, (*place, "if"), step.if_, _IN_FLOW, earlier)
-            _check_template(document, (*place, "with"), step.with_, _IN_FLOW, earlier)
-        _check_template(document, ("flows", name, "return"), flow.return_, _IN_FLOW, ids)
+            _check_step(document, step, place, sight)
+        sight = Sight(frozenset(_IN_FLOW), frozenset(id for s in flow.steps for id in s.ids()))
+        _check_template(document, ("flows", name, "return"), flow.return_, sight)
 
     for n, trigger in enumerate(document.config.triggers):
         if trigger.flow not in document.config.flows:
@@ -37,7 +46,9 @@ def check_flows(document: Document) -> None:
                 f"there is no flow {trigger.flow!r}",
                 suggest(trigger.flow, document.config.flows),
             )
-        _check_template(document, ("triggers", n, "with"), trigger.with_, ("event",), ())
+        _check_template(
+            document, ("triggers", n, "with"), trigger.with_, Sight(frozenset(["event"]))
+        )
 
 
 def check_skills(document: Document, offered: Mapping[str, Collection[str]]) -> None:
@@ -49,7 +60,7 @@ def check_skills(document: Document, offered: Mapping[str, Collection[str]]) -> 
     for name, flow in flows.items():
         if name in skills:
             raise document.mistake(("flows", name), "a skill has this name too", "Rename one.")
-        for step, place, _ in _placed(flow.steps, ("flows", name, "steps"), set()):
+        for step, place, _ in placed_steps(name, flow):
             known = targets if step.kind == "ask" else skills
             for target in step.needs():
                 if target not in known:
@@ -63,34 +74,72 @@ def check_skills(document: Document, offered: Mapping[str, Collection[str]]) -> 
                     )
 
 
-def _placed(
-    steps: Sequence[Step], place: Place, earlier: set[str], first: int = 0
-) -> Iterator[tuple[Step, Place, set[str]]]:
-    """Every step, with its place and the ids of the steps whose results it can see."""
-    for n, step in enumerate(steps, first):
-        yield step, (*place, n), earlier
-        position = 0
-        for branch in step.branches():
-            yield from _placed(branch, (*place, n, step.kind), earlier, position)
-            position += len(branch)
-        earlier = earlier | {inner.id for inner in step.walk() if inner.id}
+@dataclass(frozen=True, slots=True)
+class Sight:
+    """What an expression may name."""
+
+    variables: frozenset[str]
+    steps: frozenset[str] = frozenset()
+
+    def widened(self, variables: Iterable[str] = (), steps: Iterable[str] = ()) -> "Sight":
+        return Sight(self.variables.union(variables), self.steps.union(steps))
 
 
-def _check_template(
-    document: Document,
-    place: Place,
-    template: Json,
-    variables: Collection[str],
-    steps: Collection[str],
-) -> None:
+def placed_steps(name: str, flow: Flow) -> Iterator[tuple[Step, Place, Sight]]:
+    """Every step of a flow, with its place and what it can see."""
+    sight = Sight(frozenset(_IN_FLOW))
+    yield from _placed(Block("steps", flow.steps), ("flows", name), sight)
+    sight = sight.widened(["error"], (id for step in flow.steps for id in step.ids()))
+    yield from _placed(Block("finally", flow.finally_ or ()), ("flows", name), sight)
+
+
+def _placed(block: Block, outer: Place, sight: Sight) -> Iterator[tuple[Step, Place, Sight]]:
+    own = [id for step in block.steps for id in step.ids()] if block.repeats else []
+    sight = sight.widened(block.names, own)
+    for n, step in enumerate(block.steps, block.first):
+        place = (*outer, block.key, n)
+        yield step, place, sight
+        for inner in step.blocks():
+            yield from _placed(inner, place, sight.widened(steps=_before(inner, step)))
+        sight = sight.widened(steps=step.ids())
+
+
+def _before(block: Block, step: Step) -> list[str]:
+    """A `catch` sees how far the steps inside got."""
+    inside = (id for inner in step.inner() for each in inner.steps for id in each.ids())
+    return list(inside) if block.key == "catch" else []
+
+
+def _check_step(document: Document, step: Step, place: Place, sight: Sight) -> None:
+    for template in step.templates():
+        at = (*place, template.key)
+        is_text = isinstance(template.value, str) and not template.value.startswith("${")
+        if template.key in ("if", "until", "over") and is_text:
+            what = "a list" if template.key == "over" else "a condition"
+            raise document.mistake(at, f'{what} is written "${{…}}"')
+        seen = sight.widened(template.names, step.ids() if template.after else ())
+        _check_template(document, at, template.value, seen)
+    if isinstance(step, Approve):
+        if step.escalate and not step.timeout:
+            raise document.mistake(place, "`escalate` needs a `timeout` to act on")
+        groups = document.config.groups
+        for group in step.groups:
+            if groups and group not in groups:
+                raise document.mistake(
+                    place, f"there is no group {group!r}", suggest(group, groups)
+                )
+
+
+def _check_template(document: Document, place: Place, template: Json, sight: Sight) -> None:
     try:
         expressions = expressions_in(template)
     except FolkmootError as error:
         raise document.mistake(place, error.message, error.remedy) from None
     for expression in expressions:
-        for name in sorted(expression.variables - set(variables)):
-            raise document.mistake(place, f"{name!r} is not known here", suggest(name, variables))
-        for name in sorted(expression.steps - set(steps)):
-            raise document.mistake(
-                place, f"no step called {name!r} has ended by then", suggest(name, steps)
-            )
+        for name in sorted(expression.variables - sight.variables):
+            remedy = suggest(name, sight.variables)
+            raise document.mistake(place, f"{name!r} is not known here", remedy)
+        named = {path[1] for path in expression.paths if path[0] == "steps" and path[1:]}
+        for name in sorted(named - sight.steps):
+            remedy = suggest(name, sight.steps)
+            raise document.mistake(place, f"no step called {name!r} has ended by then", remedy)

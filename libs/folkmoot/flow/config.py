@@ -7,9 +7,9 @@ from pydantic import AfterValidator, Field, model_validator
 from folkmoot.flow.engine import Flow
 from folkmoot.flow.fields import Name, Section, SkillName
 from folkmoot.wire.content import Json
-from folkmoot.wire.subjects import PLATFORM, PLATFORM_OWNER
+from folkmoot.wire.subjects import OPERATOR, PEOPLE, PLATFORM, PLATFORM_OWNER
 
-_RESERVED = (*PLATFORM, PLATFORM_OWNER, "inference", "memory", "nats", "worker")
+_RESERVED = (*PLATFORM, PLATFORM_OWNER, PEOPLE, "inference", "memory", "nats", "worker")
 
 
 def _free(name: str) -> str:
@@ -24,29 +24,43 @@ Port = Annotated[int, Field(ge=1, le=65535)]
 
 
 class Model(Section):
-    """A server's `url` wins over `local`, so that a setting can choose between them."""
+    """A server's `url` wins over `vllm`, and that over `local`, so that a setting can choose among them."""
 
     local: str = ""
+    vllm: str = ""
+    """A model for `up` to serve with `vllm serve`."""
+    args: tuple[str, ...] = ()
+    """More arguments for `vllm serve`."""
     url: str = ""
     name: str = ""
     api_key: str = Field("", repr=False)
 
     @model_validator(mode="after")
     def _reachable(self) -> Self:
-        if not (self.url or self.local):
-            raise ValueError("a model needs `url`, or `local`")
+        if not (self.url or self.local or self.vllm):
+            raise ValueError("a model needs `url`, `vllm` or `local`")
         if self.url and not self.url.startswith(("http://", "https://")):
             raise ValueError("a model's `url` starts with http:// or https://")
         return self
 
 
 class AgentSpec(Section):
-    run: str
     owner: OwnName
+    run: str = ""
+    coordinator: bool = False
+    """It runs the flows that name it, and no skills."""
     replicas: Replicas = 1
+    callers: list[str] | dict[SkillName, list[str]] | None = None
+
+    def callers_of(self, skill: str) -> list[str] | None:
+        return self.callers.get(skill) if isinstance(self.callers, dict) else self.callers
 
     @model_validator(mode="after")
-    def _importable(self) -> Self:
+    def _runnable(self) -> Self:
+        if self.coordinator == bool(self.run):
+            raise ValueError("an agent needs either `run`, or `coordinator: true`")
+        if not self.run:
+            return self
         module, _, attribute = self.run.partition(":")
         if not (module and attribute.isidentifier()) or module.endswith(".py"):
             raise ValueError(f"`run` is module:object, such as agents:writer, not {self.run!r}")
@@ -86,9 +100,23 @@ class Config(Section):
     models: dict[str, Model] = Field(default_factory=dict)
     agents: dict[OwnName, AgentSpec] = Field(default_factory=dict)
     flows: dict[SkillName, Flow] = Field(default_factory=dict)
+    groups: dict[Name, Annotated[list[Name], Field(min_length=1)]] = Field(default_factory=dict)
     triggers: list[Trigger] = Field(default_factory=list)
     services: Services = Field(default_factory=Services)
 
     @property
+    def people(self) -> list[str]:
+        return sorted({person for group in self.groups.values() for person in group} - {OPERATOR})
+
+    @model_validator(mode="after")
+    def _one_name_each(self) -> Self:
+        for person in self.people:
+            if person in self.agents or person in _RESERVED:
+                raise ValueError(f"{person!r}, in `groups`, is an agent's name; choose another")
+        return self
+
+    @property
     def local_models(self) -> list[str]:
-        return sorted({model.local for model in self.models.values() if not model.url})
+        return sorted(
+            {model.local for model in self.models.values() if not (model.url or model.vllm)}
+        )

@@ -12,11 +12,12 @@ from folkmoot.wire.errors import Code, FolkmootError
 Variables: TypeAlias = Mapping[str, Json]
 
 _STRING = r"""[rR](?:"[^"]*"|'[^']*')|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
+_MACRO = r"\.\s*(?:map|filter|all|exists|exists_one|existsOne)\s*\("
 _BRACE = re.compile(rf"{_STRING}|[{{}}]")
 _OPENING = re.compile(r"\$?\$\{")
-_ORDERED_MACRO = re.compile(rf"{_STRING}|(\.\s*(?:map|filter)\s*\()")
-_BINDING = re.compile(r"\.\s*(?:map|filter|all|exists|exists_one|existsOne)\s*\(\s*(\w+)")
-_STEP = re.compile(rf"{_STRING}|(?<![\w.])steps\.(\w+)")
+_ORDERED_MACRO = re.compile(rf"{_STRING}|({_MACRO})")
+_BINDING = re.compile(rf"{_MACRO}\s*(\w+)")
+_PATH = re.compile(rf"{_STRING}|(?<![\w.])([A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+(?!\s*\())*)")
 _TYPES = {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
 
 
@@ -25,7 +26,7 @@ class Expression:
         import cel  # Slow to import, and most processes evaluate nothing.
 
         self.source = source.strip()
-        # CEL walks a map in no fixed order, and a replay must get the same list.
+        # CEL walks a map in no fixed order, and a replay must get the same result.
         ordered = _ORDERED_MACRO.sub(lambda m: f".ordered_(){m[1]}" if m[1] else m[0], source)
         try:
             self._program = cel.compile(ordered)
@@ -40,10 +41,11 @@ class Expression:
         }
         self.variables = set(self._program.variables()) - set(_BINDING.findall(source)) - _TYPES
         self.variables -= {name.partition(".")[0] for name in self._functions if "." in name}
-        self.steps = {name for name in _STEP.findall(source) if name}
+        self.paths = {tuple(path.split(".")) for path in _PATH.findall(source) if path}
+        """Such as ("steps", "order", "total"), as far as each is spelled out with dots."""
 
     def evaluate(self, variables: Variables) -> Json:
-        used = {name: variables[name] for name in self.variables if name in variables}
+        used = {name: self._used(name, variables[name]) for name in self.variables & {*variables}}
         try:
             value = self._program.execute(self._context(used, self._functions))
         except KeyError as error:
@@ -56,6 +58,13 @@ class Expression:
             return decode(encode(value))
         except FolkmootError:
             raise self._error("gave a value that is not JSON") from None
+
+    def _used(self, name: str, value: Json) -> Json:
+        """Only the fields that are named, as CEL copies all that it is given."""
+        paths = [path for path in self.paths if path[0] == name]
+        if not (isinstance(value, dict) and paths and all(path[1:] for path in paths)):
+            return value
+        return {path[1]: value[path[1]] for path in paths if path[1] in value}
 
     def _error(self, what: str, remedy: str = "") -> FolkmootError:
         return FolkmootError(Code.BAD_EXPRESSION, f"${{{self.source}}} {what}", remedy)

@@ -45,12 +45,12 @@ def suggest(wrong: str, known: Iterable[str]) -> str:
     return f"The choices are {', '.join(names[:20])}." if names else "There are none."
 
 
-def _duration(value: Json) -> int:
+def milliseconds(value: Json, *, least: int = 1) -> int:
     found = _DURATION.fullmatch(str(value).strip())
-    milliseconds = round(float(found[1]) * _MILLISECONDS[found[2] or "s"]) if found else 0
-    if milliseconds <= 0:
+    duration = round(float(found[1]) * _MILLISECONDS[found[2] or "s"]) if found else -1
+    if duration < least:
         raise ValueError(f"{value!r} is no duration; write it like 500ms, 30s, 5m, 2h or 7d")
-    return milliseconds
+    return duration
 
 
 def _matching(pattern: re.Pattern[str], rule: str) -> AfterValidator:
@@ -62,7 +62,7 @@ def _matching(pattern: re.Pattern[str], rule: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Duration = Annotated[int, BeforeValidator(_duration)]
+Duration = Annotated[int, BeforeValidator(milliseconds)]
 """In milliseconds."""
 Name = Annotated[str, _matching(NAME, "start with a to z, and go on with those, digits, _ and -")]
 SkillName = Annotated[str, _matching(SKILL_NAME, "use letters, digits, _ and -")]

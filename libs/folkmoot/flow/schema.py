@@ -1,5 +1,6 @@
 """A flow's `input` and `output`: a JSON Schema, or `{field: type}` for short."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,13 +32,30 @@ Schema = Annotated[dict[str, Json], AfterValidator(_expand)]
 def fault_in(schema: Json) -> str | None:
     """Why a schema is no JSON Schema, if it is not."""
     from jsonschema import SchemaError
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
 
     validator = _validator(encode(schema))
     try:
         validator.check_schema(schema)
     except SchemaError as error:
         return f"this is no JSON Schema: {error.message}"
+    resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
+    for reference in _references(schema):
+        try:
+            resolver.lookup(reference)
+        except Unresolvable:
+            return f"the schema's $ref {reference!r} leads nowhere within it"
     return None
+
+
+def _references(schema: Json) -> Iterator[str]:
+    if isinstance(schema, dict) and isinstance(schema.get("$ref"), str):
+        yield schema["$ref"]
+    if isinstance(schema, dict | list):
+        for part in schema.values() if isinstance(schema, dict) else schema:
+            yield from _references(part)
 
 
 def require(value: Json, schema: Json, code: str, what: str) -> None:

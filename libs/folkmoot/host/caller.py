@@ -9,8 +9,8 @@ import contextlib
 import math
 import os
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from nats.aio.msg import Msg
 
@@ -19,11 +19,13 @@ from folkmoot.flow.fields import suggest
 from folkmoot.flow.schema import require
 from folkmoot.host.directory import fetch_roster
 from folkmoot.host.journal import read_back
-from folkmoot.host.member import Member, now
-from folkmoot.host.task import Task, ended_by, pending
+from folkmoot.host.member import Member
+from folkmoot.host.task import Progress, Task, ended_by, pending
+from folkmoot.host.waits import find_waits, state_by
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.conversation import journal_key
 from folkmoot.protocols.fipa import FIPA_REQUEST
+from folkmoot.protocols.offers import FLOW
 from folkmoot.protocols.roster import Roster
 from folkmoot.v1.envelope_pb2 import REQUEST, Envelope, Signed
 from folkmoot.wire import subjects
@@ -69,11 +71,11 @@ class Caller:
 
     async def submit(self, name: str, input: Json, id: str | None, origin: Origin) -> Task:
         """Return once the task is stored."""
-        opening, new = await self._open(name, input, _task_id(id), origin)
-        return pending(opening, "queued") if new else await self.state_of(opening)
+        opening, new = await self._open(name, input, task_id(id), origin)
+        return pending(opening, "queued") if new else await self.inspect(opening)
 
     async def run(self, name: str, input: Json, id: str | None, origin: Origin) -> Task:
-        task = _task_id(id)
+        task = task_id(id)
         with self._listening(task) as answers:
             opening, new = await self._open(name, input, task, origin)
             return await self._ending(opening, answers, look_first=not new)
@@ -84,7 +86,47 @@ class Caller:
             async with asyncio.timeout(timeout):
                 await self._resend_if_queued(opening)
                 return await self._ending(opening, answers, look_first=True)
-        return await self.state_of(opening)
+        return await self.inspect(opening)
+
+    @contextlib.asynccontextmanager
+    async def progress(self, task: str, hear: Callable[[Progress], object]) -> AsyncIterator[None]:
+        """While the block runs, pass on what the task's skills say of their progress."""
+        said: asyncio.Queue[bytes] = asyncio.Queue()
+
+        async def take(delivered: Msg) -> None:
+            said.put_nowait(delivered.data)
+
+        async def pass_on() -> None:
+            while True:
+                data = await said.get()
+                with contextlib.suppress(FolkmootError):
+                    message = await self.member.message(parse(Signed, data))
+                    if message.envelope.task == task:
+                        hear(
+                            Progress(message.envelope.sender, message.envelope.step, message.value)
+                        )
+                said.task_done()
+
+        subject = subjects.progress("*", task)
+        subscription = await self.member.bus.subscribe(subject, take)
+        passing = asyncio.create_task(pass_on())
+        try:
+            yield
+            drained = asyncio.create_task(said.join())
+            await asyncio.wait([passing, drained], return_when=asyncio.FIRST_COMPLETED)
+            drained.cancel()
+            if passing.done():
+                passing.result()
+        finally:
+            passing.cancel()
+            await subscription.unsubscribe()
+
+    async def inspect(self, opening: Message) -> Task:
+        """A task as it stands, with what it waits for."""
+        if (task := await self.state_of(opening)).state != "running":
+            return task
+        waits = [each.wait for each in await find_waits(self.member, opening)]
+        return replace(task, state=state_by(waits), waits=tuple(waits))
 
     async def opening(self, task: str) -> Message:
         stored = await self.member.bus.last(subjects.TASKS, subjects.task(task))
@@ -119,7 +161,11 @@ class Caller:
                 self._roster_at = time.monotonic()
             listing = self._roster.agents.get(agent)
             if skill in (listing.skills if listing else () if agent else self._roster.inputs):
-                return agent or subjects.COORDINATOR, skill, self._roster.inputs[skill]
+                return (
+                    agent or self._flow_runner(skill) or subjects.COORDINATOR,
+                    skill,
+                    self._roster.inputs[skill],
+                )
         if self._roster.unheard:
             waiting = ", ".join(self._roster.unheard)
             raise FolkmootError(Code.UNREACHABLE, f"the stack still waits for {waiting}")
@@ -130,13 +176,17 @@ class Caller:
             suggest(name, direct if agent else self._roster.inputs),
         )
 
+    def _flow_runner(self, name: str) -> str | None:
+        return next((o["agent"] for o in self._roster.offers(name) if o["kind"] == FLOW), None)
+
     async def _open(
         self, name: str, input: Json, task: str, origin: Origin
     ) -> tuple[Message, bool]:
         recipient, skill, schema = await self.resolve(name)
         content = pack(input)
-        flows = self._roster.agents.get(subjects.COORDINATOR)
-        if flows and skill in flows.skills:  # A skill's own types are its judge, not their schema.
+        is_flow = self._flow_runner(skill) == recipient
+        direct = recipient != subjects.COORDINATOR and not is_flow
+        if is_flow:  # A skill's own types are its judge, not their schema.
             require(input, schema, Code.INVALID_INPUT, f"the input of {skill}")
         envelope = Envelope(
             recipient=recipient,
@@ -148,8 +198,8 @@ class Caller:
             skill=skill,
             trace_id=origin.trace_id or os.urandom(16),
             span_id=origin.span_id,
-            sent_at=now(),
-            deadline=0 if recipient == subjects.COORDINATOR else now() + DIRECT_CALL_MS,
+            sent_at=self.member.now(),
+            deadline=self.member.now() + DIRECT_CALL_MS if direct else 0,
             labels=origin.labels,
         )
         # Shielded, so that an interrupted caller does not leave a task claimed and unsent.
@@ -188,7 +238,7 @@ class Caller:
         while True:
             if look and (task := await self.state_of(opening)).ended:
                 return task
-            if now() > opening.deadline + _GRACE_MS:
+            if look and task.state == "queued" and self.member.now() > opening.deadline + _GRACE_MS:
                 raise FolkmootError(
                     Code.UNREACHABLE,
                     f"{opening.envelope.recipient} has not answered by the call's deadline",
@@ -223,7 +273,7 @@ def unknown_task(task: str) -> FolkmootError:
     return FolkmootError(Code.UNKNOWN_TASK, f"there is no task {task!r}", "Check its id.")
 
 
-def _task_id(given: str | None) -> str:
+def task_id(given: str | None) -> str:
     if given is None:
         return os.urandom(8).hex()
     if not (isinstance(given, str) and 0 < len(given) <= MAX_ID and given.isprintable()):

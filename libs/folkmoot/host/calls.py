@@ -1,25 +1,44 @@
 """A running skill's calls, each made once: after a crash, the journal answers instead."""
 
+import asyncio
+import contextlib
 from collections import Counter
-from collections.abc import Awaitable, Callable
-from typing import TypeAlias
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import TypeAlias, TypeVar
 
+from folkmoot.bus.pull import Delivery
 from folkmoot.host.journal import Journal, Page
-from folkmoot.host.member import now
-from folkmoot.protocols.machine import Returned
+from folkmoot.host.member import Member
+from folkmoot.protocols.machine import Returned, call_name
 from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, digest, encode
 from folkmoot.wire.envelope import Message
 
+T = TypeVar("T")
+
+_FIRST_LOOK_SECONDS, _LAST_LOOK_SECONDS = 0.02, 1.0
+
 
 class Calls:
     def __init__(
-        self, order: Message, journal: Journal, commit: Callable[[Returned], Awaitable[Page]]
+        self,
+        member: Member,
+        order: Message,
+        journal: Journal,
+        delivery: Delivery,
+        step: Callable[[Returned], Coroutine[None, None, Page]],
     ) -> None:
-        self._order = order
+        self.member = member
+        self.order = order
+        self.delivery = delivery
         self._journal = journal
-        self._commit = commit
+        self._step = step
         self._made: Counter[tuple[str, str, bytes]] = Counter()
+        self._shielded: set[asyncio.Task[object]] = set()
+
+    @property
+    def recorded(self) -> list[Call]:
+        return [page.entry.call for page in self._journal.pages if page.entry.HasField("call")]
 
     async def once(
         self, kind: str, name: str, request: Json, make: Callable[[Call], Awaitable[Json]]
@@ -29,16 +48,48 @@ class Calls:
         A call is known by what it asks, not by its turn, so changed code never takes an old answer
         for a new question. `make` may note on the `Call` what it used.
         """
-        asked = digest(self._order.signed.salt, encode(request))
+        asked = digest(self.order.signed.salt, encode(request))
         occurrence = self._made[kind, name, asked]
         self._made[kind, name, asked] += 1
-        call = Call(
-            kind=kind, name=name, request_digest=asked, occurrence=occurrence, started_at=now()
-        )
-        recalled = self._journal.recall(call)
-        page = recalled or await self._commit(Returned(call, await make(call)))
+        call = Call(kind=kind, name=name, request_digest=asked, occurrence=occurrence)
+        if not self._journal.recall(call):
+            await self._journal.refresh()  # A replica that was taken for dead may have made it.
+        if page := self._journal.recall(call):
+            assert isinstance(page.turn.input, Returned)
+            return page.turn.input, True
+        call.started_at = self.member.now()
+        return await self.record(call, await make(call)), False
+
+    async def record(self, call: Call, result: Json) -> Returned:
+        """Journal a call. If it is there already, the first result stands."""
+        page = await self.shield(self._step(Returned(call, result)))
         assert isinstance(page.turn.input, Returned)
-        return page.turn.input, recalled is not None
+        return page.turn.input
+
+    async def outcome(self, call: Call) -> Json:
+        """What came of a call that the Machine carries on, such as an ask."""
+        pause = _FIRST_LOOK_SECONDS
+        while True:
+            grew = self._journal.grew
+            if call_name(call) in (outcomes := await self._journal.outcomes()):
+                return outcomes[call_name(call)]
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(pause):
+                    await grew.wait()
+                continue
+            await self._journal.refresh()  # The answer may have gone to another replica.
+            pause = min(2 * pause, _LAST_LOOK_SECONDS)
+
+    async def shield(self, work: Coroutine[None, None, T]) -> T:
+        """Do something that cancelling the skill must not cut short."""
+        task = asyncio.create_task(work)
+        self._shielded.add(task)
+        task.add_done_callback(self._shielded.discard)
+        return await asyncio.shield(task)
+
+    async def finished(self) -> None:
+        while self._shielded:
+            await asyncio.wait(self._shielded)
 
 
 Runner: TypeAlias = Callable[[Message, Calls], Awaitable[Json]]

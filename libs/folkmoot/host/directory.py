@@ -2,15 +2,15 @@
 
 import asyncio
 import logging
+from collections.abc import Collection
 
 from nats.aio.msg import Msg
 
-from folkmoot.host.member import Member, now
+from folkmoot.host.member import Member
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.roster import CARD, ROSTER, Card, Roster
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.wire import subjects
-from folkmoot.wire.content import Json
 from folkmoot.wire.envelope import notice
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -19,13 +19,16 @@ log = logging.getLogger(__name__)
 HEARTBEAT_SECONDS = 1.0
 
 
-async def heartbeat(member: Member, skills: dict[str, Json]) -> None:
-    """Tell the monitor, for ever, that this agent is alive and what it offers."""
-    card = Card(since=now(), skills=skills).model_dump()
+async def heartbeat(member: Member, card: Card) -> None:
     while True:
-        signed = member.sign(notice(subjects.MONITOR, CARD, card, now()))
-        await member.bus.publish(subjects.heartbeat(member.name), signed.SerializeToString())
+        await beat(member, card)
         await asyncio.sleep(HEARTBEAT_SECONDS)
+
+
+async def beat(member: Member, card: Card) -> None:
+    """Tell the monitor that this agent is alive, and what it offers."""
+    signed = member.sign(notice(subjects.MONITOR, CARD, card.model_dump(), member.now()))
+    await member.bus.publish(subjects.heartbeat(member.name), signed.SerializeToString())
 
 
 async def fetch_roster(member: Member) -> Roster | None:
@@ -36,7 +39,8 @@ async def fetch_roster(member: Member) -> Roster | None:
 class Directory:
     """The monitor's latest roster. While the monitor is down, work goes on by the last one."""
 
-    def __init__(self, member: Member) -> None:
+    def __init__(self, member: Member, enrolled: Collection[str]) -> None:
+        self._enrolled = enrolled
         self.roster = Roster()
         self._member = member
         self._complete = asyncio.Event()
@@ -45,11 +49,13 @@ class Directory:
         async def on_roster(message: Msg) -> None:
             self._take(await _roster(self._member, message.data))
 
-        await self._member.bus.subscribe(subjects.ROSTER_SUBJECT, on_roster)
+        if self._member.name in subjects.PLATFORM:  # Other accounts can only ask.
+            await self._member.bus.subscribe(subjects.ROSTER_SUBJECT, on_roster)
         while True:  # A roster that was sent while the connection was down is fetched.
             if roster := await fetch_roster(self._member):
                 self._take(roster)
-            await asyncio.sleep(2 * HEARTBEAT_SECONDS)
+            settled = self._complete.is_set()
+            await asyncio.sleep(HEARTBEAT_SECONDS if settled else self._member.pace.batch_seconds)
 
     async def complete(self) -> None:
         """Wait until every agent has said what it offers, or an electorate would be short."""
@@ -59,7 +65,7 @@ class Directory:
         if roster.unheard and roster.unheard != self.roster.unheard:
             log.info("waiting to hear from %s", ", ".join(roster.unheard))
         self.roster = roster
-        if not roster.unheard:
+        if all(agent in roster.agents for agent in self._enrolled):
             self._complete.set()
 
 

@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 from collections import Counter
-from collections.abc import AsyncIterator, Hashable, Iterator
+from collections.abc import AsyncIterator, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 
 from folkmoot.bus.connection import LostSwap
-from folkmoot.host.member import Member, now
+from folkmoot.host.member import Member
 from folkmoot.identity.signing import id_of
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.machine import (
@@ -17,16 +17,26 @@ from folkmoot.protocols.machine import (
     OutOfTurn,
     Returned,
     Turn,
+    call_name,
     take_turn,
 )
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.v1.journal_pb2 import Call, Entry, StoredEntry, Timer
 from folkmoot.wire import subjects
-from folkmoot.wire.content import encode
+from folkmoot.wire.content import Json, encode
 from folkmoot.wire.envelope import NEVER, VERSION, Message
 from folkmoot.wire.errors import Code, FolkmootError
 
-CACHED_JOURNALS = 1024
+CACHED_BYTES = 16 * 1024 * 1024
+"""Of idle journals, as stored. In memory they take a few times as much."""
+
+_PAGE_BYTES = 1024
+_LONG = 200
+_HOT_MS = 1000
+
+
+class Busy(Exception):
+    """Another replica is writing to a journal that would take long to replay here."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +48,7 @@ class Page:
     turn: Turn
     outputs: tuple[Signed, ...]
     stored_at: int
+    written_here: bool = False
 
 
 async def read_back(member: Member, agent: str, key: str, down_to: int = 0) -> AsyncIterator[Page]:
@@ -74,6 +85,9 @@ class Journal:
         self.order_position = 0
         """The delivery that brought the order, and must see it carried out."""
         self.ended = asyncio.Event()
+        self.grew = asyncio.Event()
+        """Set, and replaced, at each new page."""
+        self.size = 0
         self._member = member
         self._key = key
         self._machines = machines
@@ -84,9 +98,15 @@ class Journal:
         self._lock = asyncio.Lock()
 
     def recall(self, call: Call) -> Page | None:
-        return self._by_input.get(_call_id(call))
+        return self._by_input.get(call_name(call))
 
-    async def commit(self, input: Input, position: int, facts: Facts) -> Page:
+    async def outcomes(self) -> Mapping[str, Json]:
+        async with self._lock:
+            if self._ahead:
+                await self._catch_up()
+            return self._machine.outcomes
+
+    async def commit(self, input: Input, position: int, facts: Facts, task: str = "") -> Page:
         """The page for an input: the one already there, or else a new one, by compare-and-swap."""
         async with self._lock:
             while True:
@@ -95,7 +115,7 @@ class Journal:
                 if page := self._by_input.get(_input_id(input, position)):
                     return page
                 try:
-                    return await self._append(input, position, facts)
+                    return await self._append(input, position, facts, task)
                 except LostSwap:
                     continue
                 except OutOfTurn:
@@ -117,12 +137,12 @@ class Journal:
                 await self._member.bus.store(subject, timer.SerializeToString())
                 self._reminder = timer.due
 
-    async def _append(self, input: Input, position: int, facts: Facts) -> Page:
+    async def _append(self, input: Input, position: int, facts: Facts, task: str) -> Page:
         member, last = self._member, self.pages[-1] if self.pages else None
-        if last is None and not isinstance(input, Message):
+        if last is None and not (task or isinstance(input, Message)):
             raise OutOfTurn("the job has not begun")
         self._ahead = True
-        at = max(now(), last.entry.at) if last else now()
+        at = max(member.now(), last.entry.at if last else 0)
         turn, drafts = take_turn(self._machine, input, at, facts)
 
         outputs = tuple(member.sign(draft) for draft in drafts)
@@ -130,6 +150,7 @@ class Journal:
             journal=self._key,
             index=len(self.pages),
             machine=self._machine.name,
+            task=task or (last.entry.task if last else ""),
             at=at,
             position=position,
             outputs=[id_of(output) for output in outputs],
@@ -144,7 +165,7 @@ class Journal:
         else:
             entry.alarm = True
         if last:
-            entry.previous, entry.task = last.id, last.entry.task
+            entry.previous = last.id
             record.previous_position = last.stored_at
         record.entry.CopyFrom(member.signer.sign(entry, encode(turn.noted())))
 
@@ -153,12 +174,20 @@ class Journal:
             subject, record.SerializeToString(), after=record.previous_position
         )
         self._ahead = False
-        return self._keep(Page(id_of(record.entry), entry, turn, outputs, stored_at))
+        return self._keep(
+            Page(id_of(record.entry), entry, turn, outputs, stored_at, written_here=True)
+        )
 
     async def _catch_up(self) -> bool:
         """Take in what other replicas, or this one before a crash, appended. True if any."""
         known = self.pages[-1].stored_at if self.pages else 0
-        new = [page async for page in read_back(self._member, self._member.name, self._key, known)]
+        new: list[Page] = []
+        async for page in read_back(self._member, self._member.name, self._key, known):
+            # A lost swap costs a replay. Leaving a long journal to its writer keeps that rare.
+            hot = self._member.now() - page.entry.at < _HOT_MS
+            if self._ahead and hot and page.entry.index > _LONG and not page.entry.HasField("call"):
+                raise Busy
+            new.append(page)
         if self._ahead:
             self._machine = self._machines(self._member.name, self._key)
             for page in self.pages:
@@ -169,7 +198,9 @@ class Journal:
                 raise FolkmootError(
                     Code.MALFORMED, f"journal {self._key} has a gap, or is of a later release"
                 )
-            page.turn.replay(self._machine)
+            sent = len(page.turn.replay(self._machine))
+            if (sent, self._machine.ending) != (len(page.outputs), page.entry.ending):
+                raise FolkmootError(Code.INTERNAL, f"journal {self._key} does not replay as it ran")
             self._keep(page)
         self._ahead = False
         return bool(new)
@@ -182,11 +213,15 @@ class Journal:
         self.order, self.alarm = self._machine.order, self._machine.alarm
         if page.entry.ending:
             self.ended.set()
+        heard = page.turn.input.signed if isinstance(page.turn.input, Message) else Signed()
+        self.size += _PAGE_BYTES + sum(len(each.content) for each in (heard, *page.outputs))
+        self.grew.set()
+        self.grew = asyncio.Event()
         return page
 
 
 class Journals:
-    """The journals in use, and a bounded number of idle ones that have not ended."""
+    """The journals in use, and some idle ones that have not ended."""
 
     def __init__(self, member: Member, machines: Machines) -> None:
         self._member = member
@@ -194,10 +229,11 @@ class Journals:
         self._busy: dict[str, Journal] = {}
         self._users: Counter[str] = Counter()
         self._idle: dict[str, Journal] = {}
+        self._idle_bytes = 0
 
     @contextlib.contextmanager
     def open(self, key: str) -> Iterator[Journal]:
-        journal = self._busy.get(key) or self._idle.pop(key, None)
+        journal = self._busy.get(key) or self._wake(key)
         journal = self._busy[key] = journal or Journal(self._member, key, self._machines)
         self._users[key] += 1
         try:
@@ -208,15 +244,17 @@ class Journals:
                 del self._users[key], self._busy[key]
                 if journal.pages and not journal.ended.is_set():
                     self._idle[key] = journal
-                if len(self._idle) > CACHED_JOURNALS:
-                    del self._idle[next(iter(self._idle))]
+                    self._idle_bytes += journal.size
+                while self._idle_bytes > CACHED_BYTES and len(self._idle) > 1:
+                    self._wake(next(iter(self._idle)))
+
+    def _wake(self, key: str) -> Journal | None:
+        if journal := self._idle.pop(key, None):
+            self._idle_bytes -= journal.size
+        return journal
 
 
 def _input_id(input: Input, position: int) -> Hashable:
     if isinstance(input, Message):
         return input.id
-    return _call_id(input.call) if isinstance(input, Returned) else position
-
-
-def _call_id(call: Call) -> Hashable:
-    return call.kind, call.name, call.request_digest, call.occurrence
+    return call_name(input.call) if isinstance(input, Returned) else position

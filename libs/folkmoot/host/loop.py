@@ -13,63 +13,84 @@ from functools import partial
 
 from folkmoot.bus.pull import Delivery, Inbox
 from folkmoot.host.calls import Calls, Runner
-from folkmoot.host.journal import Journal, Journals, Page
-from folkmoot.host.member import Member, now
+from folkmoot.host.journal import Busy, Journal, Journals, Page
+from folkmoot.host.member import Member
 from folkmoot.identity.trust import parse
-from folkmoot.protocols.conversation import journal_key, not_understood
-from folkmoot.protocols.machine import Alarm, Facts, Machines, OutOfTurn, Returned
+from folkmoot.protocols.conversation import CONTROL, journal_key, not_understood
+from folkmoot.protocols.machine import Alarm, Facts, Input, Machines, OutOfTurn, Returned
 from folkmoot.telemetry.exporter import Exporter
-from folkmoot.telemetry.spans import job_span, model_span
+from folkmoot.telemetry.spans import call_span, job_span
 from folkmoot.v1.envelope_pb2 import NOT_UNDERSTOOD, Signed
 from folkmoot.v1.journal_pb2 import Call, Timer
 from folkmoot.wire import subjects
 from folkmoot.wire.envelope import NEVER, Message
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.refusal import Refusal
+from folkmoot.wire.refusal import refusal_notice
 
 log = logging.getLogger(__name__)
 
 IN_FLIGHT = 64
-LINGER_SECONDS = 1.0
-"""Most jobs end this soon. Until then the unacknowledged delivery stands in for a timer."""
-RETRY_SECONDS = 5.0
+
+_RETRY_SECONDS = 5.0
+_LOOK_SECONDS = 1.0
+_EARLY_TRIES = 20
+_TRACED = ("model", "tool", "step")
 
 
 class Host:
     def __init__(
         self, member: Member, machines: Machines, facts: Facts, runner: Runner | None = None
     ) -> None:
+        self.messages = Inbox(member.bus, subjects.MESSAGES, IN_FLIGHT)
+        self._timers = Inbox(member.bus, subjects.TIMERS, IN_FLIGHT)
         self._member = member
         self._facts = facts
         self._runner = runner
         self._journals = Journals(member, machines)
-        self._spans = Exporter(member.name, partial(member.bus.store, subjects.spans(member.name)))
+        store = partial(member.bus.store, subjects.spans(member.name))
+        self._spans = Exporter(member.name, store, member.pace.batch_seconds)
 
     async def run(self) -> None:
-        messages = Inbox(self._member.bus, subjects.MESSAGES, IN_FLIGHT)
-        timers = Inbox(self._member.bus, subjects.TIMERS, IN_FLIGHT)
+        """Until cancelled. Then work in hand has a while to finish, or a deploy would leave
+        effects in doubt."""
+        serving = asyncio.ensure_future(self._serve())
+        try:
+            await asyncio.shield(serving)
+        finally:
+            self.messages.close()
+            self._timers.close()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(self._member.pace.drain_seconds):
+                    while not all(delivery.waiting for delivery in self.messages.held.values()):
+                        await asyncio.sleep(0.02)
+            serving.cancel()
+            await asyncio.wait([serving])
+
+    async def _serve(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._spans.run())
-            tasks.create_task(messages.serve(partial(self._guard, self._on_message)))
+            tasks.create_task(self.messages.serve(partial(self._guard, self._on_message)))
             # After an outage, let answers that came in time go before the timers that gave up.
-            await asyncio.sleep(LINGER_SECONDS)
-            await timers.serve(partial(self._guard, self._on_timer))
+            await asyncio.sleep(self._member.pace.linger_seconds)
+            await self._timers.serve(partial(self._guard, self._on_timer))
 
     async def _guard(
         self, handle: Callable[[Delivery], Awaitable[None]], delivery: Delivery
     ) -> None:
         try:
             await handle(delivery)
+        except Busy:
+            await delivery.put_back(0.01)
         except Exception:
             log.exception("delivery %d will be tried again", delivery.stored.position)
-            await delivery.put_back(RETRY_SECONDS)
+            await delivery.put_back(_RETRY_SECONDS)
 
     async def _on_message(self, delivery: Delivery) -> None:
         position = delivery.stored.position
         try:
             message = await self._member.message(parse(Signed, delivery.stored.data))
             if (recipient := message.envelope.recipient) != self._member.name:
-                raise FolkmootError(Code.MISADDRESSED, f"it was signed for {recipient!r}")
+                raise FolkmootError(Code.MISADDRESSED, f"it was signed for {recipient[:64]!r}")
         except FolkmootError as error:
             if error.code == Code.UNREACHABLE:
                 raise
@@ -79,32 +100,35 @@ class Host:
             try:
                 page = await journal.commit(message, position, self._facts)
             except OutOfTurn as error:
-                if message.envelope.performative != NOT_UNDERSTOOD:
-                    answer = not_understood(message, error, now())
-                    await self._member.send(self._member.sign(answer))
-                return await self._refuse(delivery, error)
+                return await self._object(message, journal, delivery, error)
             if (first := page.entry.position) != position:
                 replayed = FolkmootError(Code.REPLAYED, f"it already came as message {first}")
                 return await self._refuse(delivery, replayed)
+            if delivery.count == 1 and not page.written_here:
+                return None  # This replica stalled, and the delivery went on to another.
 
-            await self._publish(page)
+            if delivery.count > 1:
+                await journal.refresh()
+            for each in _pages_of(journal, page):
+                await self._publish(each)
             if journal.order and journal.order_position == position:
-                await self._work(journal, journal.order, position)
-            calls = [p for p in journal.pages[page.entry.index :] if _is_call_of(p, position)]
-            for call in calls:
-                await self._publish(call)
-            return await self._settle(journal, [page, *calls], delivery)
+                await self._work(journal, journal.order, delivery)
+            return await self._settle(journal, _pages_of(journal, page), delivery)
 
     async def _on_timer(self, delivery: Delivery) -> None:
         timer = parse(Timer, delivery.stored.data)
-        if (early := timer.due - now()) > 0:
+        if (early := timer.due - self._member.now()) > 0:
             return await delivery.put_back(min(early / 1000, 86_400))
         with self._journals.open(timer.journal) as journal:
             pages = []
             with contextlib.suppress(OutOfTurn):  # What it waited for has happened.
-                pages.append(await journal.commit(Alarm(), delivery.stored.position, self._facts))
-                await self._publish(pages[0])
+                pages.append(await self._step(journal, delivery, Alarm()))
             return await self._settle(journal, pages, delivery)
+
+    async def _step(self, journal: Journal, delivery: Delivery, input: Input) -> Page:
+        page = await journal.commit(input, delivery.stored.position, self._facts)
+        await self._publish(page)
+        return page
 
     async def _publish(self, page: Page) -> None:
         if len(page.outputs) == 1:
@@ -112,47 +136,67 @@ class Host:
         elif page.outputs:
             await asyncio.gather(*map(self._member.send, page.outputs))
 
-    async def _work(self, journal: Journal, order: Message, position: int) -> None:
+    async def _work(self, journal: Journal, order: Message, delivery: Delivery) -> None:
         """Run a skill until it returns, or until its job is ended, here or by another replica."""
         assert self._runner, "only a worker's Machine orders work"
-        commit = partial(journal.commit, position=position, facts=self._facts)
-        call = Call(kind="skill", name=order.envelope.skill, started_at=now())
-        running = asyncio.ensure_future(self._runner(order, Calls(order, journal, commit)))
+        call = Call(kind="skill", name=order.envelope.skill, started_at=self._member.now())
+        step = partial(self._step, journal, delivery)
+        calls = Calls(self._member, order, journal, delivery, step)
+        running = asyncio.ensure_future(self._runner(order, calls))
         try:
-            while not (await asyncio.wait([running], timeout=LINGER_SECONDS))[0]:
+            while not (await asyncio.wait([running], timeout=_LOOK_SECONDS))[0]:
                 await journal.refresh()
                 if journal.ended.is_set():
-                    return
+                    running.cancel()
+                    await asyncio.wait([running])
+                    break
         finally:
             running.cancel()
-        await commit(Returned(call, running.result()))
+        await calls.finished()
+        if not running.cancelled():
+            await step(Returned(call, running.result()))
 
     async def _settle(self, journal: Journal, pages: list[Page], delivery: Delivery) -> None:
         delivery.free_slot()
         if pages and isinstance(opening := journal.pages[0].turn.input, Message):
             envelope, first = opening.envelope, journal.pages[0].entry
-            spans = [model_span(envelope, p.entry) for p in pages if p.entry.call.kind == "model"]
+            spans = [call_span(envelope, p.entry) for p in pages if p.entry.call.kind in _TRACED]
             spans += [job_span(envelope, first, p.entry) for p in pages if _ends(journal, p)]
             if spans:
                 await self._spans.export(spans)
         if journal.alarm < NEVER:
+            due_in = (journal.alarm - self._member.now()) / 1000
             try:
-                async with asyncio.timeout(min(LINGER_SECONDS, (journal.alarm - now()) / 1000)):
+                async with asyncio.timeout(min(self._member.pace.linger_seconds, due_in)):
                     await journal.ended.wait()
             except TimeoutError:
                 await journal.remind()
         await delivery.ack()
 
+    async def _object(
+        self, message: Message, journal: Journal, delivery: Delivery, error: OutOfTurn
+    ) -> None:
+        overtook = message.envelope.protocol == CONTROL and not journal.pages
+        if overtook and delivery.count < _EARLY_TRIES:  # The opening is with another replica.
+            return await delivery.put_back(0.5)
+        if message.envelope.performative != NOT_UNDERSTOOD:
+            answer = not_understood(message, error, self._member.now())
+            await self._member.send(self._member.sign(answer))
+        return await self._refuse(delivery, error)
+
     async def _refuse(self, delivery: Delivery, error: FolkmootError) -> None:
-        stored = delivery.stored
-        log.warning("refused message %d (%s): %s", stored.position, error.code, error.message)
-        refusal = Refusal.of(stored.position, stored.subject, stored.data, error)
-        await self._member.send(self._member.sign(refusal.notice(now())))
+        position = delivery.stored.position
+        log.warning("refused message %d (%s): %s", position, error.code, error.message)
+        notice = refusal_notice(position, error, self._member.now())
+        await self._member.send(self._member.sign(notice))
         await delivery.ack()
 
 
-def _is_call_of(page: Page, position: int) -> bool:
-    return page.entry.HasField("call") and page.entry.position == position
+def _pages_of(journal: Journal, page: Page) -> list[Page]:
+    """A message's own page, and those of the calls that were made on its order."""
+    if journal.order_position != page.entry.position:
+        return [page]
+    return [page, *(each for each in journal.pages if each.entry.HasField("call"))]
 
 
 def _ends(journal: Journal, page: Page) -> bool:

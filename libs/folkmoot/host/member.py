@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from folkmoot.bus.connection import Bus
@@ -28,11 +28,28 @@ def now() -> int:
 
 
 @dataclass(frozen=True, slots=True)
+class Pace:
+    """The clock, and the pauses that trade delay for less work."""
+
+    now: Callable[[], int] = now
+    linger_seconds: float = 1.0
+    """Most jobs end this soon. Until then the unacknowledged delivery stands in for a timer."""
+    batch_seconds: float = 0.2
+    """How long spans, and changes to the roster, are gathered."""
+    drain_seconds: float = 10.0
+    """How long a process that is asked to stop lets running skills finish."""
+
+
+@dataclass(frozen=True, slots=True)
 class Member:
     name: str
     bus: Bus
     signer: Signer
     trust: Trust
+    pace: Pace = field(default_factory=Pace)
+
+    def now(self) -> int:
+        return self.pace.now()
 
     def sign(self, draft: Draft) -> Signed:
         return self.signer.sign(draft.envelope, draft.content)

@@ -1,11 +1,33 @@
 """A task, as its caller sees it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from folkmoot.v1.envelope_pb2 import INFORM
 from folkmoot.wire.content import Json
 from folkmoot.wire.envelope import Message, answers
 from folkmoot.wire.errors import Code, FolkmootError
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """Something that a task waits for."""
+
+    kind: str
+    """`agent`, `approval`, `time`, `doubt` or `resume`."""
+    step: str
+    who: tuple[str, ...] = ()
+    about: Json = None
+    until: int | None = None
+    """In milliseconds since 1970."""
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """What a skill said by `ctx.progress`."""
+
+    agent: str
+    step: str
+    value: Json
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,12 +38,13 @@ class Task:
     name: str
     """The flow or skill."""
     state: str
-    """`queued`, `running`, `done`, `failed` or `cancelled`. Later releases may add states."""
+    """`queued`, `running`, `waiting`, `parked`, `in_doubt`, `done`, `failed` or `cancelled`."""
     input: Json
     output: Json = None
     """Once it is `done`."""
     error: FolkmootError | None = None
-    """Once it has `failed`."""
+    """Once it has `failed`, or is `cancelled`."""
+    waits: tuple[Wait, ...] = ()
 
     @property
     def ended(self) -> bool:
@@ -52,4 +75,6 @@ def as_json(task: Task) -> dict[str, Json]:
         "output": task.output,
         "error": str(task.error) if task.error else None,
         "code": task.error.code if task.error else None,
+        **({"data": task.error.data} if task.error and task.error.data is not None else {}),
+        **({"waits": [asdict(wait) for wait in task.waits]} if task.waits else {}),
     }

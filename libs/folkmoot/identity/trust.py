@@ -13,7 +13,7 @@ from folkmoot.v1.envelope_pb2 import Envelope, Signed
 from folkmoot.v1.identity_pb2 import Certificate, Chain, Role
 from folkmoot.v1.journal_pb2 import Entry
 from folkmoot.wire.content import digest, unpack
-from folkmoot.wire.envelope import VERSION, Message
+from folkmoot.wire.envelope import MAX_NAME, VERSION, Message
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import NAME
 
@@ -60,6 +60,7 @@ class Trust:
             raise FolkmootError(Code.TOO_LARGE, f"the envelope is {len(signed.body):,} bytes")
         envelope = parse(Envelope, signed.body)
         speaker = self._speaker(envelope, signed)
+        _check_echoed(envelope)
         return Message(id_of(signed), envelope, unpack(signed.content), speaker.owner, signed)
 
     def entry(self, signed: Signed) -> Entry:
@@ -96,6 +97,14 @@ def parse(kind: type[P], data: bytes) -> P:
         return kind.FromString(data)
     except DecodeError:
         raise FolkmootError(Code.MALFORMED, f"the bytes are no {kind.__name__}") from None
+
+
+def _check_echoed(envelope: Envelope) -> None:
+    """Answers repeat these fields, so a long one could make an honest agent's unreadable."""
+    names = (envelope.task, envelope.conversation, envelope.protocol, envelope.skill, envelope.step)
+    ids = envelope.trace_id, envelope.span_id
+    if max(map(len, (*names, *envelope.labels.values()))) > MAX_NAME or max(map(len, ids)) > 16:
+        raise FolkmootError(Code.TOO_LARGE, f"a name in the envelope is over {MAX_NAME} characters")
 
 
 def _certified(signed: Signed, role: Role, by: bytes) -> Certificate:

@@ -15,7 +15,7 @@ from folkmoot.project.folder import Project
 from folkmoot.project.keys import identity_file, login_file, root_file
 from folkmoot.v1.identity_pb2 import Certificate, Chain, Role
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import PLATFORM, PLATFORM_OWNER
+from folkmoot.wire.subjects import PEOPLE, PLATFORM, PLATFORM_OWNER
 
 INFERENCE = "inference"
 
@@ -23,7 +23,8 @@ INFERENCE = "inference"
 def members(project: Project) -> dict[str, str]:
     """Everyone who gets a key, and its owner."""
     agents = {name: agent.owner for name, agent in project.config.agents.items()}
-    return {**dict.fromkeys((*PLATFORM, INFERENCE), PLATFORM_OWNER), **agents}
+    people = dict.fromkeys(project.config.people, PEOPLE)
+    return {**dict.fromkeys((*PLATFORM, INFERENCE), PLATFORM_OWNER), **people, **agents}
 
 
 def access_file(project: Project) -> Path:

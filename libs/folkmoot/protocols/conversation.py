@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from folkmoot.protocols.budget import Cost
 from folkmoot.protocols.fipa import (
     CANCELLED,
     CLOSED,
@@ -15,13 +16,17 @@ from folkmoot.protocols.fipa import (
     Stage,
 )
 from folkmoot.protocols.machine import OutOfTurn
-from folkmoot.v1.envelope_pb2 import NOT_UNDERSTOOD, Envelope, Performative
+from folkmoot.v1.envelope_pb2 import NOT_UNDERSTOOD, Budget, Envelope, Performative
 from folkmoot.wire.content import pack, token
 from folkmoot.wire.envelope import Draft, Message, act, error_as_json
 from folkmoot.wire.errors import FolkmootError
 
 ERROR = "folkmoot.error"
+CONTROL = "folkmoot-control"
+"""An operator's word to a job that it is no party to. The ontology says which."""
+CANCEL_JOB, PAUSE_JOB, RESUME_JOB = "folkmoot.cancel", "folkmoot.pause", "folkmoot.resume"
 
+_MOST_MOVES = 6
 _NAMED = re.compile(r"([0-9a-f]{32})\.\d+")
 
 
@@ -31,7 +36,9 @@ def journal_key(envelope: Envelope) -> str:
     A reply goes to the journal that named the conversation. Anything else goes to one that is
     derived from its sender, so that no agent can open, or squat on, another's.
     """
-    if envelope.reply and (named := _NAMED.fullmatch(envelope.conversation)):
+    if (envelope.reply or envelope.protocol == CONTROL) and (
+        named := _NAMED.fullmatch(envelope.conversation)
+    ):
         return named[1]
     return token(envelope.sender, envelope.task, envelope.conversation)
 
@@ -46,6 +53,9 @@ class Conversation:
     step: str
     attempt: int
     stage: Stage = START
+    grant: Budget | None = None
+    """What the peer was handed, once it has been."""
+    heard: int = 0
 
     @classmethod
     def opened_by(cls, envelope: Envelope) -> "Conversation":
@@ -90,7 +100,14 @@ class Conversation:
             raise OutOfTurn(f"{envelope.sender} is no party to this conversation")
         if (envelope.protocol, envelope.skill) != (self.protocol.name, self.skill):
             raise OutOfTurn("the conversation began with another protocol or skill")
+        if self.heard >= _MOST_MOVES:
+            raise OutOfTurn("the conversation has gone on longer than its protocol can")
         self._move(PARTICIPANT if envelope.reply else INITIATOR, envelope.performative)
+        self.heard += 1
+
+    def charge(self, answer: Message) -> Cost:
+        """What the peer says that it spent, but no more than it was handed."""
+        return Cost() if self.grant is None or self.live else Cost.reported(answer, self.grant)
 
     def _move(self, party: Party, performative: int) -> None:
         stage = self.protocol.after(self.stage, party, performative)

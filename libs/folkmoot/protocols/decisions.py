@@ -22,5 +22,4 @@ async def convene(job: Job) -> Json:
         raise FolkmootError(Code.INVALID_INPUT, f"that is no request for a {kind}") from None
 
 
-DECISION = "decision/1"
-decision_machine = partial(Job, DECISION, convene)
+decision_machine = partial(Job, "decision/1", convene)

@@ -8,15 +8,14 @@ from folkmoot.protocols.conversation import Conversation
 from folkmoot.protocols.fipa import FIPA_CONTRACT_NET, FIPA_REQUEST, PROPOSED
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.offers import Offer, offers
+from folkmoot.protocols.watch import Watch
 from folkmoot.v1.envelope_pb2 import ACCEPT_PROPOSAL, CFP, INFORM, PROPOSE, REQUEST
 from folkmoot.wire.content import Json
-from folkmoot.wire.envelope import Message
+from folkmoot.wire.envelope import NEVER, Message
 from folkmoot.wire.errors import Code, FolkmootError
 
 BIDDING_MS = 2000
 """How long a call for proposals waits for the rest, once it has one bid."""
-WATCH_MS = 2000, 30_000
-"""The first and the longest pause between looks at whether a winner is alive."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,38 +24,41 @@ class Errand:
     input: Json
     step: str
     attempt: int
-    timeout: int
+    timeout: int | None
     """For each agent that is tried, in milliseconds."""
     allowance: Allowance
 
 
 async def delegate(job: Job, errand: Errand, only: str = "") -> Json:
     """Try the agents that offer the skill, best first, until one answers."""
+    only = job.bound.get(errand.step, only)
     tried: set[str] = set()
     failure: FolkmootError | None = None
     while True:
-        rivals = [offer for offer in offers(job, errand.skill, only) if offer.agent not in tried]
+        rivals = {o.agent: o for o in offers(job, errand.skill, only) if o.agent not in tried}
         if failure and (not rivals or job.now >= errand.allowance.deadline):
             raise failure
         if len(rivals) == 1:
-            conversation = _begin(job, errand, rivals[0].agent, bidding=False)
+            conversation = _begin(job, errand, *rivals, bidding=False)
         else:
-            conversation = await _choose(job, errand, rivals)
-        tried.add(conversation.peer)
+            conversation = await _choose(job, errand, list(rivals.values()))
+        winner = rivals.pop(conversation.peer)
+        tried.add(winner.agent)
+        if winner.keeps_own_time:
+            job.bound[errand.step] = winner.agent
+            return await _entrust(job, errand, conversation, set(), patient=True)
         try:
-            return await _entrust(job, errand, conversation, {o.agent for o in rivals} - tried)
+            return await _entrust(job, errand, conversation, set(rivals))
         except FolkmootError as error:
-            job.hang_up(error.code)
+            if error.is_answer:
+                raise
             failure = error
 
 
-async def request(job: Job, errand: Errand, agent: str) -> Json:
+async def request(job: Job, errand: Errand, agent: str, *, patient: bool = False) -> Json:
     """Ask one of the platform's own agents, which has no rivals."""
-    try:
-        return await _entrust(job, errand, _begin(job, errand, agent, bidding=False), set())
-    except FolkmootError as error:
-        job.hang_up(error.code)
-        raise
+    conversation = _begin(job, errand, agent, bidding=False)
+    return await _entrust(job, errand, conversation, set(), patient=patient)
 
 
 def _begin(job: Job, errand: Errand, agent: str, *, bidding: bool) -> Conversation:
@@ -72,20 +74,25 @@ async def _choose(job: Job, errand: Errand, rivals: list[Offer]) -> Conversation
         job.say(conversation, CFP, "", None)
 
     bids: dict[str, Bid] = {}
+    refusals: dict[str, FolkmootError] = {}
     awaited = set(called)
-    closes = min(job.now + errand.timeout, errand.allowance.deadline)
-    while awaited and (answer := await job.hear(closes)):
+    watch = Watch(job, errand.skill, errand.timeout, errand.allowance.deadline)
+    while awaited and (answer := await watch.hear(awaited)):
         bidder = answer.envelope.sender
         awaited.discard(bidder)
         if answer.envelope.performative == PROPOSE:
             bids[bidder] = read_bid(answer, called[bidder])
-            closes = min(closes, job.now + BIDDING_MS)
+            watch.deadline = min(watch.deadline, job.now + BIDDING_MS)
+        else:
+            refusals[bidder] = answer.error()
 
     standing = [bid for bid in bids.values() if conversations[bid.agent].stage is PROPOSED]
     if not standing:
         job.hang_up()
+        if refusals and not awaited:
+            raise refusals[min(refusals)]
         raise FolkmootError(
-            Code.TIMEOUT if awaited else Code.SKILL_FAILED,
+            Code.TIMEOUT,
             f"none of {', '.join(called)} bid for {errand.skill}",
             "See whether they are running with `folkmoot status`.",
         )
@@ -109,30 +116,34 @@ def read_bid(proposal: Message, offer: Offer) -> Bid:
     )
 
 
-async def _entrust(job: Job, errand: Errand, conversation: Conversation, rivals: set[str]) -> Json:
-    """Hand over the input, and wait. Whoever never answers keeps the tokens that it was handed."""
-    agent, skill = conversation.peer, errand.skill
-    share = errand.allowance.share(2 if rivals else 1).until(job.now + errand.timeout)
+async def _entrust(
+    job: Job, errand: Errand, conversation: Conversation, rivals: set[str], *, patient: bool = False
+) -> Json:
+    """Hand over the input, and wait. Whoever never answers keeps the budget that it was handed."""
+    watch = Watch(job, errand.skill, errand.timeout, errand.allowance.deadline)
+    share = errand.allowance.share(2 if rivals else 1).until(watch.deadline)
     award = ACCEPT_PROPOSAL if conversation.protocol is FIPA_CONTRACT_NET else REQUEST
-    job.say(conversation, award, f"{skill}.input", errand.input, share)
-
-    pause, longest = WATCH_MS
-    while True:
-        look = min(job.now + pause, share.deadline) if rivals else share.deadline
-        if answer := await job.hear(look):
-            break
-        if job.now >= share.deadline:
-            raise FolkmootError(
-                Code.TIMEOUT,
-                f"{agent} did not finish {skill} in time",
-                "See whether it is running with `folkmoot status`, or raise the step's `timeout`.",
-            )
-        alive = {offer.agent for offer in offers(job, skill) if offer.alive}
-        if agent not in alive and alive & rivals:
-            raise FolkmootError(Code.SILENT, f"{agent} went silent during {skill}")
-        pause = min(pause * 3 // 2, longest)
-
-    errand.allowance.purse.put_back(share.purse, answer.envelope.spent.tokens)
+    try:
+        job.say(conversation, award, f"{errand.skill}.input", errand.input, share)
+        answer = await (job.hear(NEVER) if patient else watch.hear([conversation.peer], rivals))
+        if answer is None:
+            raise _let_down(conversation, late=job.now >= watch.deadline)
+    except FolkmootError as error:
+        job.hang_up(error.code)
+        raise
+    share.purse.spend(conversation.charge(answer))
+    if patient:
+        share.purse.waited += answer.envelope.spent.waited
+    errand.allowance.purse.put_back(share.purse)
     if answer.envelope.performative != INFORM:
         raise answer.error()
     return answer.value
+
+
+def _let_down(conversation: Conversation, *, late: bool) -> FolkmootError:
+    agent, skill = conversation.peer, conversation.skill
+    remedy = "See whether it is running with `folkmoot status`"
+    if late:
+        message = f"{agent} did not finish {skill} in time"
+        return FolkmootError(Code.TIMEOUT, message, f"{remedy}, or raise the step's `timeout`.")
+    return FolkmootError(Code.SILENT, f"{agent} went silent during {skill}", f"{remedy}.")

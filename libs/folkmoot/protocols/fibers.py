@@ -8,7 +8,7 @@ import heapq
 import itertools
 import types
 from collections import deque
-from collections.abc import Callable, Coroutine, Generator, Sequence
+from collections.abc import Callable, Coroutine, Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -33,9 +33,17 @@ class Fiber:
     children: "dict[Fiber, None]" = field(default_factory=dict)
     """Those that are still running, in order."""
     until: int = NEVER
+    asleep_in: str = ""
+    """The step, while it waits for nothing but the time."""
     finished: bool = False
     result: Json = None
     error: FolkmootError | None = None
+
+    def descendants(self) -> Iterator["Fiber"]:
+        """Itself, and all below it that are still running."""
+        yield self
+        for child in self.children:
+            yield from child.descendants()
 
 
 class Fibers:
@@ -47,6 +55,7 @@ class Fibers:
         self._ready: deque[Fiber] = deque()
         self._alarms: list[tuple[int, int, Fiber]] = []
         self._order = itertools.count()
+        self._held: list[Fiber] = []
 
     @property
     def alarm(self) -> int:
@@ -59,6 +68,8 @@ class Fibers:
 
     def start(self, script: Script, parent: Fiber | None = None) -> Fiber:
         fiber = Fiber(script, parent, dict(parent.causes) if parent else {})
+        if parent:
+            parent.children[fiber] = None
         self._ready.append(fiber)
         return fiber
 
@@ -81,6 +92,7 @@ class Fibers:
                 fiber.script.send(None)
             except StopIteration as stop:
                 fiber.result = stop.value
+                self._stop_children(fiber)
                 self._finish(fiber)
             except FolkmootError as error:
                 self.fail(fiber, error)
@@ -90,8 +102,9 @@ class Fibers:
 
     def fail(self, fiber: Fiber, error: FolkmootError) -> None:
         """End a fiber and all below it, wherever they wait."""
-        for child in list(fiber.children):
-            self.fail(child, error)
+        if fiber.finished:
+            return
+        self._stop_children(fiber)
         fiber.script.close()
         fiber.error = error
         self._finish(fiber)
@@ -111,18 +124,29 @@ class Fibers:
         """Run scripts side by side. The first to fail stops the others, and its error is raised."""
         fiber = self.current
         children = [self.start(script, fiber) for script in scripts]
-        fiber.children = dict.fromkeys(children)
         failed = None
         while fiber.children and not failed:
             await _pause()
             failed = next((child.error for child in children if child.error), None)
-        for child in list(fiber.children):
-            self.fail(child, FolkmootError(Code.CANCELLED, "another branch failed"))
-        self.current = fiber
+        self._stop_children(fiber)
         fiber.causes = {cause: None for child in children for cause in child.causes} or fiber.causes
         if failed:
             raise failed
         return [child.result for child in children]
+
+    async def hold(self) -> None:
+        """Wait for `release`. It may return sooner, so check the reason for waiting again."""
+        self._held.append(self.current)
+        await _pause()
+
+    def release(self) -> None:
+        self._ready += self._held
+        self._held.clear()
+
+    def _stop_children(self, fiber: Fiber) -> None:
+        for child in list(fiber.children):
+            self.fail(child, FolkmootError(Code.CANCELLED, "it was no longer needed"))
+        self.current = fiber
 
     def _finish(self, fiber: Fiber) -> None:
         fiber.finished = True

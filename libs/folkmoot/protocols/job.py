@@ -4,12 +4,19 @@ A job runs a script. The script speaks and listens through the job, which holds 
 protocols' tables, records what each message relied on, and answers the caller exactly once.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from folkmoot.protocols.budget import Allowance
-from folkmoot.protocols.conversation import ERROR, Conversation
+from folkmoot.protocols.budget import Allowance, Cost, Purse
+from folkmoot.protocols.conversation import (
+    CANCEL_JOB,
+    CONTROL,
+    ERROR,
+    PAUSE_JOB,
+    RESUME_JOB,
+    Conversation,
+)
 from folkmoot.protocols.fibers import Fiber, Fibers, Script
-from folkmoot.protocols.fipa import ASKED, CANCELLED, INITIATOR, PROPOSED, Protocol
+from folkmoot.protocols.fipa import ASKED, CANCELLED, CLOSED, INITIATOR, PROPOSED, Protocol
 from folkmoot.protocols.machine import Alarm, Facts, Input, OutOfTurn, Returned
 from folkmoot.v1.envelope_pb2 import (
     AGREE,
@@ -24,14 +31,24 @@ from folkmoot.v1.envelope_pb2 import (
 )
 from folkmoot.v1.journal_pb2 import Ending
 from folkmoot.wire.content import Json, digest, pack
-from folkmoot.wire.envelope import NEVER, Draft, Message, error_as_json
+from folkmoot.wire.envelope import (
+    CALLER,
+    DELEGATED,
+    MAX_NAME,
+    NEVER,
+    UNTRUSTED,
+    Draft,
+    Message,
+    error_as_json,
+)
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import CALLERS, COORDINATOR, GATEWAY, NEGOTIATOR, PLATFORM
 
 MAX_STEP_BYTES = 6 * 1024 * 1024
 """What one step may send in all, as its journal entry holds every output."""
 _ENVELOPE_BYTES = 1024
 
-_REFUSALS = (Code.INVALID_INPUT, Code.UNKNOWN_NAME)
+_REFUSALS = (Code.INVALID_INPUT, Code.UNKNOWN_NAME, Code.FORBIDDEN)
 
 
 def span_id(agent: str, key: str) -> bytes:
@@ -43,6 +60,8 @@ class Job:
     opening: Message
     served: Conversation
     fact: Facts
+    acting_for: list[str]
+    """Whose request its own requests pass on."""
     _root: Fiber
 
     def __init__(self, name: str, script: Callable[["Job"], Script], agent: str, key: str) -> None:
@@ -50,6 +69,12 @@ class Job:
         self.key = key
         self.ending = Ending.ENDING_NONE
         self.order: Message | None = None
+        self.outcomes: dict[str, Json] = {}
+        self.paused = False
+        self.spent = Cost()
+        self.bound: dict[str, str] = {}
+        """By step, the agent that may have begun an effect, and so must get any further try."""
+        self._guarded: list[Fiber] | None = None
         self._script = script
         self._span = span_id(agent, key)
         self._fibers = Fibers(self._finish)
@@ -57,7 +82,6 @@ class Job:
         self._begun: dict[str, tuple[Conversation, Fiber]] = {}
         self._relied_on: dict[str, list[bytes]] = {}
         self._labels: dict[str, str] = {}
-        self._tokens = 0
         self._outputs: list[Draft] = []
         self._bytes = 0
 
@@ -76,12 +100,13 @@ class Job:
             case Alarm():
                 self._fibers.ring()
             case Returned(call):
-                self._tokens += call.input_tokens + call.output_tokens
-                if call.kind == "skill":
+                self.spent.add(Cost.of(call))
+                if not self.ending:
                     self._fibers.deliver(self._root, input)
-            case Message() if self.served.stage is CANCELLED and not self.ending:
-                self._root.causes[input.id] = None
-                self._fibers.fail(self._root, FolkmootError(Code.CANCELLED, "it was cancelled"))
+            case Message() if input.envelope.protocol == CONTROL:
+                self._obey(input)
+            case Message() if self.served.stage is CANCELLED and not input.envelope.reply:
+                self._cancel(input)
             case Message() if fiber:
                 self._fibers.deliver(fiber, input)
         self._fibers.run()
@@ -94,12 +119,17 @@ class Job:
             served = Conversation.opened_by(envelope)
             served.hear(envelope)
             self._started, self.opening, self.served = True, message, served
-            self._labels = dict(envelope.labels)
+            self._labels = _inherited(message)
+            self.acting_for = _principal(message)
             self._root = self._fibers.start(self._run())
             self._root.causes[message.id] = None
             return None
         if (envelope.task, envelope.trace_id) != (self.task, self.opening.envelope.trace_id):
             raise OutOfTurn("the conversation belongs to another task")
+        if envelope.protocol == CONTROL:
+            if envelope.sender not in CALLERS:
+                raise OutOfTurn(f"{envelope.sender} may not steer a task")
+            return None
         if not envelope.reply:
             self.served.hear(envelope)
             return None if envelope.performative == NOT_UNDERSTOOD else self._root
@@ -113,6 +143,28 @@ class Job:
             del fiber.conversations[conversation.id]
         return fiber
 
+    def _obey(self, word: Message) -> None:
+        if word.envelope.ontology == CANCEL_JOB:
+            self._cancel(word)
+        elif word.envelope.ontology in (PAUSE_JOB, RESUME_JOB):
+            self.paused = word.envelope.ontology == PAUSE_JOB
+            self._fibers.release()
+
+    def _cancel(self, word: Message) -> None:
+        self.paused = False
+        self._fibers.release()
+        for fiber in [self._root] if self._guarded is None else self._guarded:
+            for each in fiber.descendants():
+                each.causes[word.id] = None
+            self._fibers.fail(fiber, FolkmootError(Code.CANCELLED, "it was cancelled"))
+
+    def waits(self) -> Iterator[Conversation | Fiber]:
+        """The conversations that are live, and the branches that are asleep."""
+        for fiber in () if self.ending else self._root.descendants():
+            yield from fiber.conversations.values()
+            if fiber.asleep_in:
+                yield fiber
+
     async def _run(self) -> bytes:
         return pack(await self._script(self))
 
@@ -124,10 +176,10 @@ class Job:
         fiber.causes[self.opening.id] = None
         if fiber.error is None:
             self.ending = Ending.DONE
-            if self.served.live:
+            if self.served.stage is not CLOSED:
                 self._send(self.served, INFORM, f"{self.served.skill}.output", fiber.result)
             return
-        self.ending = Ending.CANCELLED if self.served.stage is CANCELLED else Ending.FAILED
+        self.ending = Ending.CANCELLED if fiber.error.code == Code.CANCELLED else Ending.FAILED
         refused = fiber.error.code in _REFUSALS and self.served.may_say(REFUSE)
         performative = FAILURE if self.served.may_say(FAILURE) and not refused else REFUSE
         if self.served.may_say(performative):
@@ -146,7 +198,9 @@ class Job:
         envelope.sent_at = self.now
         envelope.labels.update(self._labels)
         if envelope.reply:
-            envelope.spent.tokens = min(self._tokens, NEVER)
+            envelope.spent.CopyFrom(self.spent.as_spent())
+        else:
+            envelope.acting_for.extend(self.acting_for)
         self._outputs.append(Draft(envelope, content))
         return envelope
 
@@ -172,7 +226,9 @@ class Job:
     ) -> Conversation:
         """A new conversation. It is hung up when the script, or its branch, ends."""
         name = f"{self.key}.{len(self._begun)}"
-        conversation = Conversation(name, protocol, INITIATOR, peer, skill, step, attempt)
+        conversation = Conversation(
+            name, protocol, INITIATOR, peer, skill, step[-MAX_NAME:], attempt
+        )
         self._begun[name] = conversation, self._fibers.current
         return conversation
 
@@ -184,12 +240,7 @@ class Job:
         value: Json,
         allowance: Allowance | None = None,
     ) -> None:
-        if allowance and allowance.depth == 0:
-            raise FolkmootError(
-                Code.OVER_BUDGET,
-                f"asking for {conversation.skill} would delegate deeper than the budget allows",
-                "Look for flows that ask each other, or raise `budget.depth`.",
-            )
+        budget = allowance.hand_over(conversation.skill) if allowance else None
         content = pack(value)
         if self._bytes + len(content) + _ENVELOPE_BYTES > MAX_STEP_BYTES:
             raise FolkmootError(
@@ -199,9 +250,11 @@ class Job:
             )
         self._bytes += len(content) + _ENVELOPE_BYTES
         envelope = self._send(conversation, performative, ontology, content)
-        if allowance:
+        if allowance and budget is not None:
+            self.spent.hops += 1
+            conversation.grant = budget
             envelope.deadline = allowance.deadline if allowance.deadline < NEVER else 0
-            envelope.budget.CopyFrom(allowance.for_delegate())
+            envelope.budget.CopyFrom(budget)
         if conversation is not self.served:
             self._fibers.current.conversations[conversation.id] = conversation
 
@@ -214,9 +267,15 @@ class Job:
         for implied in self._relied_on.get(message.envelope.conversation, ()):
             causes.pop(implied, None)
         causes[message.id] = None
-        self._labels = {**message.envelope.labels, **self._labels}
-        self._tokens += message.envelope.spent.tokens
+        if UNTRUSTED in message.envelope.labels:
+            self._labels[UNTRUSTED] = "true"
+        if message.envelope.reply:
+            self.spent.add(self._begun[message.envelope.conversation][0].charge(message))
         return message
+
+    def leave(self, conversation: Conversation) -> None:
+        """Let a conversation outlive this job, with nobody waiting for its answer."""
+        del self._fibers.current.conversations[conversation.id]
 
     def hang_up(self, why: str = Code.CANCELLED, but: Conversation | None = None) -> None:
         """End this branch's live conversations: reject their proposals, or cancel them."""
@@ -231,9 +290,71 @@ class Job:
     async def gather(self, scripts: Sequence[Script]) -> list[Json]:
         return await self._fibers.gather(scripts)
 
-    async def work(self, order: Message) -> Json:
-        """Have the Host run the skill that `order` asks for, and wait for what it returns."""
-        self.order = order
+    async def guarded(self, script: Script) -> Json:
+        """Run a script so that a cancel fails it alone, and leaves the job free to tidy up."""
+        guarded = self._guarded = []
+
+        async def run() -> Json:
+            guarded.append(self._fibers.current)
+            return await script
+
+        return (await self.gather([run()]))[0]
+
+    def spawn(self, script: Script) -> Callable[[], None]:
+        """Run a script alongside, until this branch ends. Return what stops it sooner."""
+        parent = self._fibers.current
+        fiber = self._fibers.start(script, parent)
+
+        def stop() -> None:
+            self._fibers.fail(fiber, FolkmootError(Code.CANCELLED, "it was no longer needed"))
+            self._fibers.current = parent
+
+        return stop
+
+    def rely_on_branch(self) -> None:
+        """Have the job's answer rely on all that this branch has heard."""
+        self._root.causes.update(self._fibers.current.causes)
+
+    async def sleep(self, until: int, step: str) -> None:
+        fiber = self._fibers.current
+        fiber.asleep_in = step
+        await self._fibers.receive(until)
+        fiber.asleep_in = ""
+
+    async def unless_paused(self, purse: Purse) -> None:
+        since = self.now
+        while self.paused:
+            await self._fibers.hold()
+        purse.waited += self.now - since
+
+    async def returned(self) -> Returned:
+        """The next call that the running skill has journaled."""
         while not isinstance(mail := await self._fibers.receive(NEVER), Returned):
             pass
-        return mail.result
+        return mail
+
+    def admit_caller(self, allowed: Sequence[str] | None) -> None:
+        """Refuse a request from anyone who is not on the list, if there is one."""
+        asking = _principal(self.opening)
+        if allowed is not None and not set(asking) & set(allowed):
+            raise FolkmootError(
+                Code.FORBIDDEN,
+                f"{asking[0] if asking else 'nobody'} may not use {self.served.skill}",
+                "Add it to `callers`.",
+            )
+
+
+def _inherited(opening: Message) -> dict[str, str]:
+    given = opening.envelope.labels
+    labels = {name: given[name] for name in (CALLER, UNTRUSTED, DELEGATED) if name in given}
+    return labels if opening.envelope.sender in PLATFORM else {**labels, DELEGATED: "true"}
+
+
+def _principal(request: Message) -> list[str]:
+    """The names that a request comes under."""
+    envelope = request.envelope
+    if envelope.sender in (COORDINATOR, NEGOTIATOR):
+        return list(envelope.acting_for)
+    if envelope.sender == GATEWAY:
+        return [envelope.labels.get(CALLER, GATEWAY)]
+    return [envelope.sender, request.owner]

@@ -27,6 +27,11 @@ class Returned:
     result: Json
 
 
+def call_name(call: Call) -> str:
+    """Tells a call from all others of its journal."""
+    return f"{call.kind}/{call.name}/{call.request_digest.hex()}/{call.occurrence}"
+
+
 Input: TypeAlias = Message | Alarm | Returned
 
 Facts: TypeAlias = Callable[[str, str], Json]
@@ -46,6 +51,8 @@ class Machine(Protocol):
     ending: Ending
     order: Message | None
     """The message that asked for a skill to be run, until the skill returns."""
+    outcomes: dict[str, Json]
+    """What came of the calls that the skill left to its Machine, by `call_name`."""
 
     @property
     def alarm(self) -> int:

@@ -7,6 +7,11 @@ from folkmoot.wire.errors import Code, FolkmootError
 
 OFFERS = "offers"
 
+SKILL = "skill"
+EFFECT = "effect"
+"""A skill that changes the world. A rival cannot know what it did, so it is never replaced."""
+FLOW = "flow"
+
 
 @dataclass(frozen=True, slots=True)
 class Offer:
@@ -15,6 +20,12 @@ class Offer:
     alive: bool
     successes: int
     failures: int
+    kind: str = SKILL
+
+    @property
+    def keeps_own_time(self) -> bool:
+        """Only it knows when it waits for a person, or must not be given up on."""
+        return self.kind != SKILL
 
 
 def offers(job: Job, skill: str, only: str = "") -> list[Offer]:

@@ -1,33 +1,94 @@
-"""The worker's script: bid if called to, then run the skill and pass on what it returns."""
+"""The worker's script: bid if called to, have the skill run, and speak for it meanwhile."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
+from folkmoot.protocols.budget import Allowance, Purse
+from folkmoot.protocols.delegate import Errand, request
+from folkmoot.protocols.fipa import FIPA_REQUEST
 from folkmoot.protocols.job import Job
-from folkmoot.v1.envelope_pb2 import ACCEPT_PROPOSAL, CFP, PROPOSE
+from folkmoot.protocols.machine import Returned, call_name
+from folkmoot.protocols.people import DOUBT, ask_people
+from folkmoot.v1.envelope_pb2 import ACCEPT_PROPOSAL, CFP, PROPOSE, REQUEST
 from folkmoot.wire.content import Json
-from folkmoot.wire.envelope import NEVER, error_from
+from folkmoot.wire.envelope import NEVER, Message, error_as_json, error_from
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import COORDINATOR, OPERATOR
 
 BID = "bid"
 """The fact that holds this agent's bid for a skill, or None if it has no such skill."""
+ALLOWED = "callers"
+"""The fact that lists who may use a skill, or None if anyone may."""
+BROADCAST = "on:"
+"""Before an event's type, this names the coordinator's skill of telling every subscriber."""
 
 
 async def perform(job: Job) -> Json:
-    order = job.opening
-    if order.envelope.performative == CFP:
-        bid = job.fact(BID, job.served.skill)
-        if bid is None:
-            raise FolkmootError(Code.UNKNOWN_NAME, f"{job.served.skill!r} is not offered here")
-        job.say(job.served, PROPOSE, "folkmoot.bid", bid)
-        award = await job.hear(NEVER)
-        if award is None or award.envelope.performative != ACCEPT_PROPOSAL:
-            return None
-        order = award
-    outcome = await job.work(order)
-    if "error" in outcome:
-        raise error_from(outcome["error"])
-    return outcome["output"]
+    job.admit_caller(job.fact(ALLOWED, job.served.skill))
+    order = await _bid(job) if job.opening.envelope.performative == CFP else job.opening
+    if order is None:
+        return None
+
+    job.order = order
+    doubts: dict[str, Callable[[], None]] = {}
+    while (returned := await job.returned()).call.kind != "skill":
+        match returned.call.kind:
+            case "ask":
+                job.spawn(_ask(job, order, returned))
+            case "emit":
+                _emit(job, order, returned)
+            case "doubt":
+                doubts[returned.call.name] = job.spawn(_doubt(job, returned))
+            case "step" if returned.call.name in doubts:  # It was settled through another task.
+                doubts.pop(returned.call.name)()
+    if "error" in returned.result:
+        raise error_from(returned.result["error"])
+    return returned.result["output"]
 
 
-SKILL = "skill/1"
-skill_machine = partial(Job, SKILL, perform)
+async def _bid(job: Job) -> Message | None:
+    """The award, if this agent wins."""
+    bid = job.fact(BID, job.served.skill)
+    if bid is None:
+        raise FolkmootError(Code.UNKNOWN_NAME, f"{job.served.skill!r} is not offered here")
+    job.say(job.served, PROPOSE, "folkmoot.bid", bid)
+    award = await job.hear(NEVER)
+    return award if award and award.envelope.performative == ACCEPT_PROPOSAL else None
+
+
+async def _ask(job: Job, order: Message, asked: Returned) -> None:
+    """The coordinator holds the bidding, and the deadline."""
+    allowance = _allowance(order, asked)
+    errand = Errand(asked.call.name, asked.result["input"], job.served.step, 1, NEVER, allowance)
+    try:
+        outcome = {"output": await request(job, errand, COORDINATOR, patient=True)}
+    except FolkmootError as error:
+        outcome = {"error": error_as_json(error)}
+    job.rely_on_branch()
+    job.outcomes[call_name(asked.call)] = {**outcome, "left": allowance.purse.left}
+
+
+def _emit(job: Job, order: Message, emitted: Returned) -> None:
+    skill = BROADCAST + emitted.call.name
+    conversation = job.begin(FIPA_REQUEST, COORDINATOR, skill, job.served.step, 1)
+    allowance = replace(_allowance(order, emitted), due=NEVER)
+    job.say(conversation, REQUEST, "folkmoot.event", emitted.result["input"], allowance)
+    job.leave(conversation)
+
+
+async def _doubt(job: Job, doubt: Returned) -> None:
+    since = job.now
+    answer = await ask_people(job, [OPERATOR], DOUBT, doubt.result, job.served.step, NEVER)
+    job.spent.waited += job.now - since
+    job.rely_on_branch()
+    job.outcomes[call_name(doubt.call)] = answer and answer.value
+
+
+def _allowance(order: Message, call: Returned) -> Allowance:
+    """The share that the skill set aside. Going by way of the coordinator costs no depth."""
+    granted = Allowance.granted_by(order)
+    return Allowance(granted.due, granted.depth + 1, Purse(dict(call.result["budget"])))
+
+
+skill_machine = partial(Job, "skill/1", perform)

@@ -1,6 +1,8 @@
 """The directory, as the monitor signs it: who offers what, who is alive, and how each has done."""
 
-from pydantic import BaseModel
+from typing import Literal
+
+from pydantic import BaseModel, Field
 
 from folkmoot.wire.content import Json
 
@@ -8,16 +10,25 @@ CARD = "folkmoot.card"
 ROSTER = "folkmoot.roster"
 
 
+class SkillCard(BaseModel, frozen=True):
+    input: dict[str, Json] | None = None
+    """A JSON Schema. Its `description` says what the skill does."""
+    kind: Literal["skill", "effect", "flow"] = "skill"
+    on: str = Field(default="", max_length=256)
+    """The type of event that it subscribes to."""
+
+
 class Card(BaseModel, frozen=True):
     """What an agent says of itself in every heartbeat."""
 
-    since: int
+    since: int = Field(ge=0, lt=2**62)
     """When its process started."""
-    skills: dict[str, dict[str, Json] | None]
-    """Each skill's name, and the schema of its input."""
+    skills: dict[str, SkillCard]
 
 
 class Standing(BaseModel):
+    kind: str = "skill"
+    on: str = ""
     successes: int = 0
     failures: int = 0
 
@@ -43,7 +54,23 @@ class Roster(BaseModel):
     def offers(self, skill: str) -> list[Json]:
         """The fact `offers`."""
         return [
-            {"agent": name, "owner": agent.owner, "alive": agent.alive, **vars(agent.skills[skill])}
+            {
+                "agent": name,
+                "owner": agent.owner,
+                "alive": agent.alive,
+                "kind": standing.kind,
+                "successes": standing.successes,
+                "failures": standing.failures,
+            }
             for name, agent in self.agents.items()
-            if skill in agent.skills
+            if (standing := agent.skills.get(skill))
+        ]
+
+    def subscribers(self, event: str) -> list[str]:
+        """Each as `agent.skill`."""
+        return [
+            f"{name}.{skill}"
+            for name, agent in self.agents.items()
+            for skill, standing in agent.skills.items()
+            if standing.on == event
         ]

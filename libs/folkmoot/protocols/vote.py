@@ -7,6 +7,7 @@ from folkmoot.protocols.budget import Allowance
 from folkmoot.protocols.fipa import FIPA_QUERY
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.offers import offers
+from folkmoot.protocols.watch import Watch
 from folkmoot.v1.envelope_pb2 import INFORM, QUERY_REF
 from folkmoot.wire.content import Json, decode, encode
 from folkmoot.wire.errors import Code, FolkmootError
@@ -20,16 +21,20 @@ class Motion(BaseModel, frozen=True):
 
     skill: str
     input: Json
-    timeout: PositiveInt
+    timeout: PositiveInt | None
     ties: tuple[str, ...] = ()
 
 
 async def vote(job: Job) -> Json:
     motion = Motion.model_validate(job.input)
     electors = offers(job, motion.skill)
+    if any(elector.keeps_own_time for elector in electors):
+        message = f"{motion.skill} is a flow or has effects, and cannot be put to the vote"
+        raise FolkmootError(Code.INVALID_INPUT, message, "Use `ask`.")
     answers: dict[str, list[bytes]] = {elector.owner: [] for elector in electors}
     allowance = Allowance.granted_by(job.opening)
-    allowance = allowance.until(min(job.now + motion.timeout, allowance.deadline - COUNTING_MS))
+    watch = Watch(job, motion.skill, motion.timeout, allowance.deadline - COUNTING_MS)
+    allowance = allowance.until(watch.deadline)
 
     # Tokens are shared among owners first, so that more keys get no more of them.
     shares = {owner: allowance.share(len(answers) - n) for n, owner in enumerate(answers)}
@@ -42,8 +47,10 @@ async def vote(job: Job) -> Json:
 
     awaited = {elector.agent: elector.owner for elector in electors}
     failures: dict[str, FolkmootError] = {}
-    while awaited and (answer := await job.hear(allowance.deadline)):
+    while awaited and (answer := await watch.hear(awaited)):
         owner = awaited.pop(answer.envelope.sender)
+        if answer.owner != owner:  # The certificate says whose ballot it is, not the roster.
+            continue
         if answer.envelope.performative == INFORM:
             answers[owner].append(encode(answer.value))
         else:

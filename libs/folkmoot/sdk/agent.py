@@ -1,10 +1,10 @@
 """An agent's code: its skills, and what they share."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, TypeVar, overload
 
-from folkmoot.sdk.skill import Skill
+from folkmoot.sdk.skill import Condition, Skill
 from folkmoot.wire.errors import Code, FolkmootError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -12,10 +12,16 @@ L = TypeVar("L", bound=Callable[[], AsyncIterator[Any]])
 
 
 class Agent:
-    """A set of skills. `folkmoot.yaml` gives it an owner, and may run it under several names."""
+    """A set of skills. `folkmoot.yaml` gives it an owner, and may run it under several names.
 
-    def __init__(self, name: str) -> None:
+    Each replica runs up to `concurrency` skills at once.
+    """
+
+    def __init__(self, name: str, *, concurrency: int = 64) -> None:
+        if not 1 <= concurrency <= 1024:
+            raise FolkmootError(Code.BAD_CONFIG, f"{name}'s concurrency is not from 1 to 1024")
         self.name = name
+        self._concurrency = concurrency
         self._skills: dict[str, Skill] = {}
         self._lifespan: Callable[[], contextlib.AbstractAsyncContextManager[Any]]
         self._lifespan = contextlib.nullcontext
@@ -23,26 +29,55 @@ class Agent:
     @overload
     def skill(self, function: F, /) -> F: ...
     @overload
-    def skill(self, /, *, name: str | None = None, capability: float = 1.0) -> Callable[[F], F]: ...
     def skill(
-        self, function: F | None = None, /, *, name: str | None = None, capability: float = 1.0
+        self,
+        /,
+        *,
+        name: str | None = None,
+        capability: float = 1.0,
+        ensure: Condition | Sequence[Condition] = (),
+        effects: bool | None = None,
+    ) -> Callable[[F], F]: ...
+    def skill(
+        self,
+        function: F | None = None,
+        /,
+        *,
+        name: str | None = None,
+        capability: float = 1.0,
+        ensure: Condition | Sequence[Condition] = (),
+        effects: bool | None = None,
     ) -> F | Callable[[F], F]:
         """Offer a function as a skill. It takes one input, and `ctx` if it wants it.
 
-        `capability`, from 0 to 1, is what the agent claims when it bids against rivals.
+        `capability`, from 0 to 1, is what the agent claims when it bids against rivals. Each of
+        `ensure` is given the answer, and the input if it takes two; it objects with False or a
+        reason. `effects` says that the skill uses `once`, where its code does not show that.
         """
 
         def offer(function: F) -> F:
-            skill = Skill(function, name or function.__name__, capability)
-            if self._skills.setdefault(skill.name, skill) is not skill:
-                raise FolkmootError(
-                    Code.BAD_CONFIG, f"{self.name} has two skills called {skill.name!r}"
-                )
+            conditions = [ensure] if callable(ensure) else list(ensure)
+            self._offer(Skill(function, name or function.__name__, capability, conditions, effects))
             return function
 
         return offer(function) if function else offer
+
+    def on(self, event: str, /, *, effects: bool | None = None) -> Callable[[F], F]:
+        """Have a function given the data of each event of this type. It is a skill otherwise."""
+
+        def subscribe(function: F) -> F:
+            self._offer(Skill(function, function.__name__, effects=effects, on=event))
+            return function
+
+        return subscribe
 
     def lifespan(self, function: L, /) -> L:
         """Mark an async generator that yields once: what it yields is each skill's `ctx.deps`."""
         self._lifespan = contextlib.asynccontextmanager(function)
         return function
+
+    def _offer(self, skill: Skill) -> None:
+        if self._skills.setdefault(skill.name, skill) is not skill:
+            raise FolkmootError(
+                Code.BAD_CONFIG, f"{self.name} has two skills called {skill.name!r}"
+            )

@@ -2,14 +2,18 @@
 
 import contextlib
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from typing import Any
 
 from pydantic import BaseModel
 
-from folkmoot.host.caller import Caller, Origin
+from folkmoot.host.caller import Caller, Origin, task_id
 from folkmoot.host.member import join
-from folkmoot.host.task import Task
+from folkmoot.host.steering import Steering
+from folkmoot.host.task import Progress, Task
 from folkmoot.project.folder import Project
+from folkmoot.project.keys import load_keys
+from folkmoot.protocols.conversation import CANCEL_JOB, PAUSE_JOB, RESUME_JOB
 from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import OPERATOR
 
@@ -20,34 +24,79 @@ PATIENCE_SECONDS = 30
 class Moot:
     """A connection to a project's running stack. `connect()` makes one."""
 
-    def __init__(self, caller: Caller) -> None:
+    def __init__(self, project: Project, caller: Caller) -> None:
         self._caller = caller
+        self._steering = Steering(caller, lambda person: load_keys(project, person).signer)
 
-    async def run(self, name: str, input: Json = None, *, id: str | None = None) -> Task:
+    async def run(
+        self,
+        name: str,
+        input: Any = None,
+        *,
+        id: str | None = None,
+        progress: Callable[[Progress], object] | None = None,
+    ) -> Task:
         """Run a flow, a `skill` or an `agent.skill`, and return the task once it has ended.
 
         The same id with the same input is the same task. With other input it raises a conflict.
         """
-        return await self._caller.run(name, _plain(input), id, Origin())
+        id = task_id(id)
+        async with self._caller.progress(id, progress) if progress else contextlib.nullcontext():
+            return await self._caller.run(name, _plain(input), id, Origin())
 
-    async def submit(self, name: str, input: Json = None, *, id: str | None = None) -> Task:
+    async def submit(self, name: str, input: Any = None, *, id: str | None = None) -> Task:
         """Like `run`, but return as soon as the task is safely stored."""
         return await self._caller.submit(name, _plain(input), id, Origin())
 
     async def get(self, id: str) -> Task:
-        """A task as it stands."""
-        return await self._caller.state_of(await self._caller.opening(id))
+        """A task as it stands, with what it waits for."""
+        return await self._caller.inspect(await self._caller.opening(id))
 
     async def wait(self, id: str, *, timeout: float | None = None) -> Task:
         """A task once it has ended, or as it stands after `timeout` seconds."""
         return await self._caller.wait(await self._caller.opening(id), timeout)
 
+    async def approve(
+        self,
+        id: str,
+        *,
+        yes: bool = True,
+        by: str | None = None,
+        step: str | None = None,
+        note: str = "",
+    ) -> Task:
+        """Sign an answer as the person `by`. `step` tells apart several approvals that wait."""
+        return await self._steering.answer(id, "approval", step, by, {"yes": yes, "note": note})
+
+    async def settle(
+        self, id: str, *, happened: bool, result: Any = None, step: str | None = None
+    ) -> Task:
+        """Say whether an effect in doubt happened, and with what result. If not, it is caused."""
+        said = {"yes": happened, "result": _plain(result)}
+        return await self._steering.answer(id, "doubt", step, None, said)
+
+    async def cancel(self, id: str) -> Task:
+        """Stop a task and all that it asked for. Its flow's `finally` still runs."""
+        return await self._steering.tell(id, CANCEL_JOB)
+
+    async def pause(self, id: str) -> Task:
+        """Start no further step of a task's flow. Those under way finish."""
+        return await self._steering.tell(id, PAUSE_JOB)
+
+    async def resume(self, id: str) -> Task:
+        return await self._steering.tell(id, RESUME_JOB)
+
+    async def retry(self, id: str) -> Task:
+        """Submit a failed or cancelled task's input again, as a new task."""
+        return await self._steering.retry(id)
+
 
 @contextlib.asynccontextmanager
 async def connect(project: str | os.PathLike[str] | None = None) -> AsyncIterator[Moot]:
     """Connect to the stack of the project in the current folder, or of the one named."""
-    async with operator(Project(project)) as caller:
-        yield Moot(caller)
+    found = Project(project)
+    async with operator(found) as caller:
+        yield Moot(found, caller)
 
 
 @contextlib.asynccontextmanager
@@ -56,5 +105,5 @@ async def operator(project: Project) -> AsyncIterator[Caller]:
         yield caller
 
 
-def _plain(input: Json) -> Json:
+def _plain(input: Any) -> Json:
     return input.model_dump(mode="json", by_alias=True) if isinstance(input, BaseModel) else input

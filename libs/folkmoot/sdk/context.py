@@ -1,130 +1,86 @@
 """What a running skill can reach. Its calls are journaled, and not made again after a crash."""
 
-from dataclasses import asdict, replace
-from typing import Any, TypeVar, overload
+from collections.abc import Callable
+from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
 
-from folkmoot.host.calls import Calls
-from folkmoot.models import Completion, Prompt, parse_output
-from folkmoot.protocols.budget import Allowance
-from folkmoot.sdk.models import Models
+from folkmoot.sdk.effects import Effects, call
+from folkmoot.sdk.generation import Generation
+from folkmoot.sdk.work import Work
 from folkmoot.v1.journal_pb2 import Call
-from folkmoot.wire.content import Json, encode, pack
-from folkmoot.wire.envelope import Message
+from folkmoot.wire.content import Json, decode, pack
 from folkmoot.wire.errors import Code, FolkmootError
 
-T = TypeVar("T")
-
-OUTPUT_TRIES = 3
-_BYTES_A_TOKEN = 3
-"""On the low side, so that a prompt's cost is rather over- than underestimated."""
+_MAX_NAME = 256
 
 
-class Context:
-    def __init__(self, order: Message, calls: Calls, models: Models, deps: Any) -> None:
+class Context(Generation):
+    def __init__(self, work: Work, effects: Effects | None, deps: Any) -> None:
+        super().__init__(work)
         self.deps = deps
         """What the agent's `lifespan` yielded."""
-        self.task = order.envelope.task
+        self.task = work.calls.order.envelope.task
         """The id of the task that this work is for."""
-        self.agent = order.envelope.recipient
+        self.agent = work.calls.member.name
         """The name that this agent runs under."""
-        self._calls = calls
-        self._models = models
-        self._purse = Allowance.granted_by(order).purse
+        self._effects = effects
 
-    @overload
-    async def generate(
-        self,
-        prompt: str,
-        *,
-        system: str = "",
-        model: str = "default",
-        max_tokens: int = 512,
-        temperature: float = 0,
-    ) -> str: ...
-    @overload
-    async def generate(
-        self,
-        prompt: str,
-        *,
-        output: type[T],
-        system: str = "",
-        model: str = "default",
-        max_tokens: int = 512,
-        temperature: float = 0,
-    ) -> T: ...
-    async def generate(
-        self,
-        prompt: str,
-        *,
-        output: Any = str,
-        system: str = "",
-        model: str = "default",
-        max_tokens: int = 512,
-        temperature: float = 0,
-    ) -> Any:
-        """Ask a model for text, or for a value of the type `output`.
+    @property
+    def feedback(self) -> str | None:
+        """Why the skill's last answer was sent back, if it was."""
+        return self._work.feedback[-1] if self._work.feedback else None
 
-        An answer that does not fit the type goes back to the model with the reason, twice at most.
+    async def ask(self, skill: str, input: Any = None) -> Json:
+        """Have a flow, a `skill` or an `agent.skill` done, out of this skill's budget."""
+        return await self._work.ask(_name(skill), _plain(input))
+
+    async def emit(self, type: str, data: Any = None) -> None:
+        """Send an event to every `@agent.on` handler and trigger for its type, and do not wait."""
+        source = f"/agents/{self.agent}"
+        event = {"type": type, "source": source, "subject": self.task, "data": _plain(data)}
+        await self._work.hand_over("emit", _name(type), event)
+
+    async def progress(self, value: Any) -> None:
+        """Tell whoever is waiting for the task how it is going."""
+        await self._work.report(_plain(value))
+
+    async def step(
+        self,
+        name: str,
+        fn: Callable[[], Any],
+        *,
+        once: str | int | None = None,
+        check: Callable[[], Any] | None = None,
+    ) -> Json:
+        """Call `fn`, and journal its result as JSON, so that a resumed skill does not repeat it.
+
+        With `once`, `fn` is a side effect that happens one time for that key, across all of this
+        agent's tasks. If it is not known whether it happened, `check` is called: it returns the
+        result, or None if it did not happen. With no `check`, the task goes `in_doubt`.
         """
-        messages = ((("system", system),) if system else ()) + (("user", prompt),)
-        if output is str:
-            return (await self._complete(model, Prompt(messages, max_tokens, temperature))).text
 
-        adapter = TypeAdapter(output)
-        for _ in range(OUTPUT_TRIES):
-            asked = Prompt(messages, max_tokens, temperature, adapter.json_schema())
-            completion = await self._complete(model, asked)
-            try:
-                return parse_output(completion, adapter)
-            except FolkmootError as error:
-                fault = error
-                messages += (("assistant", completion.text), ("user", f"{error.message}."))
-        raise FolkmootError(
-            fault.code,
-            f"the model {model!r} gave no usable answer in {OUTPUT_TRIES} tries. {fault.message}",
-            fault.remedy,
-        )
+        async def make(_: Call) -> Json:
+            if once is None:
+                return _plain(await call(fn))
+            if self._effects is None:
+                raise FolkmootError(
+                    Code.BAD_CONFIG,
+                    f"the step {name!r} has an effect that its skill does not declare",
+                    "Write @agent.skill(effects=True).",
+                )
+            return await self._effects.once(self._work, name, _name(str(once)), fn, check)
 
-    async def _complete(self, model: str, prompt: Prompt) -> Completion:
-        async def make(call: Call) -> Json:
-            client = await self._models.client(model)
-            held, affordable = self._reserve(prompt)
-            try:
-                completion = await client.complete(affordable)
-            finally:
-                self._spend(-held)
-            call.model = completion.model
-            call.input_tokens, call.output_tokens = (
-                completion.input_tokens,
-                completion.output_tokens,
-            )
-            self._spend(call.input_tokens + call.output_tokens)
-            pack(completion.text)
-            return {"prompt": asdict(affordable), "completion": asdict(completion)}
+        returned, _ = await self._work.calls.once("step", _name(name), once, make)
+        return decode(pack(returned.result))  # A copy, which the skill may change.
 
-        pack(prompt.messages)
-        returned, replayed = await self._calls.once("model", model, asdict(prompt), make)
-        if replayed:
-            self._spend(returned.call.input_tokens + returned.call.output_tokens)
-        return Completion(**returned.result["completion"])
 
-    def _reserve(self, prompt: Prompt) -> tuple[int, Prompt]:
-        """Hold the most that a call can cost, cutting its answer short if the budget must."""
-        if self._purse.tokens is None:
-            return 0, prompt
-        reading = len(encode(prompt.messages)) // _BYTES_A_TOKEN
-        writing = min(prompt.max_tokens, self._purse.tokens - reading)
-        if writing <= 0:
-            raise FolkmootError(
-                Code.OVER_BUDGET,
-                f"a prompt of about {reading} tokens exceeds the {max(self._purse.tokens, 0)} left",
-                "Raise the flow's `budget.tokens`.",
-            )
-        self._spend(reading + writing)
-        return reading + writing, replace(prompt, max_tokens=writing)
+def _name(name: str) -> str:
+    if not (isinstance(name, str) and 0 < len(name) <= _MAX_NAME and name.isprintable()):
+        message = f"{str(name)[:40]!r} is not 1 to {_MAX_NAME} printable characters"
+        raise FolkmootError(Code.INVALID_INPUT, message)
+    return name
 
-    def _spend(self, tokens: int) -> None:
-        if self._purse.tokens is not None:
-            self._purse.tokens -= tokens
+
+def _plain(value: Any) -> Json:
+    return decode(pack(to_jsonable_python(value)))

@@ -2,20 +2,42 @@
 
 import inspect
 import typing
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError
 
 from folkmoot.flow.fields import SKILL_NAME
+from folkmoot.protocols.roster import SkillCard
 from folkmoot.sdk.context import Context
-from folkmoot.wire.content import Json
+from folkmoot.wire.content import Json, decode, pack
 from folkmoot.wire.errors import Code, FolkmootError
+
+Condition: TypeAlias = Callable[..., bool | str | None]
+
+
+class Rejected(FolkmootError):
+    """An answer failed its skill's type, or one of its conditions."""
+
+    def __init__(self, skill: str, reason: str) -> None:
+        super().__init__(Code.INVALID_OUTPUT, f"what {skill} returned was refused: {reason}")
+        self.reason = reason[:2000]
 
 
 class Skill:
-    def __init__(self, function: Callable[..., Any], name: str, capability: float) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        name: str,
+        capability: float = 1.0,
+        ensure: Sequence[Condition] = (),
+        effects: bool | None = None,
+        on: str = "",
+    ) -> None:
+        self.effects = _mentions_once(function) if effects is None else effects
+        self._ensure = ensure
+        self._on = on
         self.function = function
         self.name = name
         self.capability = capability
@@ -39,6 +61,16 @@ class Skill:
         except PydanticUserError:
             raise self._mistake("has a type that cannot be JSON", "Use pydantic models.") from None
 
+    @property
+    def takes_context(self) -> bool:
+        return self._context is not None
+
+    @property
+    def card(self) -> SkillCard:
+        described = inspect.getdoc(self.function)
+        schema = {**self.schema, "description": described[:500]} if described else self.schema
+        return SkillCard(input=schema, kind="effect" if self.effects else "skill", on=self._on)
+
     def arguments(self, content: bytes, context: Context) -> dict[str, Any]:
         arguments: dict[str, Any] = {self._context: context} if self._context else {}
         if self._parameter:
@@ -53,17 +85,19 @@ class Skill:
                 ) from None
         return arguments
 
-    def output(self, returned: Any) -> Json:
+    def output(self, returned: Any, arguments: dict[str, Any]) -> Json:
+        """The answer as JSON, if it fits the skill's type and meets its conditions."""
         try:
             valid = self._output.validate_python(returned)
-            return self._output.dump_python(valid, mode="json", by_alias=True)
+            output = decode(pack(self._output.dump_python(valid, mode="json", by_alias=True)))
         except ValidationError as error:
-            reason = _faults(error)
-        except PydanticSerializationError as error:
-            reason = str(error)
-        raise FolkmootError(
-            Code.INVALID_OUTPUT, f"what {self.name} returned does not fit its type: {reason}"
-        )
+            raise Rejected(self.name, f"it does not fit its type: {_faults(error)}") from None
+        except (PydanticSerializationError, FolkmootError) as error:
+            raise Rejected(self.name, f"it cannot be sent: {error}") from None
+        for condition in self._ensure:
+            if objection := _objection(condition, valid, arguments.get(self._parameter or "")):
+                raise Rejected(self.name, objection)
+        return output
 
     def _mistake(self, what: str, remedy: str = "") -> FolkmootError:
         return FolkmootError(Code.BAD_CONFIG, f"the skill {self.name!r} {what}", remedy)
@@ -74,3 +108,28 @@ def _faults(error: ValidationError) -> str:
         f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".lstrip(": ")
         for fault in error.errors()[:5]
     )
+
+
+def _objection(condition: Condition, answer: Any, input: Any) -> str:
+    wants_input = len(inspect.signature(condition).parameters) > 1
+    try:
+        verdict = condition(answer, input) if wants_input else condition(answer)
+    except AssertionError as error:
+        verdict = str(error) or False
+    if isinstance(verdict, str):
+        return verdict
+    name = getattr(condition, "__name__", "a condition").replace("<lambda>", "a condition")
+    return "" if verdict or verdict is None else inspect.getdoc(condition) or f"it fails {name}"
+
+
+def _mentions_once(function: Callable[..., Any]) -> bool:
+    """Whether `once=` is passed in a function, or in one of its module's that it names."""
+    function = inspect.unwrap(function)
+    scope = getattr(function, "__globals__", {})
+    found = [function.__code__] if hasattr(function, "__code__") else []
+    for code in found:
+        if any(isinstance(c, tuple) and "once" in c for c in code.co_consts):
+            return True
+        named = [getattr(scope.get(name), "__code__", None) for name in code.co_names]
+        found += [c for c in (*code.co_consts, *named) if inspect.iscode(c) and c not in found]
+    return False

@@ -13,11 +13,12 @@ from folkmoot.wire.errors import FolkmootError
 
 log = logging.getLogger(__name__)
 
-BATCH_SECONDS = 0.2
-
 
 class Exporter:
-    def __init__(self, service: str, send: Callable[[bytes], Awaitable[object]]) -> None:
+    def __init__(
+        self, service: str, send: Callable[[bytes], Awaitable[object]], seconds: float
+    ) -> None:
+        self._seconds = seconds
         self._resource = Resource(
             attributes=attributes({"service.name": service, "process.pid": os.getpid()})
         )
@@ -35,7 +36,7 @@ class Exporter:
     async def run(self) -> None:
         while True:
             await self._begun.wait()
-            await asyncio.sleep(BATCH_SECONDS)
+            await asyncio.sleep(self._seconds)
             self._begun.clear()
             batch, sent = self._batch, self._sent
             self._batch, self._sent = [], asyncio.Event()

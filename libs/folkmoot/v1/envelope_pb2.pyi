@@ -69,21 +69,31 @@ class Signed(_message.Message):
     def __init__(self, body: _Optional[bytes] = ..., signature: _Optional[bytes] = ..., salt: _Optional[bytes] = ..., content: _Optional[bytes] = ...) -> None: ...
 
 class Budget(_message.Message):
-    __slots__ = ("tokens", "depth")
+    __slots__ = ("tokens", "depth", "micros", "hops")
     TOKENS_FIELD_NUMBER: _ClassVar[int]
     DEPTH_FIELD_NUMBER: _ClassVar[int]
+    MICROS_FIELD_NUMBER: _ClassVar[int]
+    HOPS_FIELD_NUMBER: _ClassVar[int]
     tokens: int
     depth: int
-    def __init__(self, tokens: _Optional[int] = ..., depth: _Optional[int] = ...) -> None: ...
+    micros: int
+    hops: int
+    def __init__(self, tokens: _Optional[int] = ..., depth: _Optional[int] = ..., micros: _Optional[int] = ..., hops: _Optional[int] = ...) -> None: ...
 
 class Spent(_message.Message):
-    __slots__ = ("tokens",)
+    __slots__ = ("tokens", "micros", "hops", "waited")
     TOKENS_FIELD_NUMBER: _ClassVar[int]
+    MICROS_FIELD_NUMBER: _ClassVar[int]
+    HOPS_FIELD_NUMBER: _ClassVar[int]
+    WAITED_FIELD_NUMBER: _ClassVar[int]
     tokens: int
-    def __init__(self, tokens: _Optional[int] = ...) -> None: ...
+    micros: int
+    hops: int
+    waited: int
+    def __init__(self, tokens: _Optional[int] = ..., micros: _Optional[int] = ..., hops: _Optional[int] = ..., waited: _Optional[int] = ...) -> None: ...
 
 class Envelope(_message.Message):
-    __slots__ = ("version", "sender", "certificate", "content_digest", "recipient", "task", "conversation", "reply", "protocol", "performative", "ontology", "skill", "step", "attempt", "causes", "trace_id", "span_id", "sent_at", "deadline", "budget", "spent", "labels")
+    __slots__ = ("version", "sender", "certificate", "content_digest", "recipient", "task", "conversation", "reply", "protocol", "performative", "ontology", "skill", "step", "attempt", "causes", "trace_id", "span_id", "sent_at", "deadline", "budget", "spent", "labels", "acting_for")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -113,6 +123,7 @@ class Envelope(_message.Message):
     BUDGET_FIELD_NUMBER: _ClassVar[int]
     SPENT_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
+    ACTING_FOR_FIELD_NUMBER: _ClassVar[int]
     version: int
     sender: str
     certificate: bytes
@@ -135,4 +146,5 @@ class Envelope(_message.Message):
     budget: Budget
     spent: Spent
     labels: _containers.ScalarMap[str, str]
-    def __init__(self, version: _Optional[int] = ..., sender: _Optional[str] = ..., certificate: _Optional[bytes] = ..., content_digest: _Optional[bytes] = ..., recipient: _Optional[str] = ..., task: _Optional[str] = ..., conversation: _Optional[str] = ..., reply: _Optional[bool] = ..., protocol: _Optional[str] = ..., performative: _Optional[_Union[Performative, str]] = ..., ontology: _Optional[str] = ..., skill: _Optional[str] = ..., step: _Optional[str] = ..., attempt: _Optional[int] = ..., causes: _Optional[_Iterable[bytes]] = ..., trace_id: _Optional[bytes] = ..., span_id: _Optional[bytes] = ..., sent_at: _Optional[int] = ..., deadline: _Optional[int] = ..., budget: _Optional[_Union[Budget, _Mapping]] = ..., spent: _Optional[_Union[Spent, _Mapping]] = ..., labels: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    acting_for: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, version: _Optional[int] = ..., sender: _Optional[str] = ..., certificate: _Optional[bytes] = ..., content_digest: _Optional[bytes] = ..., recipient: _Optional[str] = ..., task: _Optional[str] = ..., conversation: _Optional[str] = ..., reply: _Optional[bool] = ..., protocol: _Optional[str] = ..., performative: _Optional[_Union[Performative, str]] = ..., ontology: _Optional[str] = ..., skill: _Optional[str] = ..., step: _Optional[str] = ..., attempt: _Optional[int] = ..., causes: _Optional[_Iterable[bytes]] = ..., trace_id: _Optional[bytes] = ..., span_id: _Optional[bytes] = ..., sent_at: _Optional[int] = ..., deadline: _Optional[int] = ..., budget: _Optional[_Union[Budget, _Mapping]] = ..., spent: _Optional[_Union[Spent, _Mapping]] = ..., labels: _Optional[_Mapping[str, str]] = ..., acting_for: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -3,12 +3,20 @@
 from dataclasses import dataclass
 
 from folkmoot.v1.envelope_pb2 import Envelope, Performative, Signed
-from folkmoot.wire.content import Json, pack
+from folkmoot.wire.content import MAX_BYTES, Json, pack
 from folkmoot.wire.errors import Code, FolkmootError
 
 VERSION = 1
 NEVER = 2**62
 """A time, in milliseconds, later than any deadline."""
+MAX_NAME = 1024
+
+CALLER = "caller"
+"""The label that names who started the task."""
+UNTRUSTED = "untrusted"
+"""The label of whatever content from outside has shaped."""
+DELEGATED = "delegated"
+"""The label of work that an agent asked for, on terms of its own choosing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +76,10 @@ def act(performative: int) -> str:
 
 def error_as_json(error: FolkmootError) -> Json:
     return {
-        "code": error.code,
+        "code": _brief(str(error.code))[:64],
         "message": _brief(error.message),
         "remedy": _brief(error.remedy),
+        "data": _portable(error.data),
     }
 
 
@@ -81,9 +90,18 @@ def error_from(value: Json) -> FolkmootError:
         str(fields.get("code", Code.SKILL_FAILED))[:64],
         str(fields.get("message", "it gave no reason")),
         str(fields.get("remedy", "")),
+        fields.get("data"),
     )
+
+
+def _portable(data: Json) -> Json:
+    """An error must get through, even if its data cannot."""
+    try:
+        return data if len(pack([[data]])) < MAX_BYTES // 2 else None
+    except FolkmootError:
+        return None
 
 
 def _brief(text: str) -> str:
     """Whatever an exception says, it fits in a message."""
-    return text[:2000].encode(errors="replace").decode()
+    return str(text)[:2000].encode(errors="replace").decode()

@@ -1,6 +1,7 @@
 """The one error type, and the stable codes that travel in `failure` messages."""
 
 from enum import StrEnum
+from typing import Any
 
 
 class Code(StrEnum):
@@ -29,6 +30,11 @@ class Code(StrEnum):
     NO_BALLOTS = "no_ballots"
     CANCELLED = "cancelled"
     NOT_UNDERSTOOD = "not_understood"
+    FORBIDDEN = "forbidden"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    NO_CHOICE = "no_choice"
+    LOOP_LIMIT = "loop_limit"
     INTERNAL = "internal"
 
     # A message was refused.
@@ -40,17 +46,28 @@ class Code(StrEnum):
     OUT_OF_TURN = "out_of_turn"
 
 
+_CODES = frozenset(Code)
+
+
 class FolkmootError(Exception):
     """Something failed, for a reason that a person can act on."""
 
-    def __init__(self, code: str, message: str, remedy: str = "") -> None:
+    def __init__(self, code: str, message: str, remedy: str = "", data: Any = None) -> None:
         super().__init__(code, message, remedy)
         self.code = code
-        """Stable, for programs: see `Code`."""
+        """Stable, for programs: one of `Code`, or the user's own."""
         self.message = message
         """The cause and the place."""
         self.remedy = remedy
         """What to do about it, as a sentence, where that is known."""
+        self.data = data
+        """Facts for a program, as JSON. They travel with the error."""
+
+    @property
+    def is_answer(self) -> bool:
+        """A code of the user's own, such as `no_such_order`, is a considered answer: not a fault
+        to hold against the agent, nor a reason to ask again."""
+        return self.code not in _CODES
 
     def __str__(self) -> str:
         return f"{self.message.rstrip('.')}. {self.remedy}" if self.remedy else self.message

@@ -1,12 +1,12 @@
 """The record of a message that was turned away."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from google.protobuf.message import DecodeError
 
 from folkmoot.v1.envelope_pb2 import Envelope, Signed
 from folkmoot.wire import subjects
-from folkmoot.wire.envelope import Draft, notice
+from folkmoot.wire.envelope import Draft, error_as_json, notice
 from folkmoot.wire.errors import FolkmootError
 
 REFUSAL = "folkmoot.refusal"
@@ -22,17 +22,20 @@ class Refusal:
     """The login that published them."""
     claimed_sender: str
     claimed_task: str
+    reporter: str
+    """Who says so: the auditor, or the agent in whose inbox it was."""
 
     @classmethod
-    def of(cls, position: int, subject: str, data: bytes, error: FolkmootError) -> "Refusal":
+    def of(
+        cls, position: int, subject: str, data: bytes, error: FolkmootError, reporter: str
+    ) -> "Refusal":
         try:
             claim = Envelope.FromString(Signed.FromString(data).body)
         except DecodeError:
             claim = Envelope()
-        carrier = subjects.carrier(subject)
-        return cls(
-            position, error.code, error.message[:500], carrier, claim.sender[:64], claim.task[:300]
-        )
+        sender, task, carrier = claim.sender[:64], claim.task[:300], subjects.carrier(subject)
+        return cls(position, error.code, error.message[:500], carrier, sender, task, reporter)
 
-    def notice(self, now: int) -> Draft:
-        return notice(subjects.AUDITOR, REFUSAL, asdict(self), now)
+
+def refusal_notice(position: int, error: FolkmootError, now: int) -> Draft:
+    return notice(subjects.AUDITOR, REFUSAL, {"position": position, **error_as_json(error)}, now)

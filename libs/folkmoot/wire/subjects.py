@@ -16,6 +16,8 @@ CALLERS = (OPERATOR, GATEWAY)
 """Who may start a task."""
 PLATFORM = (COORDINATOR, NEGOTIATOR, MONITOR, AUDITOR, *CALLERS)
 PLATFORM_OWNER = "folkmoot"
+PEOPLE = "people"
+"""The owner of those who approve. They sign their answers, and keep no journals."""
 
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,62}")
 """Agents and owners. One letter case only, as these names are also folders."""
@@ -64,6 +66,10 @@ ANY_TASK = f"{ROOT}.task.*"
 
 def spans(agent: str) -> str:
     return f"{ROOT}.spans.{agent}"
+
+
+def progress(agent: str, task_id: str | None) -> str:
+    return f"{ROOT}.progress.{agent}.{'*' if task_id is None else token(task_id)}"
 
 
 def heartbeat(agent: str) -> str:

@@ -1,9 +1,16 @@
 """The kinds of step. A new one is a file here, and a name in this list."""
 
+from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.ask import Ask
+from folkmoot.flow.steps.choose import Choose
+from folkmoot.flow.steps.loop import Loop
 from folkmoot.flow.steps.parallel import Parallel
 from folkmoot.flow.steps.sequence import InOrder
 from folkmoot.flow.steps.step import KINDS
+from folkmoot.flow.steps.value import Value
 from folkmoot.flow.steps.vote import Vote
+from folkmoot.flow.steps.wait import Wait
 
-KINDS.update({step.kind: step for step in (Ask, InOrder, Parallel, Vote)})
+KINDS.update(
+    {s.kind: s for s in (Approve, Ask, Choose, InOrder, Loop, Parallel, Value, Vote, Wait)}
+)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from folkmoot.flow.steps.step import Scope, Step, Steps, in_order
+from folkmoot.flow.steps.step import Block, Scope, Step, Steps, in_order
 from folkmoot.wire.content import Json
 
 
@@ -11,8 +11,8 @@ class InOrder(Step):
 
     steps: Steps
 
-    def branches(self) -> Sequence[Sequence[Step]]:
-        return [self.steps]
+    def inner(self) -> Sequence[Block]:
+        return [Block(self.kind, self.steps)]
 
     async def run(self, scope: Scope) -> Json:
         return await in_order(self.steps, self.limited(scope))

@@ -1,25 +1,31 @@
-"""What all kinds of step share: `id`, `if`, `with`, `retry` and `timeout`."""
+"""What all kinds of step share: `id`, `if`, `with`, `retry`, `timeout` and `catch`."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
-from pydantic import Field, PlainValidator
+from pydantic import BeforeValidator, Field, PlainValidator
 
 from folkmoot.flow.expressions import Variables, holds, render
 from folkmoot.flow.fields import Duration, Section, StepId, suggest
 from folkmoot.protocols.budget import Allowance
 from folkmoot.protocols.job import Job
 from folkmoot.wire.content import Json
+from folkmoot.wire.envelope import error_as_json
 from folkmoot.wire.errors import Code, FolkmootError
-
-DEFAULT_TIMEOUT_MS = 5 * 60_000
 
 KINDS: dict[str, type["Step"]] = {}
 """Each kind of step, by the key that introduces it."""
 
-_HOPELESS = (Code.INVALID_INPUT, Code.UNKNOWN_NAME, Code.BAD_EXPRESSION, Code.TOO_LARGE)
+_HOPELESS = (
+    Code.BAD_EXPRESSION,
+    Code.FORBIDDEN,
+    Code.INVALID_INPUT,
+    Code.REJECTED,
+    Code.TOO_LARGE,
+    Code.UNKNOWN_NAME,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,63 +34,115 @@ class Scope:
 
     job: Job
     path: str
-    input: Json
+    given: Json
+    """What a step is handed, unless it has a `with`."""
+    names: Mapping[str, Json]
+    """`input`, and whatever the steps around add: `item`, `index` or `error`."""
     results: dict[str, Json]
-    """By step id."""
+    """By step id. A step that has not run is None."""
     allowance: Allowance
     attempt: int = 1
 
     @property
     def variables(self) -> Variables:
-        return {"input": self.input, "steps": self.results}
+        return {**self.names, "steps": self.results}
+
+    def naming(self, **names: Json) -> "Scope":
+        return replace(self, names={**self.names, **names})
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Steps inside a step, which see each other's results in order."""
+
+    key: str
+    steps: Sequence["Step"]
+    first: int = 0
+    """The first one's index under `key`."""
+    names: Sequence[str] = ()
+    """The variables that are added for them."""
+    repeats: bool = False
+    """They also see their own results, from the round before."""
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    """A field of a step that may hold expressions."""
+
+    key: str
+    value: Json
+    names: Sequence[str] = ()
+    after: bool = False
+    """It is evaluated after the steps inside."""
 
 
 class Step(Section):
     kind: ClassVar[str]
 
     id: StepId | None = None
-    if_: str | bool = Field(True, alias="if")
-    with_: Json = Field(None, alias="with")
-    retry: int = Field(0, ge=0, le=100)
+    if_: str | bool = Field(default=True, alias="if")
+    with_: Json = Field(default=None, alias="with")
+    retry: int = Field(default=0, ge=0, le=100)
     timeout: Duration | None = None
+    catch: "Steps | None" = None
+    cost: float | None = Field(default=None, ge=0)
 
     @abstractmethod
     async def run(self, scope: Scope) -> Json:
-        """One attempt. `scope.input` is this step's `with`."""
+        """One attempt, on `scope.given`."""
 
-    def branches(self) -> Sequence[Sequence["Step"]]:
-        """The steps inside this one. Those of one branch see each other's results."""
+    def inner(self) -> Sequence[Block]:
+        return ()
+
+    def own_templates(self) -> Sequence[Template]:
         return ()
 
     def needs(self) -> Sequence[str]:
         """The skills that this step itself asks for."""
         return ()
 
+    def estimate(self) -> float:
+        """Its `cost`, or else the sum of the costs of the steps inside."""
+        if self.cost is not None:
+            return self.cost
+        return sum(step.estimate() for block in self.inner() for step in block.steps)
+
+    def blocks(self) -> Sequence[Block]:
+        return [*self.inner(), Block("catch", self.catch or (), names=["error"])]
+
+    def templates(self) -> Sequence[Template]:
+        return [Template("if", self.if_), Template("with", self.with_), *self.own_templates()]
+
     def walk(self) -> Iterator["Step"]:
         yield self
-        for branch in self.branches():
-            for step in branch:
+        for block in self.blocks():
+            for step in block.steps:
                 yield from step.walk()
 
+    def ids(self) -> list[str]:
+        return [step.id for step in self.walk() if step.id]
+
     async def perform(self, outer: Scope, position: int) -> Json:
-        path = f"{outer.path}/{self.id or position}"
+        await outer.job.unless_paused(outer.allowance.purse)
+        scope = replace(outer, path=f"{outer.path}/{self.id or position}")
         try:
             if holds(self.if_, outer.variables):
-                result = await self._attempts(replace(outer, path=path, input=self._input(outer)))
+                result = await self._attempts(self._with_input(scope))
             else:
                 result = None
-                outer.results.update({step.id: None for step in self.walk() if step.id})
-        except FolkmootError as error:
-            if error.message.startswith("step "):  # The innermost step is the place.
-                raise
-            raise FolkmootError(error.code, f"step {path}: {error.message}", error.remedy) from None
+                outer.results.update(dict.fromkeys(self.ids()))
+        except FolkmootError as raised:
+            result = await self._recover(scope, _placed(raised, scope.path))
         if self.id:
             outer.results[self.id] = result
         return result
 
-    def _input(self, outer: Scope) -> Json:
-        given = "with_" in self.model_fields_set
-        return render(self.with_, outer.variables) if given else outer.input
+    def _with_input(self, scope: Scope) -> Scope:
+        if "with_" not in self.model_fields_set:
+            return scope
+        given = render(self.with_, scope.variables)
+        scope = replace(scope, given=given)
+        return scope.naming(input=given) if self.inner() else scope
 
     async def _attempts(self, scope: Scope) -> Json:
         for attempt in range(1, self.retry + 1):
@@ -92,11 +150,19 @@ class Step(Section):
             try:
                 return await self.run(replace(scope, attempt=attempt, allowance=share))
             except FolkmootError as error:
-                if error.code in _HOPELESS or scope.job.now >= scope.allowance.deadline:
+                if error.code in _HOPELESS or error.is_answer or scope.job.now >= share.deadline:
                     raise
             finally:
                 scope.allowance.purse.put_back(share.purse)
         return await self.run(replace(scope, attempt=self.retry + 1))
+
+    async def _recover(self, scope: Scope, error: FolkmootError) -> Json:
+        """The first step of `catch` whose `if` holds stands in for this one."""
+        scope = replace(scope.naming(error=error_as_json(error)), path=f"{scope.path}/catch")
+        for position, step in enumerate(self.catch or (), 1):
+            if holds(step.if_, scope.variables):
+                return await step.perform(scope, position)
+        raise error
 
     def limited(self, scope: Scope) -> Scope:
         """The scope, with this step's `timeout` over all that happens in it."""
@@ -113,6 +179,12 @@ async def in_order(steps: Sequence[Step], scope: Scope) -> Json:
     return result
 
 
+def _placed(error: FolkmootError, path: str) -> FolkmootError:
+    if error.message.startswith("step "):  # The innermost step is the place.
+        return error
+    return FolkmootError(error.code, f"step {path}: {error.message}", error.remedy, error.data)
+
+
 def _step(value: Json) -> Step:
     if not isinstance(value, dict):
         raise ValueError("a step is a map, such as {ask: draft}")
@@ -126,4 +198,11 @@ def _step(value: Json) -> Step:
     return KINDS[kinds[0]].model_validate(value)
 
 
-Steps = Annotated[list[Annotated[Step, PlainValidator(_step)]], Field(min_length=1)]
+Steps = Annotated[
+    list[Annotated[Step, PlainValidator(_step)]],
+    BeforeValidator(lambda value: [value] if isinstance(value, dict) else value),
+    Field(min_length=1),
+]
+"""A list of steps. One alone needs no brackets."""
+
+Step.model_rebuild()

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from folkmoot.flow.fields import Name, SkillName
-from folkmoot.flow.steps.step import DEFAULT_TIMEOUT_MS, Scope, Step
+from folkmoot.flow.steps.step import Scope, Step
 from folkmoot.protocols.delegate import Errand, request
 from folkmoot.protocols.vote import Motion
+from folkmoot.protocols.watch import LONGEST_MS
 from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import NEGOTIATOR
 
@@ -20,9 +21,8 @@ class Vote(Step):
         return [self.vote]
 
     async def run(self, scope: Scope) -> Json:
-        timeout = self.timeout or DEFAULT_TIMEOUT_MS
-        motion = Motion(skill=self.vote, input=scope.input, timeout=timeout, ties=self.ties)
+        motion = Motion(skill=self.vote, input=scope.given, timeout=self.timeout, ties=self.ties)
         # The voters' time starts when the negotiator takes the motion, which may have to queue.
-        patience = timeout + DEFAULT_TIMEOUT_MS
+        patience = (self.timeout or LONGEST_MS) + LONGEST_MS
         errand = Errand("vote", dict(motion), scope.path, scope.attempt, patience, scope.allowance)
         return await request(scope.job, errand, NEGOTIATOR)

@@ -1,0 +1,39 @@
+"""What a coordinator's Machine may look up."""
+
+from folkmoot.flow.document import Document
+from folkmoot.flow.engine import DEFINITION
+from folkmoot.flow.steps.approve import GROUP
+from folkmoot.protocols.offers import FLOW
+from folkmoot.protocols.perform import BROADCAST
+from folkmoot.protocols.roster import Roster
+from folkmoot.wire.content import Json
+from folkmoot.wire.subjects import OPERATOR, PLATFORM_OWNER
+
+_SUBSCRIBER_TIMEOUT = "7d"
+
+
+def look_up(document: Document, coordinator: str, roster: Roster, kind: str, name: str) -> Json:
+    config = document.config
+    flow = config.flows.get(name)
+    if kind == GROUP:
+        return list(config.groups.get(name, [OPERATOR]))
+    if kind == DEFINITION and name.startswith(BROADCAST):
+        return _broadcast(document, roster, name.removeprefix(BROADCAST))
+    if kind == DEFINITION:
+        return document.data["flows"][name] if flow and flow.coordinator == coordinator else None
+    if flow is None:
+        return roster.offers(name)
+    team = config.agents.get(flow.coordinator)
+    offer = {"agent": flow.coordinator, "owner": team.owner if team else PLATFORM_OWNER}
+    return [{**offer, "alive": True, "kind": FLOW, "successes": 0, "failures": 0}]
+
+
+def _broadcast(document: Document, roster: Roster, event: str) -> Json:
+    """A flow that tells every subscriber, none of which can spoil it for the others."""
+    asks = [(target, "${event.data}") for target in roster.subscribers(event)]
+    asks += [(each.flow, each.with_) for each in document.config.triggers if each.event == event]
+    steps = [
+        {"ask": target, "with": given, "timeout": _SUBSCRIBER_TIMEOUT, "catch": {"value": None}}
+        for target, given in asks
+    ]
+    return {"steps": {"parallel": steps, "concurrency": 1024} if steps else {"value": []}}

@@ -1,0 +1,71 @@
+"""What a task waits for, found by replaying its jobs' journals from the top down."""
+
+import asyncio
+from dataclasses import dataclass
+
+from folkmoot.flow.machines import MACHINES
+from folkmoot.host.journal import read_back
+from folkmoot.host.member import Member
+from folkmoot.host.task import Wait
+from folkmoot.protocols.conversation import Conversation, journal_key
+from folkmoot.protocols.people import APPROVAL, DOUBT
+from folkmoot.v1.envelope_pb2 import Envelope
+from folkmoot.wire.envelope import Message
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    wait: Wait
+    questions: tuple[Message, ...] = ()
+    """To people: one for each who may answer."""
+
+
+async def find_waits(member: Member, request: Message) -> list[Found]:
+    """Of the job that a request began, and of the jobs below it."""
+    asked = request.envelope
+    pages = [page async for page in read_back(member, asked.recipient, journal_key(asked))][::-1]
+    working = [Found(Wait("agent", asked.step or asked.skill, (asked.recipient,), asked.skill))]
+    if not pages or pages[0].entry.machine not in MACHINES:
+        return working
+    job = MACHINES[pages[0].entry.machine](asked.recipient, journal_key(asked))
+    for page in pages:
+        page.turn.replay(job)
+    sent = {Envelope.FromString(s.body).conversation: s for page in pages for s in page.outputs}
+
+    found = [Found(Wait("resume", asked.skill))] if job.paused and not job.ending else []
+    questions: dict[str, list[Message]] = {}
+    delegated = []
+    for each in job.waits():
+        if not isinstance(each, Conversation):
+            found.append(Found(Wait("time", each.asleep_in, until=each.until)))
+        elif each.skill in (APPROVAL, DOUBT):
+            question = await member.message(sent[each.id])
+            key = each.step if each.skill == APPROVAL else each.id
+            questions.setdefault(key, []).append(question)
+        else:
+            delegated.append(await member.message(sent[each.id]))
+    found += map(_question, questions.values())
+    for below in await asyncio.gather(*(find_waits(member, each) for each in delegated)):
+        found += below
+    return found or working
+
+
+def state_by(waits: list[Wait]) -> str:
+    kinds = {wait.kind for wait in waits}
+    if "doubt" in kinds:
+        return "in_doubt"
+    if "resume" in kinds:
+        return "parked"
+    return "running" if "agent" in kinds else "waiting"
+
+
+def _question(questions: list[Message]) -> Found:
+    first, people = questions[0], tuple(question.envelope.recipient for question in questions)
+    if first.envelope.skill == DOUBT:
+        step = f"{first.envelope.step}/{first.value['step']}".lstrip("/")
+        wait = Wait("doubt", step, people, {"agent": first.envelope.sender, **first.value})
+    else:
+        wait = Wait(
+            "approval", first.envelope.step, people, first.value["about"], first.value["until"]
+        )
+    return Found(wait, tuple(questions))

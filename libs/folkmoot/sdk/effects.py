@@ -1,0 +1,182 @@
+"""Side effects that happen once for a key, across all of an agent's tasks and replicas.
+
+The key is claimed in a ledger before the effect, and its result is put there after. A claim with
+no result and nobody working on it is a doubt, which only `check` or a person can settle.
+"""
+
+import asyncio
+import contextlib
+import inspect
+import logging
+import os
+from collections.abc import Callable
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from folkmoot.host.journal import Journal, Journals, read_back
+from folkmoot.host.member import Member
+from folkmoot.protocols.conversation import journal_key
+from folkmoot.protocols.machine import OutOfTurn, Returned
+from folkmoot.protocols.once import CLAIM, DONE, RELEASE, Ledger
+from folkmoot.sdk.work import Work
+from folkmoot.v1.journal_pb2 import Call
+from folkmoot.wire.content import Json, decode, pack, token
+from folkmoot.wire.errors import FolkmootError
+
+log = logging.getLogger(__name__)
+
+BEGUN = "begun"
+"""The kind of call that says that a job has touched an effect, and must now be seen through."""
+
+_LOOK_SECONDS = 0.25
+
+
+async def call(function: Callable[[], Any]) -> Any:
+    """A function that may be async. A plain one runs in a thread."""
+    if inspect.iscoroutinefunction(function):
+        return await function()
+    result = await asyncio.to_thread(function)
+    return await result if inspect.isawaitable(result) else result
+
+
+class Effects:
+    def __init__(self, member: Member) -> None:
+        self.member = member
+        self.ledgers = Journals(member, Ledger)
+        self.running: set[str] = set()
+        """The claims whose effect this process is causing now."""
+
+    async def once(
+        self,
+        work: Work,
+        name: str,
+        key: str,
+        cause: Callable[[], Any],
+        check: Callable[[], Any] | None,
+    ) -> Json:
+        with contextlib.suppress(
+            RuntimeError
+        ):  # It has just run out, and the cancel is on its way.
+            work.timeout.reschedule(None)
+        await work.calls.record(Call(kind=BEGUN), None)
+        with self.ledgers.open(f"once-{token(key)}") as ledger:
+            return await _Effect(self, work, ledger, name, key).ensure(cause, check)
+
+
+class _Effect:
+    def __init__(self, effects: Effects, work: Work, ledger: Journal, name: str, key: str) -> None:
+        self._effects = effects
+        self._work = work
+        self._ledger = ledger
+        self._name = name
+        self._key = key
+        self._job = journal_key(work.calls.order.envelope)
+
+    async def ensure(self, cause: Callable[[], Any], check: Callable[[], Any] | None) -> Json:
+        raised = None
+        while "result" not in (state := await self._state()):
+            round, claim = state["round"], state.get("claim")
+            if claim is None and raised:
+                raise raised
+            if claim is None:
+                raised = await self._work.calls.shield(self._attempt(round, cause))
+            elif await self._is_being_caused(claim):
+                async with self._work.slot.freed():
+                    await asyncio.sleep(_LOOK_SECONDS)
+            elif not (check and claim["job"] == self._job and await self._checked(round, check)):
+                await self._put_to_a_person(round, raised)
+                raised = None
+        return state["result"]
+
+    async def _attempt(self, round: int, cause: Callable[[], Any]) -> Exception | None:
+        """Claim the key and cause the effect, unless another gets there first."""
+        claim = {"job": self._job, "run": os.urandom(8).hex(), "key": self._key}
+        self._effects.running.add(claim["run"])
+        try:
+            if await self._move(CLAIM, round, claim) == claim:
+                await self._move(DONE, round, _storable(await call(cause)))
+        except FolkmootError as error:
+            if error.is_answer:  # The code's own word that nothing happened.
+                await self._move(RELEASE, round, None)
+            return error
+        except Exception as error:
+            log.warning(
+                "%s raised, so it is not known whether it happened", self._name, exc_info=True
+            )
+            return error
+        finally:
+            self._effects.running.discard(claim["run"])
+        return None
+
+    async def _is_being_caused(self, claim: Json) -> bool:
+        """Another job's claim is that job's to settle, for as long as it lives."""
+        if claim["run"] in self._effects.running:
+            return True
+        if claim["job"] != self._job:
+            member = self._effects.member
+            async for page in read_back(member, member.name, claim["job"]):
+                if not page.entry.ending:
+                    return True
+                break
+        state = await self._state()
+        return "result" in state or state.get("claim") != claim  # It has just moved on.
+
+    async def _checked(self, round: int, check: Callable[[], Any]) -> bool:
+        try:
+            found = await call(check)
+        except Exception:
+            log.warning("the check of %s could not tell", self._name, exc_info=True)
+            return False
+        await self._settle(round, found is not None and found is not False, found)
+        return True
+
+    async def _put_to_a_person(self, round: int, raised: Exception | None) -> None:
+        why = f"it raised {type(raised).__name__}: {raised}"[:500] if raised else "it was cut short"
+        doubt = Call(kind="doubt", name=self._name, occurrence=round)
+        doubt.request_digest = token(self._key).encode()
+        await self._work.calls.record(doubt, {"step": self._name, "key": self._key, "why": why})
+        answer = asyncio.ensure_future(self._work.calls.outcome(doubt))
+        try:
+            async with self._work.slot.freed():
+                while not (await asyncio.wait([answer], timeout=4 * _LOOK_SECONDS))[0]:
+                    state = await self._state()
+                    if "result" in state or state["round"] != round:
+                        return
+        finally:
+            answer.cancel()
+        await self._settle(round, answer.result()["yes"], answer.result().get("result"))
+
+    async def _settle(self, round: int, happened: bool, result: Any) -> None:
+        await self._move(
+            DONE if happened else RELEASE, round, _storable(result) if happened else None
+        )
+
+    async def _state(self) -> Json:
+        await self._ledger.refresh()
+        return await self._ledger.outcomes()
+
+    async def _move(self, kind: str, round: int, value: Json) -> Json:
+        """What the ledger holds for that move, which is another's if it was there first."""
+        move = Returned(Call(kind=kind, occurrence=round), value)
+        try:
+            page = await self._ledger.commit(
+                move, 0, _no_facts, self._work.calls.order.envelope.task
+            )
+        except OutOfTurn:
+            return None
+        assert isinstance(page.turn.input, Returned)
+        return page.turn.input.result
+
+
+def _no_facts(kind: str, name: str) -> Json:
+    raise LookupError(kind)
+
+
+def _storable(result: Any) -> Json:
+    """The effect has happened, so that must be recorded even if its result cannot be."""
+    try:
+        return decode(pack(to_jsonable_python(result, fallback=repr)))
+    except (FolkmootError, ValueError) as error:
+        log.error("an effect's result is recorded as null: %s", error)
+        return None

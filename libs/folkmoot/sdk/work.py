@@ -1,0 +1,98 @@
+"""One run of a skill, as the parts of its `Context` share it."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+
+from folkmoot.host.calls import Calls
+from folkmoot.protocols.budget import Cost, Purse
+from folkmoot.protocols.machine import Returned
+from folkmoot.sdk.models import Models
+from folkmoot.v1.envelope_pb2 import INFORM, Envelope
+from folkmoot.v1.journal_pb2 import Call
+from folkmoot.wire import subjects
+from folkmoot.wire.content import Json, pack
+from folkmoot.wire.envelope import Draft, error_from
+
+
+class Slot:
+    """A skill's place among those that may run at once. It is given up while the skill waits."""
+
+    def __init__(self, calls: Calls, slots: asyncio.Semaphore) -> None:
+        self._delivery = calls.delivery
+        self._slots = slots
+        self._held = False
+        self._waits = 0
+        self._taking = asyncio.Lock()
+
+    async def take(self) -> None:
+        async with self._taking:
+            if not self._held:
+                await self._slots.acquire()
+                self._held, self._delivery.waiting = True, False
+
+    def give_up(self) -> None:
+        if self._held:
+            self._held = False
+            self._slots.release()
+
+    @contextlib.asynccontextmanager
+    async def freed(self) -> AsyncIterator[None]:
+        self._waits += 1
+        self.give_up()
+        self._delivery.waiting = True
+        self._delivery.free_slot()
+        try:
+            yield
+        finally:
+            self._waits -= 1
+            self._delivery.waiting = self._waits > 0
+        if not self._waits:
+            await self.take()
+
+
+@dataclass(slots=True)
+class Work:
+    calls: Calls
+    models: Models
+    purse: Purse
+    slot: Slot
+    timeout: asyncio.Timeout
+    feedback: list[str] = field(default_factory=list)
+    """Why each earlier answer was sent back."""
+
+    async def ask(self, target: str, input: Json) -> Json:
+        asked = await self.hand_over("ask", target, input)
+        async with self.slot.freed():
+            outcome = await self.calls.outcome(asked.call)
+        self.purse.put_back(Purse(outcome["left"]))
+        if "error" in outcome:
+            raise error_from(outcome["error"])
+        return outcome["output"]
+
+    async def hand_over(self, kind: str, name: str, input: Json) -> Returned:
+        """Journal a request for the Machine to send, with half of what is left to spend."""
+
+        async def set_aside(_: Call) -> Json:
+            return {"input": input, "budget": self.purse.take(2).left}
+
+        pack(input)
+        handed, replayed = await self.calls.once(kind, name, input, set_aside)
+        if replayed:
+            self.purse.spend(Cost(**handed.result["budget"]))
+        return handed
+
+    async def report(self, value: Json) -> None:
+        """Progress is signed, and not stored: whoever is not listening misses it."""
+        member, order = self.calls.member, self.calls.order.envelope
+        envelope = Envelope(
+            task=order.task,
+            performative=INFORM,
+            ontology="folkmoot.progress",
+            step=order.step,
+            sent_at=member.now(),
+        )
+        signed = member.sign(Draft(envelope, pack(value)))
+        subject = subjects.progress(member.name, order.task)
+        await member.bus.publish(subject, signed.SerializeToString())
