@@ -7,3 +7,6 @@ flows:
   fan_out:
     steps:
       - parallel: [{ask: a.echo}, {ask: b.echo}, {ask: c.echo}]
+  over:
+    steps:
+      - {parallel: {ask: a.echo}, over: "${input}"}

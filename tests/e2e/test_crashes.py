@@ -1,3 +1,4 @@
+import asyncio
 import json
 import signal
 import threading
@@ -26,7 +27,7 @@ CONFIG = """
 """
 
 AGENTS = """
-    import asyncio, os, pathlib
+    import asyncio, os, pathlib, time
     from pydantic import BaseModel
     from folkmoot import Agent, Context
 
@@ -42,13 +43,28 @@ AGENTS = """
 
     @first.skill
     async def interview(ctx: Context):
-        return [await ctx.generate(prompt) for prompt in ("again", "again", "last")]
+        prompts = ["again", "again", pathlib.Path("question").read_text(), "last"]
+        return [await ctx.generate(prompt) for prompt in prompts]
 
     @first.skill
-    async def slow():
+    async def slow(how: str):
         with open("runs", "a") as runs:
-            runs.write("run")
-        await asyncio.sleep(6)
+            print(how, file=runs)
+        await asyncio.sleep(6) if how == "waiting" else time.sleep(6)
+
+    @first.skill
+    async def pay(key: str, ctx: Context):
+        def transfer():
+            with open("bank", "a") as bank:
+                print(key, file=bank)
+            time.sleep(2)
+            return "receipt"
+        return await ctx.step("transfer", transfer, once=key)
+
+    @second.skill
+    async def fragile(deadly: bool):
+        await asyncio.sleep(0.3)
+        return os._exit(1) if deadly else "fine"
 
     @first.skill
     @second.skill(capability=0.1)
@@ -108,7 +124,7 @@ def test_every_process_can_be_killed_under_load(request, which):
     assert found == {("verified", True): rows}
 
 
-def test_a_recorded_model_call_is_not_repeated_after_a_kill(single, model):
+def test_after_a_kill_no_recorded_call_is_repeated_and_a_new_question_gets_no_old_answer(single, model):
     killed = threading.Event()
 
     def script(body):
@@ -117,24 +133,54 @@ def test_a_recorded_model_call_is_not_repeated_after_a_kill(single, model):
         return f"answer {len(model.requests)}"
 
     model.script, model.requests[:] = script, []
+    single.write("question", "old")
     id = settled(single).run("interview", None, "--no-wait")["task"]
-    until(lambda: len(model.requests) == 3)
+    until(lambda: len(model.requests) == 4)
+    single.write("question", "new")
     single.kill("a")
     killed.set()
 
     assert single.run("interview", None, "--id", id)["output"] == [
         "answer 1",
         "answer 2",
-        "answer 4",
+        "answer 5",
+        "answer 6",
     ]
     prompts = [request["messages"][0]["content"] for request in model.requests]
-    assert prompts == ["again", "again", "last", "last"]
-    assert single.cli("verify", id, "--json").json["trace"]["spans"] == 5
+    assert prompts == ["again", "again", "old", "last", "new", "last"]
+    assert single.cli("verify", id, "--json").json["trace"]["spans"] == 7
 
 
-def test_long_work_is_not_taken_for_dead(doubled):
-    assert settled(doubled).run("slow", None)["state"] == "done"
-    assert (doubled.folder / "runs").read_text() == "run"
+async def test_long_work_is_not_taken_for_dead(doubled):
+    ways = ["holding the loop", "waiting"]
+    async with settled(doubled).connect() as moot:
+        tasks = await asyncio.gather(*(moot.run("slow", how) for how in ways))
+    assert [task.state for task in tasks] == ["done", "done"]
+    assert sorted((doubled.folder / "runs").read_text().splitlines()) == ways
+
+
+@pytest.mark.parametrize(
+    ("number", "state"), [(signal.SIGKILL, "in_doubt"), (signal.SIGTERM, "done")]
+)
+async def test_a_kill_in_an_effect_leaves_a_doubt_and_a_stop_leaves_none(single, number, state):
+    key, bank = number.name, single.folder / "bank"
+    async with settled(single).connect() as moot:
+        await moot.submit("pay", key, id=key)
+        until(lambda: bank.exists() and key in bank.read_text())
+        single.kill("a", number)
+        while (task := await moot.wait(key, timeout=0.2)).state == "running":
+            pass
+        assert task.state == state
+        if state == "in_doubt":
+            await moot.settle(key, happened=True, result="receipt")
+        assert ((await moot.wait(key)).output, bank.read_text().count(key)) == ("receipt", 1)
+
+
+async def test_an_input_that_kills_the_process_fails_and_its_neighbours_do_not(single):
+    async with settled(single).connect() as moot:
+        tasks = await asyncio.gather(*(moot.run("fragile", n == 0) for n in range(3)))
+    assert "process died each time" in str(tasks[0].error)
+    assert [task.output for task in tasks[1:]] == ["fine", "fine"]
 
 
 def test_a_winner_that_goes_silent_is_replaced_and_changes_nothing_when_it_wakes(single):
@@ -169,16 +215,20 @@ def test_a_timer_outlives_the_coordinator_and_the_server(single):
     assert json.loads(ended)["code"] == "timeout"
 
 
-def test_tasks_and_the_record_outlive_the_whole_stack(single):
+def test_tasks_outlive_the_whole_stack_and_keep_the_flow_that_they_began_with(single):
     done = settled(single).run("both", {"n": 3})
     assert single.cli("verify", done["task"]).code == 0
     single.kill("negotiator", signal.SIGSTOP)
     id = single.run("both", {"n": 4}, "--no-wait")["task"]
-    single.kill("negotiator")
+    until(lambda: single.cli("show", id, "--json").json["state"] == "running")
     single.kill("coordinator", signal.SIGSTOP)
+    single.kill("negotiator")
+    single.kill("coordinator")
     single.cli("down")
     assert single.cli("verify", done["task"]).code == 0
 
+    single.write("folkmoot.yaml", CONFIG.replace("return: [", 'return: ["changed", '))
     single.up()
+    assert single.run("both", {"n": 1})["output"] == ["changed", 1, 1, 1]
     assert single.run("both", {"n": 4}, "--id", id)["output"] == [16, 1, 16]
     assert single.cli("show", done["task"], "--json").json == done

@@ -14,6 +14,7 @@ from folkmoot.project.keys import login_file
 from folkmoot.v1 import envelope_pb2 as acts
 from folkmoot.v1.envelope_pb2 import Envelope, Signed
 from folkmoot.wire import subjects
+from folkmoot.wire.refusal import refusal_notice
 
 
 def archived(stack, task):
@@ -79,6 +80,35 @@ async def test_a_bad_message_is_refused_and_recorded_and_changes_nothing(stack, 
     assert stack.cli("show", task["task"], "--json").json == task
     told = [e.recipient for e, _ in messages if e.performative == acts.NOT_UNDERSTOOD]
     assert told == (["sybil1"] if misdeed is out_of_turn else [])
+
+
+async def test_an_agent_cannot_write_its_own_record_or_a_rivals_or_plant_an_alert(stack):
+    def record():
+        return {each["name"]: each["skills"].get("opinion") for each in stack.status()["agents"]}
+
+    task = stack.run("sybil1.opinion", None)["task"]
+    _, messages = archived(stack, task)
+    before = record()
+    async with join(stack.project, "sybil1") as me:
+        for _, signed in messages:
+            copy = signed.SerializeToString()
+            position = await me.bus.store(subjects.message("nobody", "sybil1"), copy)
+        hopeless = Envelope(
+            recipient="coordinator",
+            task="no\ntask",
+            protocol="fipa-request",
+            performative=acts.REQUEST,
+            skill="keen.opinion",
+            deadline=1,
+        )
+        await me.send(me.signer.sign(hopeless, b"null"))
+        await me.send(me.sign(refusal_notice(position, FolkmootError("replayed", "lie"), 0)))
+
+    stack.run("steady.opinion", None)
+    before["steady"]["successes"] += 1
+    assert until(lambda: (now := record())["steady"] == before["steady"] and now) == before
+    assert "lie" not in stack.cli("alerts").out
+    assert "no\ntask" not in {line["task"] for line in stack.cli("verify", "--all", "--json").lines}
 
 
 async def test_a_login_reaches_only_its_own_subjects(stack, monkeypatch):

@@ -1,0 +1,81 @@
+import asyncio
+import itertools
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from model_server import ModelServer
+from stack import Stack, until
+
+from folkmoot.archive.store import Archive
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "refund"
+BROKEN = '{"problem": "broken"}'
+
+
+def claim(order):
+    return {"order": str(order), "complaint": "It arrived broken."}
+
+
+def lines(folder, name):
+    return (folder / name).read_text().splitlines() if (folder / name).exists() else []
+
+
+def paid(order):
+    return f"refund of order {order}: {order} cents"
+
+
+async def approved(moot, order, id):
+    """A refund large enough to need a lead's yes, from start to end."""
+    task = await moot.submit("refund", claim(order), id=id)
+    while not task.ended:
+        if any(wait.kind == "approval" for wait in task.waits):
+            await moot.approve(id, by="lead")
+            return await moot.wait(id)
+        task = await moot.wait(id, timeout=0.3)
+    return task
+
+
+@pytest.mark.timeout(600)
+async def test_killed_at_every_journal_position_it_pays_once_and_loses_no_refund(tmp_path):
+    shutil.copytree(
+        EXAMPLE, tmp_path, ignore=shutil.ignore_patterns(".*", "*.txt"), dirs_exist_ok=True
+    )
+    env = {
+        "REFUND_FOLDER": str(tmp_path),
+        "PYTHONPATH": str(Path(__file__).with_name("crash_points")),
+    }
+    orders, tasks = itertools.count(20_000), {}
+
+    async def kill_in_turn(moot, agent, entries):
+        for nth, when in itertools.product(range(1, entries + 1), ("before", "after")):
+            order = next(orders)
+            tasks[order] = await approved(moot, order, f"{agent}.{nth}.{when}")
+            while not any(f" {order} " in line for line in lines(tmp_path, "mail.txt")):
+                await asyncio.sleep(0.1)
+
+    with (
+        ModelServer(lambda body: BROKEN) as model,
+        Stack(tmp_path, env={**env, "MODEL_URL": model.url}) as stack,
+    ):
+        async with stack.connect() as moot:
+            tasks[19_999] = await approved(moot, 19_999, "calm")
+            until(lambda: lines(tmp_path, "mail.txt"))
+            assert stack.cli("verify", "calm").code == 0
+            with Archive.open(stack.project.archive) as archive:
+                positions = Counter(agent for agent, _ in archive.record("calm").entries)
+            assert positions.keys() == {"coordinator", "clerk", "payer", "mailer"}
+            await asyncio.gather(*(kill_in_turn(moot, *each) for each in positions.items()))
+
+        def kills():
+            return (stack.project.state / "logs" / "supervisor.log").read_text().count("signal 9")
+
+        until(lambda: kills() == 2 * positions.total())
+        until(lambda: stack.cli("verify", "--all").code == 0)
+
+    assert {order: task.output["payment"] for order, task in tasks.items()} == {
+        order: paid(order) for order in tasks
+    }
+    assert sorted(lines(tmp_path, "bank.txt")) == [paid(order) for order in sorted(tasks)]
+    assert len(lines(tmp_path, "mail.txt")) == len(tasks)
