@@ -8,15 +8,18 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
 
 import nats.errors
 from nats.aio.client import Client
 from nats.aio.msg import Msg
-from nats.aio.subscription import Subscription
 
 from folkmoot.wire.content import Json, decode, encode
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import PLATFORM
+
+if TYPE_CHECKING:
+    from folkmoot.bus.pull import Inbox
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +29,8 @@ ADMIN = "_admin"
 """The login that makes streams. It has no signing key, and so no voice."""
 
 _ATTEMPT_SECONDS = 3.0
-_WRONG_LAST_SEQUENCE = (10071, 10164)
-_NO_MESSAGE = 10037
+WRONG_LAST_SEQUENCE = (10071, 10164)
+NO_MESSAGE = 10037
 
 
 class LostSwap(Exception):
@@ -39,6 +42,10 @@ class Stored:
     position: int
     subject: str
     data: bytes
+
+
+class Subscription(Protocol):
+    async def unsubscribe(self) -> None: ...
 
 
 def in_platform_account(login: str) -> bool:
@@ -56,10 +63,14 @@ def inbox_prefix(login: str) -> str:
 
 
 class Bus:
+    remote = True
+    """Its server is elsewhere, so a silence may be an outage."""
+
     def __init__(self, url: str, login: str, patience: float) -> None:
         self.login = login
         self.api = api_prefix(login)
         self.reconnects = 0
+        self.inboxes: list[Inbox] = []
         self._url = url
         self._patience = patience
         self._nats = Client()
@@ -145,6 +156,14 @@ class Bus:
         if self._nats.is_connected:
             await self._nats.publish(subject, data, reply)
 
+    async def pause(self, seconds: float, until: "asyncio.Future[Any] | None" = None) -> bool:
+        """Wait between two looks at the bus. True if `until` is done, which cuts it short."""
+        if until is None:
+            await asyncio.sleep(seconds)
+            return False
+        await asyncio.wait([until], timeout=seconds)
+        return until.done()
+
     async def store(
         self, subject: str, data: bytes, *, after: int | None = None, unique: str = ""
     ) -> int:
@@ -157,7 +176,7 @@ class Bus:
         if after is not None:
             headers["Nats-Expected-Last-Subject-Sequence"] = str(after)
         answer = await self._call(subject, data, headers or None)
-        if (error := answer.get("error")) and error.get("err_code") in _WRONG_LAST_SEQUENCE:
+        if (error := answer.get("error")) and error.get("err_code") in WRONG_LAST_SEQUENCE:
             raise LostSwap
         return int(_checked(answer, subject)["seq"])
 
@@ -187,7 +206,7 @@ class Bus:
 
     async def _get(self, stream: str, query: Json) -> Stored | None:
         answer = await self._call(f"{self.api}.STREAM.MSG.GET.{stream}", encode(query), None)
-        if answer.get("error", {}).get("err_code") == _NO_MESSAGE:
+        if answer.get("error", {}).get("err_code") == NO_MESSAGE:
             return None
         found = _checked(answer, stream)["message"]
         return Stored(found["seq"], found["subject"], base64.b64decode(found.get("data", "")))
@@ -208,9 +227,7 @@ class Bus:
                     await self._nats.publish(subject, data, reply, headers)
                     answer = await waiting
                 except nats.errors.MaxPayloadError:
-                    raise FolkmootError(
-                        Code.TOO_LARGE, f"NATS takes no message of {len(data):,} bytes"
-                    ) from None
+                    raise too_large(data) from None
                 finally:
                     timer.cancel()
                     del self._waiting[reply]
@@ -234,6 +251,10 @@ class Bus:
             f"the stack is not running: NATS at {self._url.rpartition('@')[2]} {reason}",
             "Start it with `folkmoot up`.",
         )
+
+
+def too_large(data: bytes) -> FolkmootError:
+    return FolkmootError(Code.TOO_LARGE, f"NATS takes no message of {len(data):,} bytes")
 
 
 def _settle(waiting: "asyncio.Future[Msg | None]", answer: Msg | None) -> None:

@@ -40,7 +40,8 @@ class Pull:
     async def run(self, on_message: Callable[[Msg], None]) -> None:
         async def receive(message: Msg) -> None:
             silence, self.heard_at = time.monotonic() - self.heard_at, time.monotonic()
-            if silence > 1.5 * _LEASE_SECONDS or self._reconnects != self._bus.reconnects:
+            cut_off = self._bus.remote and silence > 1.5 * _LEASE_SECONDS
+            if cut_off or self._reconnects != self._bus.reconnects:
                 self.outage_ended_at, self._reconnects = self.heard_at, self._bus.reconnects
             if message.reply:
                 self._asked = max(0, self._asked - 1)
@@ -123,6 +124,7 @@ class Inbox:
         self.pull = Pull(bus, stream, bus.login, window)
         self.held: dict[int, Delivery] = {}
         self._pulling: asyncio.Task[None] | None = None
+        bus.inboxes.append(self)
 
     async def serve(self, handle: Callable[[Delivery], Coroutine[None, None, None]]) -> None:
         async def hold(delivery: Delivery) -> None:
@@ -188,7 +190,7 @@ async def follow(bus: Bus, stream: str, after: int) -> AsyncIterator[list[Stored
         try:
             count, whole = 0, True
             while whole and bus.reconnects == reconnects and not pulling.done():
-                await asyncio.sleep(0.1)
+                await bus.pause(0.1)
                 taken, arrived[:] = arrived[:], []
                 batch = []
                 for message in taken:

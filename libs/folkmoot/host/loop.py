@@ -144,7 +144,7 @@ class Host:
         calls = Calls(self._member, order, journal, delivery, step)
         running = asyncio.ensure_future(self._runner(order, calls))
         try:
-            while not (await asyncio.wait([running], timeout=_LOOK_SECONDS))[0]:
+            while not await self._member.bus.pause(_LOOK_SECONDS, running):
                 await journal.refresh()
                 if journal.ended.is_set():
                     running.cancel()

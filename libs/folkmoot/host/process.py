@@ -3,7 +3,8 @@
 import contextlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from importlib.metadata import entry_points
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
 
 from folkmoot.flow.fields import suggest
 from folkmoot.host.member import Member, join
@@ -31,7 +32,7 @@ class Process:
 
 def service_for(project: Project, name: str) -> Callable[[Process], Awaitable[None]]:
     """The entry point that runs a service, or one of the project's agents."""
-    services = entry_points(group="folkmoot.services")
+    services = _services()
     if agent := project.config.agents.get(name):
         name = COORDINATOR if agent.coordinator else _WORKER
     elif name not in services.names - {_WORKER}:
@@ -40,3 +41,8 @@ def service_for(project: Project, name: str) -> Callable[[Process], Awaitable[No
         raise FolkmootError(Code.UNKNOWN_NAME, message, suggest(name, known))
     serve: Callable[[Process], Awaitable[None]] = services[name].load()
     return serve
+
+
+@cache
+def _services() -> EntryPoints:
+    return entry_points(group="folkmoot.services")

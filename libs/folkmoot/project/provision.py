@@ -9,13 +9,18 @@ from folkmoot.wire import subjects
 
 
 async def provision_bus(project: Project, wait: float) -> tuple[int, int, int]:
-    """Make the streams, and publish each certificate once. Return the server's version."""
+    """Furnish the bus as its administrator. Return the server's version."""
     login = str(login_file(project, ADMIN))
     async with Bus.open(project.nats_url, ADMIN, login, patience=wait, wait=wait) as bus:
-        await provision(bus, [subjects.COORDINATOR, subjects.NEGOTIATOR, *project.config.agents])
-        for name in members(project):
-            keys = load_keys(project, name)
-            subject = subjects.certificate(keys.signer.certificate.hex())
-            if await bus.last(subjects.MESSAGES, subject) is None:
-                await bus.store(subject, keys.chain.SerializeToString())
+        await furnish(bus, project)
         return bus.server_version
+
+
+async def furnish(bus: Bus, project: Project) -> None:
+    """Make the streams, and publish each certificate once."""
+    await provision(bus, [subjects.COORDINATOR, subjects.NEGOTIATOR, *project.config.agents])
+    for name in members(project):
+        keys = load_keys(project, name)
+        subject = subjects.certificate(keys.signer.certificate.hex())
+        if await bus.last(subjects.MESSAGES, subject) is None:
+            await bus.store(subject, keys.chain.SerializeToString())

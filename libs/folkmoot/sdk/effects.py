@@ -83,7 +83,7 @@ class _Effect:
                 raised = await self._work.calls.shield(self._attempt(round, cause))
             elif await self._is_being_caused(claim):
                 async with self._work.slot.freed():
-                    await asyncio.sleep(_LOOK_SECONDS)
+                    await self._effects.member.bus.pause(_LOOK_SECONDS)
             elif not (check and claim["job"] == self._job and await self._checked(round, check)):
                 await self._put_to_a_person(round, raised)
                 raised = None
@@ -139,7 +139,7 @@ class _Effect:
         answer = asyncio.ensure_future(self._work.calls.outcome(doubt))
         try:
             async with self._work.slot.freed():
-                while not (await asyncio.wait([answer], timeout=4 * _LOOK_SECONDS))[0]:
+                while not await self._effects.member.bus.pause(4 * _LOOK_SECONDS, answer):
                     state = await self._state()
                     if "result" in state or state["round"] != round:
                         return
