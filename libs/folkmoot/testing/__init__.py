@@ -1,0 +1,5 @@
+"""A whole project in one process, for tests: virtual time, scripted models, injected crashes."""
+
+from folkmoot.testing.sandbox import Sandbox
+
+__all__ = ["Sandbox"]
