@@ -38,6 +38,14 @@ def _before(context: typer.Context, file: File = None) -> None:
 
 
 @app.command()
+def check(context: typer.Context, file: File = None, json: AsJson = False) -> None:
+    """Find every mistake that can be found without running anything."""
+    from folkmoot.cli import check
+
+    _run(check.check(_project(context, file), json=json))
+
+
+@app.command()
 def up(
     context: typer.Context,
     detach: Annotated[bool, typer.Option("--detach", "-d", help="Return once ready.")] = False,

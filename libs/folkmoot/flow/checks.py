@@ -1,9 +1,9 @@
-"""Mistakes that can be found before anything runs."""
+"""Mistakes that stop a stack from starting: names that mean nothing, and text that is no CEL."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from folkmoot.flow.document import Document, Place
+from folkmoot.flow.document import Document, Mistake, Place
 from folkmoot.flow.engine import Flow
 from folkmoot.flow.expressions import expressions_in
 from folkmoot.flow.fields import suggest
@@ -18,14 +18,27 @@ _IN_FLOW = ("input", "steps")
 
 
 def check_flows(document: Document) -> None:
+    for mistake in flow_mistakes(document):
+        raise mistake
+
+
+def check_skills(document: Document, offered: Mapping[str, Collection[str]]) -> None:
+    for mistake in skill_mistakes(document, offered):
+        raise mistake
+
+
+def flow_mistakes(document: Document) -> Iterator[Mistake]:
     """Schemas, step ids, expressions and triggers."""
     for name, flow in document.config.flows.items():
         for side, schema in (("input", flow.input), ("output", flow.output)):
             if schema is not None and (fault := fault_in(schema)):
-                raise document.mistake(("flows", name, side), fault)
+                yield document.mistake(("flows", name, side), fault)
         team = document.config.agents.get(flow.coordinator)
-        if flow.coordinator != COORDINATOR and not (team and team.coordinator):
-            raise document.mistake(
+        excused = (
+            flow.coordinator == COORDINATOR or ("agents", flow.coordinator) in document.left_out
+        )
+        if not (excused or (team and team.coordinator)):
+            yield document.mistake(
                 ("flows", name, "coordinator"),
                 f"there is no coordinator {flow.coordinator!r}",
                 "Add it to `agents`, with `coordinator: true`.",
@@ -33,43 +46,46 @@ def check_flows(document: Document) -> None:
         ids: set[str] = set()
         for step, place, sight in placed_steps(name, flow):
             if step.id in ids:
-                raise document.mistake((*place, "id"), f"another step is called {step.id!r}")
+                yield document.mistake((*place, "id"), f"another step is called {step.id!r}")
             ids.update([step.id] if step.id else [])
-            _check_step(document, step, place, sight)
+            yield from _in_step(document, step, place, sight)
         sight = Sight(frozenset(_IN_FLOW), frozenset(id for s in flow.steps for id in s.ids()))
-        _check_template(document, ("flows", name, "return"), flow.return_, sight)
+        yield from _in_template(document, ("flows", name, "return"), flow.return_, sight)
 
     for n, trigger in enumerate(document.config.triggers):
-        if trigger.flow not in document.config.flows:
-            raise document.mistake(
+        if trigger.flow not in document.names("flows"):
+            yield document.mistake(
                 ("triggers", n, "flow"),
                 f"there is no flow {trigger.flow!r}",
                 suggest(trigger.flow, document.config.flows),
             )
-        _check_template(
+        yield from _in_template(
             document, ("triggers", n, "with"), trigger.with_, Sight(frozenset(["event"]))
         )
 
 
-def check_skills(document: Document, offered: Mapping[str, Collection[str]]) -> None:
-    """Every skill that a flow asks for is offered. `offered` gives each agent's skills."""
-    flows = document.config.flows
+def skill_mistakes(document: Document, offered: Mapping[str, Collection[str]]) -> Iterator[Mistake]:
+    """`offered` gives each agent's skills. One that is absent might offer anything."""
+    agents, flows = document.config.agents, document.config.flows
+    unknown = document.names("agents") - {*offered, *(a for a in agents if agents[a].coordinator)}
     skills = {skill for names in offered.values() for skill in names}
-    targets = {*flows, *skills, *(f"{a}.{skill}" for a in offered for skill in offered[a])}
-    owners = {agent.owner for agent in document.config.agents.values()}
+    direct = (f"{agent}.{skill}" for agent in offered for skill in offered[agent])
+    targets = {*document.names("flows"), *skills, *direct}
+    owners = {agent.owner for agent in agents.values()}
     for name, flow in flows.items():
         if name in skills:
-            raise document.mistake(("flows", name), "a skill has this name too", "Rename one.")
+            yield document.mistake(("flows", name), "a skill has this name too", "Rename one.")
         for step, place, _ in placed_steps(name, flow):
             known = targets if step.kind == "ask" else skills
             for target in step.needs():
-                if target not in known:
-                    raise document.mistake(
+                agent = target.rpartition(".")[0]
+                if target not in known and not (agent in unknown if agent else unknown):
+                    yield document.mistake(
                         (*place, step.kind), f"no agent offers {target!r}", suggest(target, known)
                     )
             for owner in getattr(step, "ties", ()):
-                if owner not in owners:
-                    raise document.mistake(
+                if owner not in owners and not unknown - agents.keys():
+                    yield document.mistake(
                         (*place, "ties"), f"there is no owner {owner!r}", suggest(owner, owners)
                     )
 
@@ -110,36 +126,43 @@ def _before(block: Block, step: Step) -> list[str]:
     return list(inside) if block.key == "catch" else []
 
 
-def _check_step(document: Document, step: Step, place: Place, sight: Sight) -> None:
+def _in_step(document: Document, step: Step, place: Place, sight: Sight) -> Iterator[Mistake]:
     for template in step.templates():
         at = (*place, template.key)
         is_text = isinstance(template.value, str) and not template.value.startswith("${")
         if template.key in ("if", "until", "over") and is_text:
             what = "a list" if template.key == "over" else "a condition"
-            raise document.mistake(at, f'{what} is written "${{…}}"')
+            yield document.mistake(at, f'{what} is written "${{…}}"')
         seen = sight.widened(template.names, step.ids() if template.after else ())
-        _check_template(document, at, template.value, seen)
+        yield from _in_template(document, at, template.value, seen)
     if isinstance(step, Approve):
         if step.escalate and not step.timeout:
-            raise document.mistake(place, "`escalate` needs a `timeout` to act on")
-        groups = document.config.groups
+            yield document.mistake(place, "`escalate` needs a `timeout` to act on")
+        groups = document.names("groups")
         for group in step.groups:
             if groups and group not in groups:
-                raise document.mistake(
+                yield document.mistake(
                     place, f"there is no group {group!r}", suggest(group, groups)
                 )
 
 
-def _check_template(document: Document, place: Place, template: Json, sight: Sight) -> None:
+def _in_template(
+    document: Document, place: Place, template: Json, sight: Sight
+) -> Iterator[Mistake]:
+    if isinstance(template, dict | list):
+        for key, value in template.items() if isinstance(template, dict) else enumerate(template):
+            yield from _in_template(document, (*place, key), value, sight)
+        return
     try:
         expressions = expressions_in(template)
     except FolkmootError as error:
-        raise document.mistake(place, error.message, error.remedy) from None
+        yield document.mistake(place, error.message, error.remedy)
+        return
     for expression in expressions:
         for name in sorted(expression.variables - sight.variables):
             remedy = suggest(name, sight.variables)
-            raise document.mistake(place, f"{name!r} is not known here", remedy)
+            yield document.mistake(place, f"{name!r} is not known here", remedy)
         named = {path[1] for path in expression.paths if path[0] == "steps" and path[1:]}
         for name in sorted(named - sight.steps):
             remedy = suggest(name, sight.steps)
-            raise document.mistake(place, f"no step called {name!r} has ended by then", remedy)
+            yield document.mistake(place, f"no step called {name!r} has ended by then", remedy)

@@ -35,12 +35,16 @@ class Project:
 
     @cached_property
     def document(self) -> "Document":
+        return self.read()
+
+    def read(self, copy: Path | None = None, *, tolerant: bool = False) -> "Document":
+        """The configuration as it is now, or as a copy of it has it."""
         from folkmoot.flow.document import Document  # Clients never pay for reading it.
 
-        name = self.file.name
-        if self.file.stat().st_size > MAX_CONFIG_BYTES:
+        name, source = self.file.name, copy or self.file
+        if source.stat().st_size > MAX_CONFIG_BYTES:
             raise FolkmootError(Code.BAD_CONFIG, f"{name} is over {MAX_CONFIG_BYTES:,} bytes")
-        data = self.file.read_bytes()
+        data = source.read_bytes()
         try:
             text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
         except UnicodeDecodeError as error:
@@ -48,9 +52,9 @@ class Project:
             raise FolkmootError(
                 Code.BAD_CONFIG, f"{name}:{line}: this is not UTF-8", "Save the file as UTF-8."
             ) from None
-        return Document(name, text, os.environ)
+        return Document(name, text, os.environ, tolerant=tolerant)
 
-    @property
+    @cached_property
     def config(self) -> "Config":
         return self.document.config
 
@@ -59,7 +63,7 @@ class Project:
         return os.environ.get("FOLKMOOT_LISTEN") or LOOPBACK
 
     def port(self, name: str) -> int:
-        """The port of `nats`, `http`, `grpc` or `inference`: from the setting, or as `up` chose."""
+        """Of `nats`, `http`, `grpc` or a model server: from the setting, or as `up` chose."""
         setting = f"FOLKMOOT_{name.upper()}_PORT"
         port = str(os.environ.get(setting) or (files.load(self.ports_file) or {}).get(name, ""))
         if not port:

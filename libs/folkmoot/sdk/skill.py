@@ -66,6 +66,14 @@ class Skill:
         return self._context is not None
 
     @property
+    def output_schema(self) -> Json:
+        """None if its answers' type has no JSON Schema."""
+        try:
+            return self._output.json_schema(mode="serialization")
+        except PydanticUserError:
+            return None
+
+    @property
     def card(self) -> SkillCard:
         described = inspect.getdoc(self.function)
         schema = {**self.schema, "description": described[:500]} if described else self.schema

@@ -1,0 +1,71 @@
+"""`check`: every mistake that can be found with no stack and no model."""
+
+from collections.abc import Iterator
+from importlib.util import find_spec
+
+from folkmoot.cli.inventory import take_inventory
+from folkmoot.cli.terminal import BAD_INPUT, say, show, show_json
+from folkmoot.flow.document import Mistake
+from folkmoot.flow.review import review
+from folkmoot.models import Endpoint
+from folkmoot.project.folder import Project
+from folkmoot.project.keys import key_folder
+from folkmoot.project.vllm import SETTING, vllm_program, vllm_servers
+from folkmoot.wire.errors import FolkmootError
+from folkmoot.wire.subjects import GATEWAY
+
+_LOCAL_EXTRA = ("torch", "transformers", "llguidance", "jinja2")
+
+
+async def check(project: Project, *, json: bool) -> int:
+    mistakes = await find_mistakes(project)
+    for each in mistakes:
+        if json:
+            place = {"file": each.file, "line": each.line, "path": each.path}
+            show_json({**place, "message": each.what, "suggestion": each.remedy})
+        else:
+            show(str(each))
+    say(f"{len(mistakes) or 'no'} mistake{'s' * (len(mistakes) != 1)} in {project.file.name}")
+    return BAD_INPUT if mistakes else 0
+
+
+async def find_mistakes(project: Project) -> list[Mistake]:
+    """In the order of their lines. The project is left with the configuration that was checked."""
+    try:
+        document = project.document = project.read(tolerant=True)
+    except Mistake as mistake:
+        return [mistake]
+    found = [*document.mistakes, *model_mistakes(project), *_missing_extra(project)]
+    # With a whole section gone, every name that it gave would seem a mistake.
+    if not document.left_out & {("agents",), ("flows",), ("groups",), ("models",)}:
+        contracts, unloaded = await take_inventory(project)
+        tokens = [path.stem for path in key_folder(project, GATEWAY).glob("tokens/*.json")]
+        found += [*unloaded, *review(document, contracts, tokens)]
+    return sorted({str(each): each for each in found}.values(), key=lambda each: each.line)
+
+
+def model_mistakes(project: Project) -> Iterator[Mistake]:
+    for key, model in project.config.models.items():
+        try:
+            if model.url:
+                Endpoint(model.url, model.name, model.api_key)
+        except FolkmootError as error:
+            yield project.document.mistake(("models", key), error.message, error.remedy)
+    for key in () if vllm_program() else vllm_servers(project):
+        yield project.document.mistake(
+            ("models", key, "vllm"),
+            "the `vllm` program is not installed",
+            f"Install vLLM in an environment of its own, and put it on PATH or set {SETTING} "
+            "to its path; or give the model a `url`.",
+        )
+
+
+def _missing_extra(project: Project) -> Iterator[Mistake]:
+    missing = next((name for name in _LOCAL_EXTRA if not find_spec(name)), None)
+    for key, model in project.config.models.items():
+        if missing and not (model.url or model.vllm):
+            yield project.document.mistake(
+                ("models", key, "local"),
+                f"a `local` model needs {missing}, which is not installed",
+                "Install Folkmoot's `local` extra, or give the model a `url`.",
+            )

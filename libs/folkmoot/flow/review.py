@@ -1,0 +1,109 @@
+"""Every mistake that can be found in a configuration, given what its agents offer.
+
+`checks` finds those that stop a stack from starting. The rest would only fail a task.
+"""
+
+import difflib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from folkmoot.flow.checks import flow_mistakes, placed_steps, skill_mistakes
+from folkmoot.flow.dataflow import Contract, Dataflow
+from folkmoot.flow.document import Document, Mistake, Place
+from folkmoot.flow.fields import suggest
+from folkmoot.flow.steps.ask import Ask
+from folkmoot.flow.steps.loop import Loop
+from folkmoot.flow.steps.parallel import Parallel
+from folkmoot.flow.steps.sequence import InOrder
+from folkmoot.flow.steps.step import Step
+from folkmoot.flow.steps.vote import Vote
+from folkmoot.wire.subjects import CALLERS
+
+Contracts = Mapping[str, Mapping[str, Contract]]
+"""By agent and skill. An agent that could not be loaded is absent."""
+
+
+def review(document: Document, contracts: Contracts, tokens: Collection[str] = ()) -> list[Mistake]:
+    """`tokens` names the gateway's callers."""
+    return [
+        *flow_mistakes(document),
+        *skill_mistakes(document, contracts),
+        *Dataflow(document, contracts).mistakes(),
+        *_votes_on_effects(document, contracts),
+        *_unknown_callers(document, contracts, tokens),
+        *_cycles(document),
+    ]
+
+
+def _votes_on_effects(document: Document, contracts: Contracts) -> Iterator[Mistake]:
+    effects = {name for each in contracts.values() for name in each if each[name].effects}
+    for name, flow in document.config.flows.items():
+        for step, place, _ in placed_steps(name, flow):
+            if isinstance(step, Vote) and step.vote in effects:
+                what = f"{step.vote} has effects, which every voter would cause"
+                yield document.mistake((*place, step.kind), what, "Use `ask`.")
+
+
+def _unknown_callers(
+    document: Document, contracts: Contracts, tokens: Collection[str]
+) -> Iterator[Mistake]:
+    config = document.config
+    if document.names("agents") != config.agents.keys():
+        return
+    owners = (agent.owner for agent in config.agents.values())
+    known = {*CALLERS, *tokens, *owners, *config.agents, *document.names("flows")}
+
+    def strangers(place: Place, callers: Sequence[str] | None) -> Iterator[Mistake]:
+        for n, caller in enumerate(callers or ()):
+            # A flow may be for a gateway token that is yet to be made, so only a slip counts.
+            sure = place[0] == "agents" or difflib.get_close_matches(caller, known, cutoff=0.75)
+            if caller not in known and sure:
+                what = f"there is no agent, owner, flow or token {caller!r}"
+                yield document.mistake((*place, n), what, suggest(caller, known))
+
+    for name, flow in config.flows.items():
+        yield from strangers(("flows", name, "callers"), flow.callers)
+    for name, agent in config.agents.items():
+        place = ("agents", name, "callers")
+        if not isinstance(agent.callers, dict):
+            yield from strangers(place, agent.callers)
+            continue
+        for skill, callers in agent.callers.items():
+            if name in contracts and skill not in contracts[name]:
+                what = f"{name} does not offer {skill!r}"
+                yield document.mistake((*place, skill), what, suggest(skill, contracts[name]))
+            yield from strangers((*place, skill), callers)
+
+
+def _cycles(document: Document) -> Iterator[Mistake]:
+    asks = {
+        name: dict(_certain_asks(flow.steps, ("flows", name, "steps")))
+        for name, flow in document.config.flows.items()
+    }
+    seen: set[str] = set()
+
+    def visit(trail: list[str]) -> Iterator[Mistake]:
+        seen.add(trail[-1])
+        for target, place in asks[trail[-1]].items():
+            if target in trail:
+                cycle = " → ".join([*trail[trail.index(target) :], target])
+                what = f"these flows ask each other without end: {cycle}"
+                yield document.mistake(place, what, "Give one of the steps an `if`.")
+            elif target in asks and target not in seen:
+                yield from visit([*trail, target])
+
+    for name in asks:
+        if name not in seen:
+            yield from visit([name])
+
+
+def _certain_asks(steps: Sequence[Step], outer: Place) -> Iterator[tuple[str, Place]]:
+    """What is asked for, and must succeed, whatever the input."""
+    for n, step in enumerate(steps):
+        if step.if_ is not True or step.catch:
+            continue
+        match step:
+            case Ask():
+                yield step.ask.rpartition(".")[2], (*outer, n, step.kind)
+            case InOrder() | Loop() | Parallel(over=None, need="all"):
+                inner = [each for block in step.inner() for each in block.steps]
+                yield from _certain_asks(inner, (*outer, n, step.kind))
