@@ -1,4 +1,4 @@
-"""Stands in for nats-server. It speaks JetStream's own API, so all of our bus code runs as it is."""
+"""Stands in for nats-server. It speaks JetStream's own API, so our bus code runs as it is."""
 
 import asyncio
 import base64

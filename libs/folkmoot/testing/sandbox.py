@@ -21,6 +21,7 @@ from folkmoot.project.keys import load_root, root_file
 from folkmoot.protocols.offers import FLOW
 from folkmoot.sdk.client import Moot
 from folkmoot.testing.link import Link
+from folkmoot.testing.scripts import stand_ins
 from folkmoot.testing.stack import Stack
 from folkmoot.testing.workspace import workspace
 from folkmoot.wire.errors import Code, FolkmootError
@@ -36,6 +37,8 @@ class Sandbox(Moot):
     """Runs a project in this event loop, on the real services and a bus in memory.
 
     `project` is a `folkmoot.yaml` or its folder, and `env` is added to the environment meanwhile.
+    `models` gives each model an answer, a list of them to give in turn, a function of the request,
+    or a `Recording`.
     """
 
     def __init__(
@@ -43,9 +46,11 @@ class Sandbox(Moot):
         project: str | os.PathLike[str] | None = None,
         *,
         env: Mapping[str, str] | None = None,
+        models: Mapping[str, Any] | None = None,
     ) -> None:
         self._path = project
         self._env = env or {}
+        self._models = models or {}
 
     async def __aenter__(self) -> Self:
         self._opened = self._open()
@@ -107,14 +112,24 @@ class Sandbox(Moot):
         await self._stack.rest(_PATIENCE_SECONDS)
         return await super().get(id)
 
-    async def approve(self, id: str, **answer: Any) -> Task:
+    async def approve(
+        self,
+        id: str,
+        *,
+        yes: bool = True,
+        by: str | None = None,
+        step: str | None = None,
+        note: str = "",
+    ) -> Task:
         await self._stack.rest(_PATIENCE_SECONDS)
-        await super().approve(id, **answer)
+        await super().approve(id, yes=yes, by=by, step=step, note=note)
         return await self.get(id)
 
-    async def settle(self, id: str, **answer: Any) -> Task:
+    async def settle(
+        self, id: str, *, happened: bool, result: Any = None, step: str | None = None
+    ) -> Task:
         await self._stack.rest(_PATIENCE_SECONDS)
-        await super().settle(id, **answer)
+        await super().settle(id, happened=happened, result=result, step=step)
         return await self.get(id)
 
     async def idle(self) -> None:
@@ -156,7 +171,7 @@ class Sandbox(Moot):
         with workspace(self._path, self._env) as project:
             check_flows(project.document)
             issue_keys(project)
-            self._stack = stack = Stack(project)
+            self._stack = stack = Stack(project, stand_ins(project, self._models))
             link = Link(stack.broker, OPERATOR)
             async with stack.running():
                 try:

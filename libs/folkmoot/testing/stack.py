@@ -2,17 +2,20 @@
 
 import asyncio
 import contextlib
+import contextvars
 import math
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 
 from folkmoot.bus.connection import ADMIN
 from folkmoot.flow.fields import suggest
 from folkmoot.host.member import Member, Pace
 from folkmoot.identity.trust import Trust
+from folkmoot.models import Client
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_keys
 from folkmoot.project.provision import furnish
+from folkmoot.sdk.models import client_factory
 from folkmoot.testing.broker import Broker
 from folkmoot.testing.clock import Clock
 from folkmoot.testing.crashes import Tripwires
@@ -29,7 +32,7 @@ _MOST_RETRIES = 50
 
 
 class Stack:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, models: Mapping[str, Client]) -> None:
         self.project = project
         self.clock = Clock()
         self.tripwires = Tripwires()
@@ -41,6 +44,8 @@ class Stack:
         self._residents: dict[str, Resident] = {}
         self._chores: list[asyncio.Task[None]] = []
         self._nudged_at = 0
+        self._context = contextvars.copy_context()
+        self._context.run(client_factory.set, models.__getitem__)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -99,7 +104,7 @@ class Stack:
 
     def _start(self, name: str) -> None:
         link = Link(self.broker, name)
-        self._residents[name] = Resident(self.project, self.member(link), link)
+        self._residents[name] = self._context.run(Resident, self.project, self.member(link), link)
 
     async def _supervise(self, name: str) -> None:
         while True:

@@ -13,7 +13,7 @@ from unittest import mock
 
 from folkmoot.project.folder import Project
 
-_INSTALLED = [Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")]
+_INSTALLED = {Path(sysconfig.get_path(kind)).resolve() for kind in ("purelib", "platlib")}
 
 
 @contextlib.contextmanager
@@ -35,32 +35,37 @@ def workspace(path: str | os.PathLike[str] | None, env: Mapping[str, str]) -> It
 @contextlib.contextmanager
 def _modules_of(folder: Path) -> Iterator[None]:
     """Set aside other projects' modules that have this one's names, and then forget its own."""
-    names = {path.name.removesuffix(".py") for path in folder.iterdir()}
-
-    def namesakes() -> dict[str, ModuleType]:
-        return {n: m for n, m in sys.modules.copy().items() if n.partition(".")[0] in names}
-
-    def is_at(home: Path, name: str) -> bool:
-        top = sys.modules.get(name.partition(".")[0])
-        places = getattr(top, "__path__", None) or [getattr(top, "__file__", None) or ""]
-        return any(place and Path(place).resolve().parent == home for place in places)
-
-    def is_foreign(name: str) -> bool:
-        top = name.partition(".")[0]
-        return (
-            ((folder / f"{top}.py").exists() or any((folder / top).glob("*.py")))
-            and top not in (*sys.stdlib_module_names, "__main__")
-            and not any(is_at(home, name) for home in (folder, *_INSTALLED))
-        )
-
-    before = namesakes()
-    aside = [name for name in before if is_foreign(name)]
-    for name in aside:
-        del sys.modules[name]
+    files = [*folder.glob("*.py"), *(file.parent for file in folder.glob("*/*.py"))]
+    names = {file.stem for file in files} - {*sys.stdlib_module_names, "__main__"}
+    before = {name: _family(name) for name in names}
+    for family in before.values():
+        if _homes(family) - {folder, *_INSTALLED}:
+            _forget(family)
     importlib.invalidate_caches()
     try:
         yield
     finally:
-        for name in [name for name in namesakes() if is_at(folder, name)]:
-            del sys.modules[name]
-        sys.modules.update(before)
+        for name in names:
+            if not _homes(family := _family(name)) & _INSTALLED:
+                _forget(family)
+            sys.modules.update(before[name])
+
+
+def _family(top: str) -> dict[str, ModuleType]:
+    """A module that is imported, and those below it."""
+    return {n: module for n, module in sys.modules.copy().items() if n.partition(".")[0] == top}
+
+
+def _homes(family: Mapping[str, ModuleType]) -> set[Path]:
+    """The folders of `sys.path` that these were found in."""
+    files = {name: getattr(module, "__file__", None) for name, module in family.items()}
+    return {
+        Path(file).parents[name.count(".") + (Path(file).stem == "__init__")].resolve()
+        for name, file in files.items()
+        if file
+    }
+
+
+def _forget(family: Mapping[str, ModuleType]) -> None:
+    for name in family:
+        del sys.modules[name]
