@@ -4,10 +4,12 @@
         client = ModelClient(Endpoint(server.url))
 
 A script is given each chat request's body, on that request's own thread, so it may block. It
-returns the answer's text, a `Reply`, a `Fault`, a `Raw` or `HANG_UP`.
+returns the answer's text, a `Reply`, a `Fault`, a `Raw` or `HANG_UP`. A reply is streamed word by
+word when the request asks for that.
 """
 
 import json
+import re
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -46,6 +48,23 @@ class Raw:
     body: str
     status: int = 200
     headers: dict = field(default_factory=dict)
+
+
+def calling(name, arguments):
+    """A reply that calls a tool. Text is sent as it is, so it can be malformed."""
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    call = {"id": f"call_{name}", "type": "function", "function": {"name": name, "arguments": text}}
+    return Reply(None, "tool_calls", extra={"tool_calls": [call]})
+
+
+def events(*chunks):
+    """Exactly these chunks, as a stream."""
+    body = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
+    return Raw(body, headers={"Content-Type": "text/event-stream"})
+
+
+def delta(finish_reason=None, **fields):
+    return {"choices": [{"index": 0, "delta": fields, "finish_reason": finish_reason}]}
 
 
 def in_turn(*outcomes):
@@ -100,7 +119,10 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(Fault(404, "No such path"))
         scripted.requests.append(body)
         scripted.headers.append({name.lower(): value for name, value in self.headers.items()})
-        return self._send(scripted.script(body), body["model"])
+        outcome = scripted.script(body)
+        if body.get("stream") and isinstance(outcome, str | Reply):
+            outcome = _streamed(Reply(outcome) if isinstance(outcome, str) else outcome, body)
+        return self._send(outcome, body["model"])
 
     def _send(self, outcome, model=""):
         if outcome is HANG_UP:
@@ -117,6 +139,20 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         """Keep the tests' output clean."""
+
+
+def _streamed(reply, request):
+    chunks = [delta(content=word) for word in re.findall(r"\s*\S+", reply.content or "")]
+    for index, call in enumerate(reply.extra.get("tool_calls", ())):
+        name, arguments = call["function"]["name"], call["function"]["arguments"]
+        parts = [{"id": call["id"], "function": {"name": name}}]
+        parts += [{"function": {"arguments": letter}} for letter in arguments]
+        chunks += [delta(tool_calls=[{"index": index, **part}]) for part in parts]
+    chunks.append(delta(reply.finish_reason))
+    if reply.usage and request.get("stream_options", {}).get("include_usage"):
+        usage = dict(zip(("prompt_tokens", "completion_tokens"), reply.usage, strict=True))
+        chunks.append({"choices": [], "usage": usage})
+    return events(*chunks)
 
 
 def _render(outcome, model):

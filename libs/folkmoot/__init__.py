@@ -7,20 +7,34 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from folkmoot.host.task import Task
+    from folkmoot.host.task import Progress, Task, Wait
     from folkmoot.sdk.agent import Agent
     from folkmoot.sdk.client import Moot, connect
     from folkmoot.sdk.context import Context
+    from folkmoot.sdk.mcp_tools import Mcp
     from folkmoot.wire.errors import FolkmootError
 
-__all__ = ["Agent", "Context", "FolkmootError", "Moot", "Task", "connect"]
+__all__ = [
+    "Agent",
+    "Context",
+    "FolkmootError",
+    "Mcp",
+    "Moot",
+    "Progress",
+    "Task",
+    "Wait",
+    "connect",
+]
 
 _HOMES = {
     "Agent": "sdk.agent",
     "Context": "sdk.context",
     "FolkmootError": "wire.errors",
+    "Mcp": "sdk.mcp_tools",
     "Moot": "sdk.client",
+    "Progress": "host.task",
     "Task": "host.task",
+    "Wait": "host.task",
     "connect": "sdk.client",
 }
 

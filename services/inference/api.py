@@ -3,16 +3,19 @@
 import asyncio
 import hmac
 import time
-import uuid
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
+from typing import TypeVar
 
 from fastapi import Depends, FastAPI, Request
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response, StreamingResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from .model import Answer, LocalModel
+from .model import LocalModel
+from .replies import completion, events
 from .request import ChatRequest, Refusal
+
+T = TypeVar("T")
 
 MAX_BODY_BYTES = 1 << 20
 
@@ -38,13 +41,17 @@ def build_app(models: Mapping[str, LocalModel], token: str) -> FastAPI:
         return JSONResponse({"object": "list", "data": [{"id": name, **card} for name in models]})
 
     @app.post("/v1/chat/completions")
-    async def complete_chat(request: Request) -> JSONResponse:
+    async def complete_chat(request: Request) -> Response:
         chat = ChatRequest.read(await _read_body(request))
         if chat.model not in models:
             message = f"There is no model '{chat.model}' here, only: {', '.join(models)}."
             raise Refusal("model_not_found", message, param="model", status=404)
-        answer = await _answer_while_connected(models[chat.model], chat, request)
-        return _completion_response(chat.model, answer)
+        writing = models[chat.model].write(chat)
+        if not chat.stream:
+            return JSONResponse(await _while_connected(completion(chat, writing), request))
+        # A refusal comes before any text, while the status can still say so.
+        first = await _while_connected(anext(writing), request)
+        return StreamingResponse(events(chat, first, writing), media_type="text/event-stream")
 
     return app
 
@@ -60,36 +67,18 @@ async def _read_body(request: Request) -> bytes:
     return bytes(body)
 
 
-async def _answer_while_connected(model: LocalModel, chat: ChatRequest, request: Request) -> Answer:
-    answer = asyncio.create_task(model.answer(chat))
+async def _while_connected(work: Awaitable[T], request: Request) -> T:
+    working = asyncio.ensure_future(work)
     # Once the body has been read, the only event left to receive is the disconnection.
     gone = asyncio.ensure_future(request.receive())
     try:
-        await asyncio.wait((answer, gone), return_when=asyncio.FIRST_COMPLETED)
-        if not answer.done():
+        await asyncio.wait((working, gone), return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
             raise ClientDisconnect
-        return answer.result()
+        return working.result()
     finally:
-        answer.cancel()
+        working.cancel()
         gone.cancel()
-
-
-def _completion_response(model: str, answer: Answer) -> JSONResponse:
-    message = {"role": "assistant", "content": answer.text}
-    return JSONResponse(
-        {
-            "id": f"chatcmpl-{uuid.uuid4().hex}",
-            "object": "chat.completion",
-            "created": int(time.time()),
-            "model": model,
-            "choices": [{"index": 0, "message": message, "finish_reason": answer.finish_reason}],
-            "usage": {
-                "prompt_tokens": answer.input_tokens,
-                "completion_tokens": answer.output_tokens,
-                "total_tokens": answer.input_tokens + answer.output_tokens,
-            },
-        }
-    )
 
 
 async def _error_response(request: Request, error: Exception) -> JSONResponse:

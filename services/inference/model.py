@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,16 +53,39 @@ class LocalModel:
         limit_threads()
         return cls(*load_weights(name))
 
-    async def answer(self, request: ChatRequest) -> Answer:
-        """Wait for a turn, and generate. Cancelling gives up the turn or stops the generation."""
+    async def write(self, request: ChatRequest) -> AsyncGenerator[str | Answer]:
+        """Wait for a turn, and give each new piece of text and then the whole answer.
+
+        Closing or cancelling gives up the turn, or stops the generation.
+        """
         abandoned = threading.Event()
+        texts: asyncio.Queue[str | None] = asyncio.Queue()
+        loop = asyncio.get_running_loop()
+
+        def tell(text: str) -> None:
+            loop.call_soon_threadsafe(texts.put_nowait, text)
+
+        answer = asyncio.wrap_future(self._thread.submit(self._write, request, abandoned, tell))
+        answer.add_done_callback(lambda _: texts.put_nowait(None))
+        sent = 0
         try:
-            return await asyncio.wrap_future(self._thread.submit(self._write, request, abandoned))
+            while (text := await texts.get()) is not None:
+                # The end may yet become a stop, or be half of a character.
+                settled = len(text.rstrip("\ufffd")) - max(map(len, request.stops), default=0)
+                if settled > sent:
+                    yield text[sent:settled]
+                    sent = settled
+            if rest := answer.result().text[sent:]:
+                yield rest
+            yield answer.result()
         finally:
+            answer.cancel()
             abandoned.set()
 
     @torch.inference_mode()
-    def _write(self, request: ChatRequest, abandoned: threading.Event) -> Answer:
+    def _write(
+        self, request: ChatRequest, abandoned: threading.Event, tell: Callable[[str], object]
+    ) -> Answer:
         prompt = self._encode(request.chat)
         limit = self._limit(len(prompt), request.max_completion_tokens or request.max_tokens)
         schema = request.output_schema
@@ -92,6 +116,7 @@ class LocalModel:
                 return Answer(text, "stop", len(prompt), len(written))
             if len(written) == limit:
                 return Answer(text, "length", len(prompt), len(written))
+            tell(text)
 
     def _encode(self, chat: list[dict[str, str]]) -> list[int]:
         try:

@@ -7,7 +7,6 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 # Clients send these whether or not they want the feature.
 _UNUSED: dict[str, tuple[object, ...]] = {
     "n": (1,),
-    "stream": (False,),
     "tools": ([],),
     "tool_choice": ("none", "auto"),
     "logprobs": (False,),
@@ -64,6 +63,10 @@ class _Format(BaseModel):
         return self
 
 
+class _StreamOptions(BaseModel):
+    include_usage: bool = False
+
+
 _Stop = Annotated[str, Field(min_length=1)]
 
 
@@ -81,6 +84,8 @@ class ChatRequest(BaseModel):
     seed: int | None = Field(default=None, ge=-(2**63), lt=2**63)
     stop: _Stop | Annotated[list[_Stop], Field(max_length=16)] = []
     response_format: _Format = _Format()
+    stream: bool = False
+    stream_options: _StreamOptions = _StreamOptions()
 
     @model_validator(mode="before")
     @classmethod

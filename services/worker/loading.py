@@ -15,10 +15,14 @@ from folkmoot.project.folder import Project
 from folkmoot.sdk.agent import Agent
 from folkmoot.wire.errors import Code, FolkmootError
 
+from .configured import configured_agent
+
 log = logging.getLogger(__name__)
 
 
 def load_agent(project: Project, name: str) -> Agent:
+    if skills := project.config.agents[name].skills:
+        return configured_agent(name, skills)
     place = ("agents", name, "run")
     module_name, _, attribute = project.config.agents[name].run.partition(":")
     os.environ.setdefault("FOLKMOOT_CALLER_DIR", str(Path.cwd()))

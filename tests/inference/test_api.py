@@ -12,7 +12,7 @@ import pytest
 import uvicorn
 from pydantic import BaseModel, Field, TypeAdapter
 
-from folkmoot.models import Endpoint, ModelClient, Prompt, parse_output
+from folkmoot.models import Completion, Endpoint, ModelClient, parse_output
 from folkmoot.wire.errors import Code, FolkmootError
 
 pytest.importorskip("torch", reason="local models need the extra: pip install 'folkmoot[local]'")
@@ -57,7 +57,16 @@ def stock(url):
 
 
 def prompt(text, max_tokens=20, schema=None):
-    return Prompt((("user", text),), max_tokens, temperature=0, schema=schema)
+    body = {
+        "messages": [{"role": "user", "content": text}],
+        "max_tokens": max_tokens,
+        "temperature": 0,
+    }
+    return {**body, "response_format": json_schema(schema)} if schema else body
+
+
+async def complete(client, body, on_text=None):
+    return Completion.of(await client.send(body, on_text))
 
 
 def chat(stock, text=CAPITAL, **options):
@@ -73,7 +82,7 @@ def json_schema(schema, **options):
 
 async def test_concurrent_questions_get_their_own_answers_and_true_usage(client, model):
     whole, cut = await asyncio.gather(
-        client.complete(prompt(CAPITAL)), client.complete(prompt("Tell a long story.", 3))
+        complete(client, prompt(CAPITAL)), complete(client, prompt("Tell a long story.", 3))
     )
     assert "Paris" in whole.text
     assert (whole.model, whole.finish_reason, whole.estimated) == ("small", "stop", False)
@@ -88,7 +97,7 @@ async def test_concurrent_questions_get_their_own_answers_and_true_usage(client,
 
 async def test_the_start_of_a_long_prompt_is_remembered(client):
     text = "My cat is called Zebulon. " + "It rained all day. " * 55 + "What is my cat called?"
-    completion = await client.complete(prompt(text, 12))
+    completion = await complete(client, prompt(text, 12))
     assert completion.input_tokens > 300
     assert "Zebulon" in completion.text
 
@@ -102,14 +111,22 @@ async def test_a_schema_is_enforced_with_no_loose_whitespace_or_invented_keys(cl
         size: Literal["large", "small"]
 
     adapter = TypeAdapter(Fact)
-    completion = await client.complete(prompt("Write a poem.", 40, adapter.json_schema()))
+    completion = await complete(client, prompt("Write a poem.", 40, adapter.json_schema()))
     fact = parse_output(completion, adapter)
     assert completion.text == json.dumps(fact.model_dump(), ensure_ascii=False)
 
 
 async def test_tokens_that_a_schema_forces_count_towards_the_limit(client):
-    completion = await client.complete(prompt("Hi", 3, {"const": "one two three four five six"}))
+    completion = await complete(client, prompt("Hi", 3, {"const": "one two three four five six"}))
     assert (completion.finish_reason, completion.output_tokens) == ("length", 3)
+
+
+async def test_a_stream_is_the_same_answer_and_never_shows_part_of_a_stop(client):
+    asked, heard = {**prompt(CAPITAL), "stop": " is P"}, []
+    streamed = await complete(client, asked, heard.append)
+    assert streamed == await complete(client, asked)
+    assert len(heard) > 1
+    assert "".join(heard) == streamed.text == "The capital of France"
 
 
 def test_json_object_starts_an_object(stock):
@@ -135,7 +152,6 @@ def test_features_that_are_mentioned_but_unused_are_accepted(stock):
 @pytest.mark.parametrize(
     ("options", "status", "code"),
     [
-        ({"stream": True}, 400, "unsupported_parameter"),
         ({"n": 2}, 400, "unsupported_parameter"),
         ({"tools": [{"type": "function"}]}, 400, "unsupported_parameter"),
         ({"guided_json": {}}, 400, "unsupported_parameter"),
@@ -146,6 +162,7 @@ def test_features_that_are_mentioned_but_unused_are_accepted(stock):
         ({"response_format": json_schema({"type": "poem"})}, 400, "invalid_schema"),
         ({"response_format": json_schema({"not": {}}, strict=True)}, 400, "invalid_schema"),
         ({"max_tokens": 100_000}, 400, "context_length_exceeded"),
+        ({"max_tokens": 100_000, "stream": True}, 400, "context_length_exceeded"),
         ({"model": "large"}, 404, "model_not_found"),
         ({"user": "x" * MAX_BODY_BYTES}, 413, "request_too_large"),
     ],
@@ -158,7 +175,7 @@ def test_a_refusal_has_openais_shape(stock, options, status, code):
 
 async def test_a_prompt_beyond_the_window_is_a_clear_error(client):
     with pytest.raises(FolkmootError, match=r"too long.*8192 tokens.*Shorten"):
-        await client.complete(prompt("word " * 9000))
+        await complete(client, prompt("word " * 9000))
 
 
 @pytest.mark.parametrize("name", ["", "small"], ids=["listing", "chat"])
@@ -166,18 +183,20 @@ async def test_a_prompt_beyond_the_window_is_a_clear_error(client):
 async def test_the_token_is_required(url, name, api_key):
     async with aclosing(ModelClient(Endpoint(url, name, api_key))) as client:
         with pytest.raises(FolkmootError, match="HTTP 401"):
-            await client.complete(prompt(CAPITAL))
+            await complete(client, prompt(CAPITAL))
 
 
-async def test_a_request_whose_client_has_gone_stops_generating(client, model):
+@pytest.mark.parametrize("streamed", [False, True])
+async def test_a_request_whose_client_has_gone_stops_generating(client, model, streamed):
     endless = prompt("Count.", 8000, {"type": "array", "minItems": 4000})
     generating = threading.Event()
-    with model._network.register_forward_hook(lambda *_: generating.set()):
-        call = asyncio.create_task(client.complete(endless))
+    on_text = (lambda _: generating.set()) if streamed else None
+    with model._network.register_forward_hook(lambda *_: None if streamed else generating.set()):
+        call = asyncio.create_task(complete(client, endless, on_text))
         assert await asyncio.to_thread(generating.wait, 30)
     call.cancel()
     async with asyncio.timeout(30):
-        assert (await client.complete(prompt(CAPITAL, 1))).output_tokens == 1
+        assert (await complete(client, prompt(CAPITAL, 1))).output_tokens == 1
 
 
 def test_a_cached_model_loads_quietly_without_the_network(model, monkeypatch, capfd):

@@ -7,21 +7,25 @@ import threading
 import time
 import traceback
 from contextlib import aclosing
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from email.utils import formatdate
 
 import pytest
-from model_server import HANG_UP, Fault, ModelServer, Raw, Reply, in_turn
+from model_server import HANG_UP, Fault, ModelServer, Raw, Reply, calling, delta, events, in_turn
 
-from folkmoot.models import Completion, Endpoint, ModelClient, Prompt
+from folkmoot.models import Completion, Endpoint, ModelClient
 from folkmoot.wire.errors import Code, FolkmootError
 
-PROMPT = Prompt((("system", "Be brief."), ("user", "Hello")), max_tokens=20, temperature=0)
+PROMPT = {"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 20}
 
 
-async def complete(url, prompt=PROMPT, *, name="", api_key="", **options):
+async def send(url, prompt=PROMPT, *, on_text=None, name="", api_key="", **options):
     async with aclosing(ModelClient(Endpoint(url, name, api_key), **options)) as client:
-        return await client.complete(prompt)
+        return await client.send(prompt, on_text)
+
+
+async def complete(url, **options):
+    return Completion.of(await send(url, **options))
 
 
 async def failure(url, **options):
@@ -38,26 +42,11 @@ def test_importing_the_package_does_not_import_openai():
 
 
 async def test_a_prompt_is_sent_and_its_answer_is_plain_json():
-    schema = {"type": "string"}
     with ModelServer(in_turn("Hi")) as server:
-        completion = await complete(server.url, replace(PROMPT, schema=schema), name="m")
+        completion = await complete(server.url, name="m")
     assert json.loads(json.dumps(asdict(completion))) == asdict(completion)
     assert completion == Completion("Hi", "m", 10, 5, "stop", estimated=False)
-    assert server.requests == [
-        {
-            "model": "m",
-            "messages": [
-                {"role": "system", "content": "Be brief."},
-                {"role": "user", "content": "Hello"},
-            ],
-            "max_tokens": 20,
-            "temperature": 0,
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": "output", "schema": schema},
-            },
-        }
-    ]
+    assert server.requests == [{"model": "m", **PROMPT}]
 
 
 async def test_without_a_name_the_first_listed_model_is_asked():
@@ -183,7 +172,7 @@ async def test_what_would_fail_again_is_not_retried(fault, words):
 
 async def test_a_prompt_that_is_not_unicode_is_a_clear_error():
     with ModelServer(in_turn("Hi")) as server:
-        error = await failure(server.url, prompt=replace(PROMPT, messages=(("user", "\ud800"),)))
+        error = await failure(server.url, prompt={"messages": [{"content": "\ud800"}]})
     assert "surrogate" in error.message
 
 
@@ -215,3 +204,67 @@ async def test_missing_usage_is_estimated_and_marked(usage):
 async def test_the_answer_is_found_wherever_the_server_puts_it(reply):
     with ModelServer(in_turn(reply)) as server:
         assert (await complete(server.url)).text == "42"
+
+
+async def test_a_server_that_ignores_n_is_asked_for_the_rest():
+    with ModelServer(lambda body: f"seed {body['seed']}") as server:
+        chat = await send(server.url, {**PROMPT, "n": 3, "seed": 7})
+    assert [choice["index"] for choice in chat["choices"]] == [0, 1, 2]
+    assert len({choice["message"]["content"] for choice in chat["choices"]}) == 3
+    assert chat["usage"]["total_tokens"] == 45
+
+
+async def test_log_probabilities_are_finite_or_plainly_absent():
+    tokens = [{"token": "a", "logprob": p} for p in (-0.5, float("-inf"), float("nan"), None)]
+    logprobs = {"content": [{**tokens[1], "top_logprobs": tokens}]}
+    reply = Raw(json.dumps({"choices": [{"message": {"content": "a"}, "logprobs": logprobs}]}))
+    with ModelServer(in_turn(reply, "a")) as server:
+        odd, bare = [await send(server.url, {**PROMPT, "logprobs": True}) for _ in range(2)]
+    (token,) = odd["choices"][0]["logprobs"]["content"]
+    assert [each["logprob"] for each in (token, *token["top_logprobs"])] == [
+        -9999,
+        -0.5,
+        *[-9999] * 3,
+    ]
+    assert bare["choices"][0]["logprobs"] is None
+
+
+@pytest.mark.parametrize("usage", [(10, 5), None])
+async def test_streamed_usage_is_asked_for_or_else_estimated(usage):
+    heard = []
+    with ModelServer(in_turn(Reply("One two", usage=usage))) as server:
+        completion = await complete(server.url, on_text=heard.append)
+    assert (heard, completion.text) == (["One", " two"], "One two")
+    assert completion.estimated == (usage is None)
+    assert completion.output_tokens == 5 if usage else completion.output_tokens > 0
+
+
+async def test_a_streamed_tool_call_is_put_together():
+    call = calling("add", {"a": 1})
+    with ModelServer(in_turn(call)) as server:
+        chat = await send(server.url, on_text=print)
+    assert chat["choices"][0]["message"]["tool_calls"] == call.extra["tool_calls"]
+
+
+async def test_a_server_that_does_not_stream_still_answers():
+    with ModelServer(in_turn(Raw('{"choices": [{"message": {"content": "Hi"}}]}'))) as server:
+        assert (await complete(server.url, on_text=print)).text == "Hi"
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        events(delta(content="Half")),
+        events(delta(content="Half"), {"error": {"message": "Out of memory"}}),
+        Raw(
+            events(delta(content="Half")).body,
+            headers={"Content-Type": "text/event-stream", "Content-Length": 999},
+        ),
+    ],
+    ids=["ends", "error", "dies"],
+)
+async def test_a_broken_stream_is_retried_only_until_it_has_said_something(cut):
+    heard = []
+    with ModelServer(in_turn(events(delta(role="assistant")), cut, "Whole")) as server:
+        await failure(server.url, on_text=heard.append)
+    assert (heard, len(server.requests)) == (["Half"], 2)

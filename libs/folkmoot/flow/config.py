@@ -1,11 +1,13 @@
 """The shape of `folkmoot.yaml`."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from folkmoot.flow.engine import Flow
-from folkmoot.flow.fields import Name, Section, SkillName
+from folkmoot.flow.fields import Name, Section, SkillName, suggest
+from folkmoot.flow.skills import SkillSpec
 from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import OPERATOR, PEOPLE, PLATFORM, PLATFORM_OWNER
 
@@ -23,8 +25,15 @@ Replicas = Annotated[int, Field(ge=1, le=64)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 
 
+class Price(Section):
+    """For a million tokens, in the unit of a budget's `money`."""
+
+    input: float = Field(default=0, ge=0, le=1e6)
+    output: float = Field(default=0, ge=0, le=1e6)
+
+
 class Model(Section):
-    """A server's `url` wins over `vllm`, and that over `local`, so that a setting can choose among them."""
+    """`url` wins over `vllm`, and that over `local`, so that a setting can choose among them."""
 
     local: str = ""
     vllm: str = ""
@@ -34,6 +43,11 @@ class Model(Section):
     url: str = ""
     name: str = ""
     api_key: str = Field("", repr=False)
+    fallback: tuple[str, ...] = ()
+    """Other models, asked in this order when this one fails."""
+    concurrency: Annotated[int, Field(ge=1)] | None = None
+    """How many calls each replica of an agent may have under way."""
+    price: Price = Field(default_factory=Price)
 
     @model_validator(mode="after")
     def _reachable(self) -> Self:
@@ -47,6 +61,7 @@ class Model(Section):
 class AgentSpec(Section):
     owner: OwnName
     run: str = ""
+    skills: dict[SkillName, SkillSpec] = Field(default_factory=dict)
     coordinator: bool = False
     """It runs the flows that name it, and no skills."""
     replicas: Replicas = 1
@@ -57,8 +72,8 @@ class AgentSpec(Section):
 
     @model_validator(mode="after")
     def _runnable(self) -> Self:
-        if self.coordinator == bool(self.run):
-            raise ValueError("an agent needs either `run`, or `coordinator: true`")
+        if self.coordinator + bool(self.run) + bool(self.skills) != 1:
+            raise ValueError("an agent needs one of `run`, `skills` and `coordinator: true`")
         if not self.run:
             return self
         module, _, attribute = self.run.partition(":")
@@ -114,6 +129,28 @@ class Config(Section):
             if person in self.agents or person in _RESERVED:
                 raise ValueError(f"{person!r}, in `groups`, is an agent's name; choose another")
         return self
+
+    @model_validator(mode="after")
+    def _known_models(self) -> Self:
+        for place, name in self._named_models():
+            if name not in self.models:
+                remedy = suggest(name, self.models) if self.models else "Add it under `models`."
+                error = ValueError(f"there is no model {name!r}. {remedy}")
+                # Only a ValidationError can carry the place, from which the line is found.
+                raise ValidationError.from_exception_data(
+                    "Config",
+                    [{"type": "value_error", "loc": place, "input": name, "ctx": {"error": error}}],
+                )
+        return self
+
+    def _named_models(self) -> Iterator[tuple[tuple[str, ...], str]]:
+        for key, model in self.models.items():
+            for name in model.fallback:
+                yield ("models", key, "fallback"), name
+        for agent, spec in self.agents.items():
+            for name, skill in spec.skills.items():
+                if skill.prompt:
+                    yield ("agents", agent, "skills", name, "model"), skill.model
 
     @property
     def local_models(self) -> list[str]:

@@ -1,8 +1,21 @@
 """Language models, reached through any OpenAI-compatible server."""
 
-from .client import ModelClient
-from .completion import Completion, Prompt
+from .client import Client, ModelClient
+from .completion import Completion
 from .endpoint import Endpoint
 from .output import parse_output
+from .replies import prompt_bytes, read_chat
+from .streaming import OnText
+from .tool_calls import recover_tool_calls
 
-__all__ = ["Completion", "Endpoint", "ModelClient", "Prompt", "parse_output"]
+__all__ = [
+    "Client",
+    "Completion",
+    "Endpoint",
+    "ModelClient",
+    "OnText",
+    "parse_output",
+    "prompt_bytes",
+    "read_chat",
+    "recover_tool_calls",
+]

@@ -1,21 +1,9 @@
-"""What a model is asked, and what it answers."""
+"""What a model answered, in short."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
-
-@dataclass(frozen=True)
-class Prompt:
-    """One request to a model."""
-
-    messages: tuple[tuple[str, str], ...]
-    """The chat so far, as (role, text)."""
-    max_tokens: int
-    """The most that the answer may take."""
-    temperature: float
-    """Zero always takes the likeliest token."""
-    schema: dict[str, Any] | None = None
-    """A JSON Schema for the answer. Some servers ignore it, so use `parse_output` as well."""
+from folkmoot.wire.content import Json
 
 
 @dataclass(frozen=True)
@@ -23,7 +11,7 @@ class Completion:
     """A model's answer, in plain JSON values so that it can be journaled."""
 
     text: str
-    """The answer, or the model's reasoning when it gave nothing else."""
+    """The answer. If there is none, the tool calls, or else the model's reasoning."""
     model: str
     """The model that answered, as the server names it."""
     input_tokens: int
@@ -34,3 +22,20 @@ class Completion:
     """As the server gave it: "length" means that the answer was cut off."""
     estimated: bool
     """Whether a count is our estimate, because the server left it out."""
+
+    @classmethod
+    def of(cls, chat: Json) -> Self:
+        """The first choice of a reply that `read_chat` has read."""
+        choice, usage = chat["choices"][0], chat["usage"]
+        message = choice["message"]
+        content = message["content"] or ""
+        calls = [call["function"] for call in message.get("tool_calls", ())]
+        instead = " ".join(f"{call['name']}({call['arguments']})" for call in calls)
+        return cls(
+            content if content.strip() else instead or message.get("reasoning", content),
+            chat["model"],
+            usage["prompt_tokens"],
+            usage["completion_tokens"],
+            choice["finish_reason"],
+            usage["estimated"],
+        )

@@ -1,15 +1,23 @@
-"""Single attempts at a model server. The only module that imports `openai`."""
+"""Single attempts at a model server."""
 
 import asyncio
 from collections.abc import Awaitable
+from json import JSONDecodeError
+from typing import TypeVar
 
+import httpx2
 import openai
 
-from .completion import Completion, Prompt
+from folkmoot.wire.content import Json
+
 from .endpoint import Endpoint
 from .faults import Fault, refusal
-from .replies import read_completion, read_first_model
+from .replies import read_chat, read_first_model
+from .streaming import Streamed, broken_off
 
+T = TypeVar("T")
+
+_CHAT = "/chat/completions"
 _CONNECT_SECONDS = 5.0
 
 
@@ -50,28 +58,33 @@ class Connection:
         request = self._openai.get("/models", cast_to=bytes, options=self._options)
         return read_first_model(await self._send(request))
 
-    async def chat(self, model: str, prompt: Prompt) -> Completion:
-        body: dict[str, object] = {
-            "model": model,
-            "messages": [{"role": role, "content": text} for role, text in prompt.messages],
-            "max_tokens": prompt.max_tokens,
-            "temperature": prompt.temperature,
-        }
-        if prompt.schema is not None:
-            body["response_format"] = {
-                "type": "json_schema",
-                "json_schema": {"name": "output", "schema": prompt.schema},
-            }
+    async def chat(self, body: Json, streamed: Streamed | None) -> Json:
+        if streamed:
+            return read_chat(await self._send(self._stream(body, streamed)), body)
         # The library's typed calls do not validate a reply, so take the bytes and read them here.
-        request = self._openai.post(
-            "/chat/completions", body=body, cast_to=bytes, options=self._options
+        request = self._openai.post(_CHAT, body=body, cast_to=bytes, options=self._options)
+        return read_chat(await self._send(request), body)
+
+    async def _stream(self, body: Json, streamed: Streamed) -> Json:
+        stream = await self._openai.post(
+            _CHAT,
+            body={**body, "stream": True, "stream_options": {"include_usage": True}},
+            cast_to=object,
+            options=self._options,
+            stream=True,
+            stream_cls=openai.AsyncStream[object],
         )
-        return read_completion(await self._send(request), prompt, model)
+        async with stream:
+            if "event-stream" not in stream.response.headers.get("content-type", ""):
+                return await stream.response.aread()  # The server ignores `stream`.
+            async for chunk in stream:
+                streamed.add(chunk)
+        return streamed.whole()
 
     async def aclose(self) -> None:
         await self._openai.close()
 
-    async def _send(self, request: Awaitable[bytes]) -> bytes:
+    async def _send(self, request: Awaitable[T]) -> T:
         try:
             async with asyncio.timeout(self._timeout):
                 return await request
@@ -95,3 +108,5 @@ class Connection:
                 said=str(error.__cause__ or ""),
                 retry_after=0,
             ) from None
+        except (openai.APIError, httpx2.RequestError, JSONDecodeError) as error:
+            raise broken_off(str(error)) from None

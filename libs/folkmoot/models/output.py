@@ -28,20 +28,20 @@ def parse_output(completion: Completion, adapter: TypeAdapter[T]) -> T:
             "If it cannot be, raise max_tokens.",
         )
     reasons = {}
-    for candidate in _candidates(completion.text):
+    for candidate in candidates(completion.text):
         try:
             if syntax := _syntax_error(candidate):
                 reasons[candidate] = f"The answer is not valid JSON: {syntax}"
             else:
                 return adapter.validate_json(candidate)
         except ValidationError as error:
-            reasons[candidate] = f"The answer does not fit the schema: {_problems(error)}"
+            reasons[candidate] = f"The answer does not fit the schema: {problems(error)}"
     # The longest is the likeliest to have been meant as the answer.
     reason = reasons[max(reasons, key=len)] if reasons else "The answer holds no JSON"
     raise FolkmootError(Code.INVALID_OUTPUT, reason)
 
 
-def _candidates(text: str) -> list[str]:
+def candidates(text: str) -> list[str]:
     """The parts of a text that may be the answer. Later ones lead, as drafts come first."""
     for whole in (text, text.rpartition("</think>")[2]):
         if not _syntax_error(whole):
@@ -71,7 +71,7 @@ def _syntax_error(text: str) -> str:
     return ""
 
 
-def _problems(error: ValidationError) -> str:
+def problems(error: ValidationError) -> str:
     return "; ".join(
         f"{'.'.join(map(str, problem['loc'])) or 'the whole value'}: {problem['msg']}"
         for problem in error.errors()[:_MOST_PROBLEMS]

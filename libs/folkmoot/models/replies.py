@@ -1,19 +1,37 @@
 """Reading what model servers send, which differs by make and by version."""
 
-from typing import TypeVar
+import math
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from .completion import Completion, Prompt
+from folkmoot.wire.content import Json, encode
+
 from .faults import CHECK_URL, Fault
 
 _BYTES_PER_TOKEN = 4
+_IMPOSSIBLE = -9999.0
+"""The log-probability that OpenAI and vLLM give to a token with no chance."""
 
 _Reply = TypeVar("_Reply", bound=BaseModel)
 
 
+def _finite(logprob: float | None) -> float:
+    return logprob if logprob is not None and math.isfinite(logprob) else _IMPOSSIBLE
+
+
 class _Part(BaseModel):
     text: str = ""
+
+
+class _Function(BaseModel):
+    name: str
+    arguments: str | dict[str, Json] | None = None
+
+
+class _ToolCall(BaseModel):
+    id: str | None = None
+    function: _Function
 
 
 class _Message(BaseModel):
@@ -21,20 +39,39 @@ class _Message(BaseModel):
     reasoning: str | None = None
     reasoning_content: str | None = None
     refusal: str | None = None
+    tool_calls: list[_ToolCall] | None = None
+
+
+class _Alternative(BaseModel):
+    token: str
+    logprob: Annotated[float | None, AfterValidator(_finite)] = _IMPOSSIBLE
+    bytes: list[int] | None = None
+
+
+class _Token(_Alternative):
+    top_logprobs: list[_Alternative] | None = []
+
+
+class _Logprobs(BaseModel):
+    content: list[_Token] | None = None
 
 
 class _Choice(BaseModel):
     message: _Message
     finish_reason: str | None = None
+    logprobs: _Logprobs | None = None
 
 
 class _Usage(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
+    prompt_tokens: int | None = Field(default=None, lt=2**40)
+    completion_tokens: int | None = Field(default=None, lt=2**40)
+    estimated: bool = False
 
 
 class _Chat(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
+    id: str | None = None
+    created: float | None = Field(default=None, ge=0, lt=2**62)
     model: str | None = None
     usage: _Usage | None = None
 
@@ -55,38 +92,93 @@ def read_first_model(body: bytes) -> str:
     return models[0].id
 
 
-def read_completion(body: bytes, prompt: Prompt, model: str) -> Completion:
-    """The answer that `model` gave to `prompt`."""
-    chat = _read(_Chat, body, "a chat completion")
-    choice, usage = chat.choices[0], chat.usage or _Usage()
-    message = choice.message
-    if message.refusal:
-        raise Fault("declined to answer", "Reword the prompt.", said=message.refusal)
-
-    content = message.content or ""
-    if isinstance(content, list):
-        content = "".join(part.text for part in content)
-    reasoning = message.reasoning or message.reasoning_content or ""
+def read_chat(reply: bytes | Json, request: Json) -> Json:
+    """The reply as a `chat.completion` with nothing left out, and only what JSON can carry."""
+    chat = _read(_Chat, reply, "a chat completion")
+    turn, usage = len(request["messages"]), chat.usage or _Usage()
+    choices = [_choice(choice, index, turn) for index, choice in enumerate(chat.choices)]
 
     # Budgets are spent in these counts, so a server's zero is taken for a missing one.
     asked, answered = max(usage.prompt_tokens or 0, 0), max(usage.completion_tokens or 0, 0)
-    return Completion(
-        text=content if content.strip() else reasoning,
-        model=chat.model or model,
-        input_tokens=asked or _estimate("".join(role + text for role, text in prompt.messages)),
-        output_tokens=answered or _estimate(reasoning + content),
-        finish_reason=choice.finish_reason or "stop",
-        estimated=not (asked and answered),
+    return {
+        "id": chat.id or "chatcmpl",
+        "object": "chat.completion",
+        "created": int(chat.created or 0),
+        "model": chat.model or request["model"],
+        "choices": choices,
+        "usage": _usage(
+            asked or prompt_bytes(request) // _BYTES_PER_TOKEN + 1,
+            answered or _bytes([choice["message"] for choice in choices]) // _BYTES_PER_TOKEN + 1,
+            usage.estimated or not (asked and answered),
+        ),
+    }
+
+
+def merged(chat: Json, more: Json) -> Json:
+    """Two replies to one prompt, as one with the choices and the cost of both."""
+    choices = [{**each, "index": n} for n, each in enumerate(chat["choices"] + more["choices"])]
+    one, other = chat["usage"], more["usage"]
+    usage = _usage(
+        one["prompt_tokens"] + other["prompt_tokens"],
+        one["completion_tokens"] + other["completion_tokens"],
+        one["estimated"] or other["estimated"],
     )
+    return {**chat, "choices": choices, "usage": usage}
 
 
-def _read(shape: type[_Reply], body: bytes, expected: str) -> _Reply:
+def prompt_bytes(request: Json) -> int:
+    """The size of what the model has to read."""
+    tools = request.get("tools")
+    return _bytes(request["messages"]) + (len(encode(tools)) if tools else 0)
+
+
+def _bytes(messages: list[Json]) -> int:
+    return len(encode([list(message.values()) for message in messages]))
+
+
+def _choice(choice: _Choice, index: int, turn: int) -> Json:
+    said = choice.message
+    if said.refusal:
+        raise Fault("declined to answer", "Reword the prompt.", said=said.refusal)
+    content = said.content
+    if isinstance(content, list):
+        content = "".join(part.text for part in content)
+    message: Json = {"role": "assistant", "content": content}
+    if reasoning := said.reasoning or said.reasoning_content:
+        message["reasoning"] = reasoning
+    if said.tool_calls:
+        message["tool_calls"] = [
+            _tool_call(call, f"call_{turn}_{n}") for n, call in enumerate(said.tool_calls)
+        ]
+    return {
+        "index": index,
+        "message": message,
+        "finish_reason": choice.finish_reason or "stop",
+        "logprobs": choice.logprobs and choice.logprobs.model_dump(),
+    }
+
+
+def _tool_call(call: _ToolCall, spare_id: str) -> Json:
+    arguments = call.function.arguments or {}
+    text = arguments if isinstance(arguments, str) else encode(arguments).decode()
+    function = {"name": call.function.name, "arguments": text}
+    return {"id": call.id or spare_id, "type": "function", "function": function}
+
+
+def _usage(asked: int, answered: int, estimated: bool) -> Json:
+    return {
+        "prompt_tokens": asked,
+        "completion_tokens": answered,
+        "total_tokens": asked + answered,
+        "estimated": estimated,
+    }
+
+
+def _read(shape: type[_Reply], reply: bytes | Json, expected: str) -> _Reply:
     try:
-        return shape.model_validate_json(body)
+        if isinstance(reply, bytes):
+            return shape.model_validate_json(reply)
+        return shape.model_validate(reply)
     except ValidationError:
-        said = body.decode(errors="replace")
+        said = reply.decode(errors="replace") if isinstance(reply, bytes) else str(reply)
         raise Fault(f"sent something other than {expected}", CHECK_URL, said=said) from None
-
-
-def _estimate(text: str) -> int:
-    return len(text.encode()) // _BYTES_PER_TOKEN + 1

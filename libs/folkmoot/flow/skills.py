@@ -1,0 +1,64 @@
+"""A skill written in the configuration: rules, a prompt, or rules and then a prompt."""
+
+from collections.abc import Iterator
+from typing import Annotated, Self, TypeAlias
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from folkmoot.flow.fields import Section, Target
+from folkmoot.flow.schema import Schema
+from folkmoot.wire.content import Json
+
+_Place: TypeAlias = tuple[str | int, ...]
+_FOR_THE_MODEL = {"system", "model", "tools", "max_tokens"}
+
+
+def _expression(condition: str) -> str:
+    if not condition.startswith("${"):
+        raise ValueError('a condition is written "${…}"')
+    return condition
+
+
+def _listed(value: Json) -> Json:
+    return [value] if isinstance(value, str) else value
+
+
+Condition = Annotated[str, AfterValidator(_expression)]
+
+
+class Rule(Section):
+    if_: Condition = Field("${true}", alias="if")
+    then: Json
+
+
+class SkillSpec(Section):
+    description: str = ""
+    """What a model is told when it is given this skill as a tool."""
+    input: Schema | None = None
+    output: Schema | None = None
+    rules: tuple[Rule, ...] = ()
+    prompt: str = ""
+    system: str = ""
+    model: str = "default"
+    tools: tuple[Target, ...] = ()
+    max_tokens: int = Field(512, ge=1)
+    ensure: Annotated[tuple[Condition, ...], BeforeValidator(_listed)] = ()
+    """Each objects to an answer by giving false, or a reason."""
+
+    @model_validator(mode="after")
+    def _answers(self) -> Self:
+        if not (self.rules or self.prompt):
+            raise ValueError("a skill needs `rules`, a `prompt`, or both")
+        if not self.prompt and (idle := sorted(_FOR_THE_MODEL & self.model_fields_set)):
+            raise ValueError(f"`{idle[0]}` needs a `prompt`")
+        return self
+
+    def templates(self) -> Iterator[tuple[_Place, Json, tuple[str, ...]]]:
+        """All that may hold expressions: its place in the skill, and the variables that it sees."""
+        for n, rule in enumerate(self.rules):
+            yield ("rules", n, "if"), rule.if_, ("input",)
+            yield ("rules", n, "then"), rule.then, ("input",)
+        yield ("prompt",), self.prompt, ("input",)
+        yield ("system",), self.system, ("input",)
+        for n, condition in enumerate(self.ensure):
+            yield ("ensure", n), condition, ("input", "output")
