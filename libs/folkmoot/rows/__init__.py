@@ -1,6 +1,7 @@
-"""The one place that reads users' data files: CSV, TSV, JSON, JSON Lines and xlsx."""
+"""The one place that reads and writes data files: CSV, TSV, JSON, JSON Lines and xlsx."""
 
 from folkmoot.rows._read import read_rows
 from folkmoot.rows._row import Row
+from folkmoot.rows._write import write_rows
 
-__all__ = ["Row", "read_rows"]
+__all__ = ["Row", "read_rows", "write_rows"]
