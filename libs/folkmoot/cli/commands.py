@@ -49,13 +49,22 @@ def check(context: typer.Context, file: File = None, json: AsJson = False) -> No
 def up(
     context: typer.Context,
     detach: Annotated[bool, typer.Option("--detach", "-d", help="Return once ready.")] = False,
+    reload: Annotated[bool, typer.Option("--reload", help="Apply each edit.")] = False,
     file: File = None,
     json: AsJson = False,
 ) -> None:
     """Start NATS, the services and the agents, and restart any that dies."""
     from folkmoot.cli import stack
 
-    raise typer.Exit(stack.up(_project(context, file), detach=detach, json=json))
+    raise typer.Exit(stack.up(_project(context, file), detach=detach, reload=reload, json=json))
+
+
+@app.command()
+def apply(context: typer.Context, file: File = None, json: AsJson = False) -> None:
+    """Check the project, and bring the running stack into line with it. No task is lost."""
+    from folkmoot.cli import changes
+
+    raise typer.Exit(changes.apply(_project(context, file), json=json))
 
 
 @app.command()
@@ -78,12 +87,13 @@ def status(context: typer.Context, file: File = None, json: AsJson = False) -> N
 def serve(
     context: typer.Context,
     name: Annotated[str, typer.Argument(metavar="SERVICE", help="A service, or an agent.")],
+    applied: Annotated[Path | None, typer.Option(hidden=True)] = None,
     file: File = None,
 ) -> None:
     """Run one service or agent in this process."""
     from folkmoot.cli import serve
 
-    serve.serve(_project(context, file), name)
+    serve.serve(_project(context, file), name, applied)
 
 
 @app.command()
@@ -104,6 +114,9 @@ def run(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A flow, skill or agent.skill.")],
     input: Annotated[str | None, typer.Option(metavar="JSON", help="One task's input.")] = None,
     each: Annotated[Path | None, typer.Option(metavar="FILE", help="A task for each row.")] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --each, a .csv or .jsonl of results.")
+    ] = None,
     id: Annotated[
         str | None, typer.Option(help="The task's id; with --each, a prefix for the rows'.")
     ] = None,
@@ -117,8 +130,15 @@ def run(
 
     if (input is None) == (each is None):
         raise typer.BadParameter("give either --input JSON or --each FILE")
+    if output and not each:
+        raise typer.BadParameter("--output goes with --each")
     order = tasks.Order(_project(context, file), name, id, wait=not no_wait, json=json)
-    _run(tasks.run_each(order, each, concurrency) if each else tasks.run_one(order, input or ""))
+    if each:
+        from folkmoot.cli.each import run_each
+
+        _run(run_each(order, each, concurrency, output))
+    else:
+        _run(tasks.run_one(order, input or ""))
 
 
 @app.command()

@@ -1,59 +1,45 @@
-"""A project's stack on this machine: which processes it has, and the order in which they start."""
+"""A project's stack on this machine: the order in which its processes start, and change."""
 
 import asyncio
-import json
-import os
+import copy
 import signal
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from folkmoot.cli.changes import Changes
+from folkmoot.cli.check import find_mistakes
+from folkmoot.cli.crew import Crew
+from folkmoot.cli.lineup import Lineup
+from folkmoot.cli.ports import choose_ports
 from folkmoot.cli.runstate import RunState
-from folkmoot.cli.supervisor import Child
-from folkmoot.cli.terminal import say
+from folkmoot.cli.terminal import explained, say
 from folkmoot.flow.checks import check_skills
+from folkmoot.flow.config import AgentSpec
 from folkmoot.host.directory import fetch_roster
-from folkmoot.host.member import join, now
-from folkmoot.project import files
-from folkmoot.project.authority import INFERENCE, access_file
+from folkmoot.host.member import join
+from folkmoot.project.authority import access_file, issue_keys
 from folkmoot.project.folder import Project
 from folkmoot.project.provision import provision_bus
 from folkmoot.protocols.offers import FLOW
-from folkmoot.wire import subjects
+from folkmoot.protocols.roster import Roster
+from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import COORDINATOR, OPERATOR
 
 _NATS_START_SECONDS = 120
-_PROGRESS_SECONDS = 15
+_REPLACING_SECONDS = 300
 
 
 class LocalStack:
-    def __init__(self, project: Project, nats_server: Path, run: RunState) -> None:
-        self._project = project
+    def __init__(self, project: Project, nats_server: Path, run: RunState, *, reload: bool) -> None:
+        project.logs.mkdir(mode=0o700, exist_ok=True)
+        self._lineup = Lineup(project)
         self._run = run
         self._ready = False
-        self._logs = project.state / "logs"
-        self._logs.mkdir(mode=0o700, exist_ok=True)
-        self._environment = {
-            **os.environ,
-            "FOLKMOOT_CALLER_DIR": str(Path.cwd()),
-            "PYTHONUNBUFFERED": "1",
-        }
-        self._nats = Child(
-            "nats",
-            [str(nats_server), "--config", str(self._write_nats_config())],
-            self._logs / "nats.log",
-            self._environment,
-            reports=False,
-            keep_fds=[run.lock_fd],  # While it lives, no second server may open its files.
-        )
-        config = project.config
-        replicas = {
-            INFERENCE: int(bool(config.local_models)),
-            **{name: agent.replicas for name, agent in config.agents.items()},
-            subjects.COORDINATOR: config.services.coordinator.replicas,
-            subjects.NEGOTIATOR: config.services.negotiator.replicas,
-            **dict.fromkeys((subjects.MONITOR, subjects.AUDITOR, subjects.GATEWAY), 1),
-        }
-        self._services = [self._service(name) for name, n in replicas.items() for _ in range(n)]
+        self._changes = Changes(project, reload=reload)
+        self._admitted = dict[str, AgentSpec](project.config.agents)
+        self._nats = self._lineup.nats(nats_server, run.lock_fd)
+        self._tasks = asyncio.TaskGroup()
+        self._crew = Crew(self._tasks, self._changed)
 
     async def run(self, on_ready: Callable[[], None]) -> None:
         """Until a signal comes, or something cannot start."""
@@ -63,77 +49,134 @@ class LocalStack:
         try:
             await asyncio.wait([running])
         finally:
-            await asyncio.gather(*(child.stop() for child in self._services))
+            # Skills that are finishing may still need their model.
+            models = [c for name in ("vllm", "inference") for c in self._crew.groups.get(name, ())]
+            await asyncio.gather(*(c.stop() for c in self._crew.everyone if c not in models))
+            await asyncio.gather(*(child.stop() for child in models))
             await self._nats.stop()
         if not running.cancelled():
             running.result()
 
     async def _supervise(self, on_ready: Callable[[], None]) -> None:
-        began = now()
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._nats.keep_running(self._changed))
-            version = await provision_bus(self._project, wait=_NATS_START_SECONDS)
+        lineup, project = self._lineup, self._lineup.project
+        async with self._tasks:
+            self._nats.start(self._tasks, self._changed)
+            self._tasks.create_task(self._nats.started())
+            version = await provision_bus(project, wait=_NATS_START_SECONDS)
             self._nats.ready.set()
-            say(_guarantee(version, sync=self._project.config.services.nats.sync))
-            for child in self._services:
-                tasks.create_task(child.keep_running(self._changed))
-            await self._all_ready()
-            await self._check_roster(began)
+            say(_guarantee(version, sync=project.config.services.nats.sync))
+            # vLLM loads for minutes, in which the tasks that were left unfinished would fail.
+            await self._crew.start(vllm=lineup.vllm())
+            await self._crew.start(
+                inference=lineup.inference(),
+                workers=lineup.workers(),
+                coordinators=lineup.coordinators(),
+                monitor=lineup.monitor(),
+                edge=lineup.edge(),
+            )
+            _check_offers(project, await self._roster(project, "workers", "coordinators"))
             self._ready = True
             self._changed()
             on_ready()
+            await self._changes.serve(self._apply)
 
-    async def _all_ready(self) -> None:
-        while waiting := [child for child in self._services if not child.ready.is_set()]:
+    async def _apply(self) -> Sequence[FolkmootError]:
+        old = self._lineup
+        try:
+            project = Project(old.project.file)
+            if mistakes := await find_mistakes(project) or _needs_restart(old.project, project):
+                return mistakes
+            await self._become(Lineup(project, old.edition + 1))
+        except Exception as raised:  # Whatever goes wrong, the stack must outlive it.
+            errors = [_error(raised)]
             try:
-                async with asyncio.timeout(_PROGRESS_SECONDS):
-                    for child in waiting:
-                        await child.ready.wait()
-            except TimeoutError:
-                names = dict.fromkeys(child.name for child in waiting if not child.ready.is_set())
-                say(f"waiting for {', '.join(names)}")
+                if self._lineup is not old:
+                    await self._become(old, undoing=True)
+            except Exception as again:
+                errors.append(_error(again))
+            return errors
+        return []
 
-    async def _check_roster(self, began: int) -> None:
-        """Wait until the roster is of these processes, not of earlier ones, and check the flows."""
-        async with join(self._project, subjects.OPERATOR) as member:
-            while not (
-                (roster := await fetch_roster(member))
-                and roster.agents.keys() == {subjects.COORDINATOR, *self._project.config.agents}
-                and all(agent.alive and agent.since >= began for agent in roster.agents.values())
-            ):
-                await asyncio.sleep(0.05)
-        del roster.agents[subjects.COORDINATOR]
-        offered = {
-            name: [skill for skill, standing in agent.skills.items() if standing.kind != FLOW]
-            for name, agent in roster.agents.items()
-        }
-        check_skills(self._project.document, offered)
+    async def _become(self, lineup: Lineup, *, undoing: bool = False) -> None:
+        """What is asked changes before whoever asks it: models, then skills, then flows."""
+        self._lineup, project, crew = lineup, lineup.project, self._crew
+        choose_ports(project, running=True)
+        self._admit(project)
+        await provision_bus(project, wait=_NATS_START_SECONDS)
+        await crew.change("vllm", lineup.vllm(), overlap=False)
+        await crew.change("inference", lineup.inference(), overlap=False)
+        await crew.change("workers", lineup.workers(), overlap=True, patience=_REPLACING_SECONDS)
+        if undoing:  # The monitor believes an agent's newest replica, though that has gone.
+            await crew.change("monitor", [], overlap=False)
+        await crew.change("monitor", lineup.monitor(), overlap=False)
+        await self._roster(project, "workers")
+        await crew.change(
+            "coordinators", lineup.coordinators(), overlap=True, patience=_REPLACING_SECONDS
+        )
+        await self._roster(project, "workers", "coordinators")
+        await crew.change("edge", lineup.edge(), overlap=False)
+        self._admit(project)
+
+    def _admit(self, project: Project) -> None:
+        """Make the keys and logins. An agent that has left keeps its login while it finishes."""
+        running = {child.name for child in self._crew.everyone}
+        leaving = {name: agent for name, agent in self._admitted.items() if name in running}
+        self._admitted = {**leaving, **project.config.agents}
+        widened = copy.copy(project)
+        widened.config = project.config.model_copy(update={"agents": self._admitted})
+        before = access_file(project).read_bytes()
+        issue_keys(widened)
+        if access_file(project).read_bytes() != before:
+            self._nats.signal(signal.SIGHUP)
+
+    async def _roster(self, project: Project, *groups: str) -> Roster:
+        """The roster, once it is of these groups' processes and not of earlier ones."""
+        enrolled = {COORDINATOR, *project.config.agents}
+        children = (child for group in groups for child in self._crew.groups[group])
+        began = {child.name: child.began for child in children if child.name in enrolled}
+        async with join(project, OPERATOR, wait=_NATS_START_SECONDS) as member:
+            try:
+                async with asyncio.timeout(_REPLACING_SECONDS):
+                    while True:
+                        roster = await fetch_roster(member) or Roster()
+                        since = {name: a.since for name, a in roster.agents.items() if a.alive}
+                        current = all(since.get(name, 0) >= began[name] for name in began)
+                        if current and roster.agents.keys() <= enrolled:
+                            return roster
+                        await asyncio.sleep(0.05)
+            except TimeoutError:
+                message = "the monitor has not heard from every agent"
+                raise FolkmootError(Code.UNREACHABLE, message, "See `folkmoot logs`.") from None
 
     def _changed(self) -> None:
         processes = [
             {"name": child.name, "pid": child.process.pid, "state": child.state}
-            for child in (self._nats, *self._services)
+            for child in (self._nats, *self._crew.everyone)
             if child.process
         ]
         self._run.save(processes, ready=self._ready)
 
-    def _service(self, name: str) -> Child:
-        command = [sys.executable, "-Pm", "folkmoot", "serve", name, "-f", str(self._project.file)]
-        return Child(name, command, self._logs / f"{name}.log", self._environment)
 
-    def _write_nats_config(self) -> Path:
-        project, access = self._project, access_file(self._project)
-        jetstream = {"store_dir": str(access.parent)}
-        if project.config.services.nats.sync:
-            jetstream["sync_interval"] = "always"
-        path = access.with_name("nats.conf")
-        text = (
-            f'listen: "{project.listen_host}:{project.port("nats")}"\n'
-            f"jetstream: {json.dumps(jetstream, ensure_ascii=False)}\n"
-            f"include {access.name}\n"
-        )
-        files.write_private(path, text.encode())
-        return path
+def _check_offers(project: Project, roster: Roster) -> None:
+    offered = {
+        name: [skill for skill, standing in agent.skills.items() if standing.kind != FLOW]
+        for name, agent in roster.agents.items()
+        if name != COORDINATOR
+    }
+    check_skills(project.document, offered)
+
+
+def _needs_restart(old: Project, new: Project) -> list[FolkmootError]:
+    remedy = "Run `folkmoot down` and `up`."
+    return [
+        new.document.mistake(("services", name), "this cannot change while it runs", remedy)
+        for name in ("nats", "gateway")
+        if getattr(old.config.services, name) != getattr(new.config.services, name)
+    ]
+
+
+def _error(raised: Exception) -> FolkmootError:
+    return explained(raised) or FolkmootError(Code.INTERNAL, repr(raised))
 
 
 def _guarantee(version: tuple[int, int, int], *, sync: bool) -> str:

@@ -6,23 +6,28 @@ import socket
 
 from folkmoot.project import files
 from folkmoot.project.folder import Project
+from folkmoot.project.vllm import vllm_servers
 from folkmoot.wire.errors import Code, FolkmootError
 
 # Below the range that outgoing connections draw from, so that none takes a restarting server's.
 _RANGE = range(20_000, 32_000)
 
 
-def choose_ports(project: Project) -> None:
-    """Use the ports that are configured. For the rest, keep last time's, or find free ones."""
+def choose_ports(project: Project, *, running: bool = False) -> None:
+    """Use the ports that are configured. For the rest, keep last time's, or find free ones.
+
+    A stack that is running keeps all that it has.
+    """
     services = project.config.services
     configured = {
         "nats": (services.nats.port, "services.nats.port"),
         "http": (services.gateway.http, "services.gateway.http"),
         "grpc": (services.gateway.grpc, "services.gateway.grpc"),
-        "inference": (None, ""),
+        **dict.fromkeys(("inference", *vllm_servers(project).values()), (None, "")),
     }
     earlier = files.load(project.ports_file) or {}
-    chosen: dict[str, int] = {}
+    chosen: dict[str, int] = dict(earlier) if running else {}
+    configured = {name: each for name, each in configured.items() if name not in chosen}
 
     def fault(port: int) -> str | None:
         return "it is given twice" if port in chosen.values() else _fault(project.listen_host, port)

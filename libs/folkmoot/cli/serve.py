@@ -1,24 +1,42 @@
 """`serve`: one service, or one agent, in this process."""
 
 import asyncio
+import contextlib
 import gc
 import logging
 import os
 import signal
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import replace
+from pathlib import Path
 
 import uvloop
 
 from folkmoot.cli.readiness import Readiness
 from folkmoot.cli.terminal import exit_code, explained, say
+from folkmoot.host.member import Member
 from folkmoot.host.process import Process, service_for
 from folkmoot.project.folder import Project
+
+REPLACED = signal.SIGUSR1
+GRACE = {signal.SIGINT: 10, signal.SIGTERM: 10, REPLACED: 600}
+"""The seconds that each signal leaves for the work in hand."""
 
 log = logging.getLogger("folkmoot")
 
 
-def serve(project: Project, name: str) -> None:
+class _Patient(Process):
+    """Once cancelled, it goes on with the work in hand until it is cancelled again."""
+
+    @contextlib.asynccontextmanager
+    async def join(self) -> AsyncIterator[Member]:
+        async with super().join() as member:
+            yield replace(member, pace=replace(member.pace, drain_seconds=max(GRACE.values())))
+
+
+def serve(project: Project, name: str, applied: Path | None = None) -> None:
+    """`applied` is a supervisor's copy of the configuration, which a later edit cannot break."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     log.setLevel(logging.INFO)
     readiness = Readiness()
@@ -32,7 +50,8 @@ def serve(project: Project, name: str) -> None:
 
     code = 0
     try:
-        uvloop.run(_until_signal(service_for(project, name), Process(project, name, ready)))
+        project.document = project.read(applied)
+        uvloop.run(_until_signal(service_for(project, name), _Patient(project, name, ready)))
     except Exception as raised:
         if (error := explained(raised)) is None:
             raise
@@ -46,8 +65,15 @@ def serve(project: Project, name: str) -> None:
 async def _until_signal(service: Callable[[Process], Awaitable[None]], process: Process) -> None:
     """Stopping loses nothing: what is unacknowledged goes to the next process."""
     running = asyncio.ensure_future(service(process))
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(stop, running.cancel)
+    loop = asyncio.get_running_loop()
+
+    def stop(grace: float) -> None:
+        if not running.cancelling():
+            running.cancel()
+        loop.call_later(grace, running.cancel)
+
+    for number, grace in GRACE.items():
+        loop.add_signal_handler(number, stop, grace)
     await asyncio.wait([running])
     if not running.cancelled():
         running.result()

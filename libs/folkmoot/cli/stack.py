@@ -10,6 +10,7 @@ import time
 
 import psutil
 
+from folkmoot.cli.check import model_mistakes
 from folkmoot.cli.local import LocalStack
 from folkmoot.cli.nats_binary import find_nats_server
 from folkmoot.cli.ports import choose_ports
@@ -18,22 +19,20 @@ from folkmoot.cli.runstate import RunState
 from folkmoot.cli.status import gateway_addresses
 from folkmoot.cli.terminal import UNREACHABLE, say, show_json
 from folkmoot.flow.checks import check_flows
-from folkmoot.models import Endpoint
 from folkmoot.project.authority import issue_keys
 from folkmoot.project.folder import Project
 from folkmoot.project.provision import provision_bus
 from folkmoot.wire.errors import Code, FolkmootError
 
-_DOWN_SECONDS = 30
+_DOWN_SECONDS = 40
 
 
-def up(project: Project, *, detach: bool, json: bool) -> int:
+def up(project: Project, *, detach: bool, reload: bool, json: bool) -> int:
     if detach:
-        return _up_detached(project, json=json)
+        return _up_detached(project, [*["--reload"] * reload, *["--json"] * json])
     check_flows(project.document)
-    for model in project.config.models.values():
-        if model.url:
-            Endpoint(model.url, model.name, model.api_key)  # Raises now, not in the first task.
+    for mistake in model_mistakes(project):
+        raise mistake
     readiness, run = Readiness(), RunState(project)
 
     def announce(message: str) -> None:
@@ -51,22 +50,23 @@ def up(project: Project, *, detach: bool, json: bool) -> int:
             nats_server = find_nats_server(say)
             choose_ports(project)
             issue_keys(project)
-            asyncio.run(LocalStack(project, nats_server, run).run(lambda: announce("ready")))
+            stack = LocalStack(project, nats_server, run, reload=reload)
+            asyncio.run(stack.run(lambda: announce("ready")))
             say("stopped")
             return 0
     while (state := run.load()) and not state["ready"]:
         time.sleep(0.1)
     if state is None:
         return UNREACHABLE
-    announce("already running; to apply changes, run `folkmoot down` first")
+    announce("already running; `folkmoot apply` applies changes")
     return 0
 
 
-def _up_detached(project: Project, *, json: bool) -> int:
+def _up_detached(project: Project, flags: list[str]) -> int:
     listening, reporting = os.pipe()
     command = [sys.executable, "-Pm", "folkmoot", "up", "-f", str(project.file)]
     supervisor = subprocess.Popen(
-        [*command, *(["--json"] if json else [])],
+        [*command, *flags],
         stdin=subprocess.DEVNULL,
         env={**os.environ, READY_FD: str(reporting)},
         pass_fds=[reporting],
@@ -83,7 +83,7 @@ def _up_detached(project: Project, *, json: bool) -> int:
 
 
 def _leave_the_terminal(project: Project) -> None:
-    with (project.state / "logs" / "supervisor.log").open("ab") as log:
+    with (project.logs / "supervisor.log").open("ab") as log:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
 

@@ -8,16 +8,18 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from folkmoot.cli.readiness import READY_FD, await_report
+from folkmoot.cli.serve import GRACE, REPLACED
 from folkmoot.cli.terminal import say
+from folkmoot.host.member import now
 from folkmoot.wire.errors import Code, FolkmootError
 
-_STOP_SECONDS = 15
-"""Longer than a service lets running skills finish."""
+_TIDYING_SECONDS = 5
+"""Beyond what a signal leaves for the work in hand."""
 _LONGEST_PAUSE = 10
 _PR_SET_PDEATHSIG = 1
 
@@ -30,13 +32,47 @@ class Child:
     environment: Mapping[str, str]
     reports: bool = True
     """Whether it says when it is ready."""
+    probe: Callable[[], Awaitable[bool]] | None = None
+    """How to tell that it is ready, if it does not say."""
+    basis: object = None
+    """What it was started from. It is replaced when that changes."""
     keep_fds: Sequence[int] = ()
     state: str = "starting"
     process: asyncio.subprocess.Process | None = None
     ready: asyncio.Event = field(default_factory=asyncio.Event)
+    began: int = field(default_factory=now)
+    _keeper: asyncio.Task[FolkmootError] | None = None
 
-    async def keep_running(self, changed: Callable[[], None]) -> None:
-        """Restart it whenever it ends. If it ends before it was ever ready, raise why."""
+    def start(self, tasks: asyncio.TaskGroup, changed: Callable[[], None]) -> None:
+        self._keeper = tasks.create_task(self._keep_running(changed))
+
+    async def started(self) -> None:
+        """Wait until it is ready. If it ends before that, raise why."""
+        assert self._keeper
+        ready = asyncio.ensure_future(self.ready.wait())
+        try:
+            await asyncio.wait([ready, self._keeper], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            ready.cancel()
+        if not self.ready.is_set():
+            raise self._keeper.result()
+
+    async def stop(self, number: signal.Signals = signal.SIGTERM) -> None:
+        if self._keeper:
+            self._keeper.cancel()
+        self.state = "stopping"
+        if self.process and self.process.returncode is None:
+            # The programs that a skill has started would die of a signal that they do not know.
+            (self.process.send_signal if number == REPLACED else self.signal)(number)
+            self.signal(signal.SIGCONT)
+            patience = GRACE[number] + _TIDYING_SECONDS if self.ready.is_set() else 1
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.process.wait(), patience)
+            self.signal(signal.SIGKILL)
+            await self.process.wait()
+
+    async def _keep_running(self, changed: Callable[[], None]) -> FolkmootError:
+        """Restart it whenever it ends, unless it was never ready."""
         pause = 0.0
         while True:
             began, failure = time.monotonic(), None
@@ -46,27 +82,16 @@ class Child:
                 failure = error
             assert self.process
             ending = await self.process.wait()
-            self._signal(signal.SIGKILL)  # Whatever it started itself.
+            self.signal(signal.SIGKILL)  # Whatever it started itself.
             how = f"was killed by signal {-ending}" if ending < 0 else f"exited with {ending}"
             if not self.ready.is_set():
-                raise self._never_ready(failure, how)
+                return self._never_ready(failure, how)
             say(f"{self.name} {how}; restarting it. Its log is {self.log}")
             self.state = "restarting"
             changed()
             steady = time.monotonic() - began > _LONGEST_PAUSE
             pause = 0.1 if steady else min(2 * pause + 0.1, _LONGEST_PAUSE)
             await asyncio.sleep(pause)
-
-    async def stop(self) -> None:
-        if self.process and self.process.returncode is None:
-            self._signal(signal.SIGTERM)
-            self._signal(signal.SIGCONT)
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(
-                    self.process.wait(), _STOP_SECONDS if self.ready.is_set() else 1
-                )
-            self._signal(signal.SIGKILL)
-            await self.process.wait()
 
     async def _start(self, changed: Callable[[], None]) -> None:
         listening, reporting = os.pipe()
@@ -85,13 +110,16 @@ class Child:
         self.state = "starting"
         changed()
         reported = await await_report(listening)
-        if reported or not self.reports:
+        while self.probe and self.process.returncode is None and not reported:
+            await asyncio.sleep(0.2)
+            reported = await self.probe()
+        if reported or not (self.reports or self.probe):
             self.state = "running"
             changed()
         if reported:
             self.ready.set()
 
-    def _signal(self, number: int) -> None:
+    def signal(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             if self.process:
                 os.killpg(self.process.pid, number)

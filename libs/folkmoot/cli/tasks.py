@@ -3,20 +3,14 @@
 import asyncio
 import contextlib
 import json as stdlib_json
-import os
 import shlex
-import sys
-from collections import Counter
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 
 from folkmoot.cli.terminal import (
     BAD_INPUT,
     FAILED,
     compact,
-    exit_code,
     say,
     show,
     show_json,
@@ -24,17 +18,13 @@ from folkmoot.cli.terminal import (
 )
 from folkmoot.host.caller import Caller, Origin, task_id
 from folkmoot.host.task import Progress, Task, Wait, as_json
-from folkmoot.project import files
 from folkmoot.project.folder import Project
-from folkmoot.rows import Row, read_rows
 from folkmoot.sdk.client import operator
-from folkmoot.wire.content import Json, token
+from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
 
 _WAITS_SHOWN = 20
 _TELL_SECONDS = 2, 30
-_ROWS_AHEAD = 4096
-"""How many finished rows may wait behind a slow one, as rows are reported in order."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,35 +82,6 @@ async def _tell_waits(caller: Caller, id: str) -> None:
                 told.add(line)
 
 
-async def run_each(order: Order, path: Path, concurrency: int) -> int:
-    states: Counter[str] = Counter()
-    async with operator(order.project) as caller:
-        *_, schema = await caller.resolve(order.name)
-        with _batch(order, path) as batch:
-
-            async def run_row(row: Row) -> dict[str, Json]:
-                try:
-                    if row.problem:
-                        raise FolkmootError(Code.INVALID_INPUT, row.problem)
-                    line = as_json(await order.place(caller, row.value, f"{batch}-{row.number}"))
-                except FolkmootError as error:
-                    if exit_code(error) != BAD_INPUT:
-                        raise
-                    line = {**as_json(Task("", "", "failed", row.value, error=error)), "task": None}
-                return {**line, "row": row.number}
-
-            async with contextlib.aclosing(
-                _in_order(read_rows(path, schema), run_row, concurrency)
-            ) as lines:
-                async for line in lines:
-                    states[line["state"]] += 1
-                    show(compact(line) if order.json else f"row {line['row']}  {_summary(line)}")
-                    if sys.stderr.isatty() and not sys.stdout.isatty():
-                        print(f"\r{states.total():,} rows\r", end="", file=sys.stderr)
-    say(", ".join(f"{count:,} {state}" for state, count in states.most_common()))
-    return FAILED if states["failed"] or states["cancelled"] else 0
-
-
 async def show_task(project: Project, id: str, *, json: bool) -> None:
     async with operator(project) as caller:
         describe(await caller.inspect(await caller.opening(id)), json=json)
@@ -160,10 +121,10 @@ async def list_tasks(project: Project, *, json: bool) -> None:
     async with operator(project) as caller:
         async for opening in caller.openings():
             line = as_json(await caller.inspect(opening))
-            show(compact(line) if json else _summary(line, opening.envelope.skill))
+            show(compact(line) if json else summary(line, opening.envelope.skill))
 
 
-def _summary(line: dict[str, Json], name: str = "") -> str:
+def summary(line: dict[str, Json], name: str = "") -> str:
     outcome = compact(line["output"]) if line["state"] == "done" else line["error"]
     return "  ".join(filter(None, [line["task"], name, line["state"], outcome]))
 
@@ -180,56 +141,3 @@ def parse_json(text: str, flag: str = "--input") -> Json:
             f"{flag} is not JSON: {error}",
             f"""Write it like {flag} '{{"text": "hello"}}'.""",
         ) from None
-
-
-@contextlib.contextmanager
-def _batch(order: Order, path: Path) -> Iterator[str]:
-    """The prefix of the rows' ids. It is kept until the file is finished, so a rerun resumes."""
-    if order.id or not path.is_file():
-        yield order.id or os.urandom(5).hex()
-        return
-    stat = path.stat()
-    file = repr((order.name, path.resolve(), stat.st_size, stat.st_mtime_ns))
-    marker = order.project.state / "batches" / f"{token(file)}.json"
-    if saved := files.load(marker):
-        say(f"resuming the interrupted run of {path.name}")
-    else:
-        files.save(marker, saved := {"prefix": os.urandom(5).hex()})
-    try:
-        yield saved["prefix"]
-    except FolkmootError as error:
-        if error.code != Code.UNREACHABLE:
-            marker.unlink(missing_ok=True)
-        raise
-    marker.unlink(missing_ok=True)
-
-
-async def _in_order(
-    rows: Iterator[Row], run: Callable[[Row], Awaitable[Json]], concurrency: int
-) -> AsyncGenerator[Json, None]:
-    """Run some rows at a time, and give their results in the file's order."""
-    slots = asyncio.Semaphore(concurrency)
-    started: asyncio.Queue[asyncio.Future[Json] | None] = asyncio.Queue(_ROWS_AHEAD)
-
-    async def feed() -> None:
-        try:
-            for row in rows:
-                await slots.acquire()
-                running = asyncio.ensure_future(run(row))
-                running.add_done_callback(lambda _: slots.release())
-                await started.put(running)
-        except Exception:  # Raised below, once the rows before it have been reported.
-            await started.put(None)
-            raise
-        await started.put(None)
-
-    feeding = asyncio.create_task(feed())
-    try:
-        while result := await started.get():
-            yield await result
-        await feeding
-    finally:
-        left = [feeding, *filter(None, (started.get_nowait() for _ in range(started.qsize())))]
-        for each in left:
-            each.cancel()
-        await asyncio.gather(*left, return_exceptions=True)

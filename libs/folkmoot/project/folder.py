@@ -31,6 +31,7 @@ class Project:
         self.folder = self.file.parent
         self.state = Path(os.environ.get("FOLKMOOT_STATE") or self.folder / ".folkmoot").resolve()
         self.archive = self.state / "archive" / "archive.db"
+        self.logs = self.state / "logs"
         self.ports_file = self.state / "ports.json"
 
     @cached_property

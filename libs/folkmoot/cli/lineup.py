@@ -1,0 +1,115 @@
+"""Which processes a configuration needs, and what each of them depends on."""
+
+import asyncio
+import contextlib
+import json
+import os
+import sys
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from folkmoot.cli.supervisor import Child
+from folkmoot.project import files
+from folkmoot.project.authority import INFERENCE, access_file
+from folkmoot.project.folder import LOOPBACK, Project
+from folkmoot.project.vllm import vllm_endpoint, vllm_program, vllm_servers
+from folkmoot.wire.content import token
+from folkmoot.wire.subjects import AUDITOR, COORDINATOR, GATEWAY, MONITOR, NEGOTIATOR
+
+
+@dataclass(frozen=True)
+class Lineup:
+    project: Project
+    edition: int = 0
+    """Of the agents' code, which may read anything, and so is new at every `apply`."""
+
+    @cached_property
+    def applied(self) -> Path:
+        """A copy of the configuration, for processes to restart from whatever is edited since."""
+        text = self.project.document.text
+        path = self.project.state / "run" / "applied" / f"{token(text)}.yaml"
+        files.write_private(path, text.encode())
+        return path
+
+    def nats(self, program: Path, lock_fd: int) -> Child:
+        project, access = self.project, access_file(self.project)
+        jetstream = {"store_dir": str(access.parent)}
+        if project.config.services.nats.sync:
+            jetstream["sync_interval"] = "always"
+        path = access.with_name("nats.conf")
+        text = (
+            f'listen: "{project.listen_host}:{project.port("nats")}"\n'
+            f"jetstream: {json.dumps(jetstream, ensure_ascii=False)}\n"
+            f"include {access.name}\n"
+        )
+        files.write_private(path, text.encode())
+        child = self._child("nats", [str(program), "--config", str(path)], reports=False)
+        child.keep_fds = [lock_fd]  # While it lives, no second server may open its files.
+        return child
+
+    def vllm(self) -> list[Child]:
+        return [self._vllm(key, name) for key, name in vllm_servers(self.project).items()]
+
+    def inference(self) -> list[Child]:
+        models = self.project.config.local_models
+        return self._replicas(INFERENCE, models) if models else []
+
+    def workers(self) -> list[Child]:
+        return [
+            child
+            for name, agent in self.project.config.agents.items()
+            if not agent.coordinator
+            for child in self._replicas(name, self.edition, agent.replicas)
+        ]
+
+    def monitor(self) -> list[Child]:
+        return self._replicas(MONITOR, sorted(self.project.config.agents))
+
+    def coordinators(self) -> list[Child]:
+        config = self.project.config
+        teams = {name: agent.replicas for name, agent in config.agents.items() if agent.coordinator}
+        replicas = {COORDINATOR: config.services.coordinator.replicas, **teams}
+        negotiators = config.services.negotiator.replicas
+        return [
+            *(c for name, n in replicas.items() for c in self._replicas(name, self.applied, n)),
+            *self._replicas(NEGOTIATOR, negotiators, negotiators),
+        ]
+
+    def edge(self) -> list[Child]:
+        return [*self._replicas(AUDITOR, None), *self._replicas(GATEWAY, self.applied)]
+
+    def _replicas(self, name: str, basis: object, count: int = 1) -> list[Child]:
+        serve = [sys.executable, "-Pm", "folkmoot", "serve", name, "-f", str(self.project.file)]
+        command = [*serve, "--applied", str(self.applied)]
+        return [self._child(name, command, basis=basis) for _ in range(count)]
+
+    def _vllm(self, key: str, name: str) -> Child:
+        model, port = self.project.config.models[key], self.project.port(name)
+        _, served_as, api_key = vllm_endpoint(self.project, key)
+        command = [str(vllm_program()), "serve", model.vllm, "--host", LOOPBACK]
+        command += ["--port", str(port), "--served-model-name", served_as, *model.args]
+        child = self._child(name, command, basis=(command, api_key), reports=False)
+        # Anyone on the machine can read a command line.
+        child.environment = {**child.environment, "VLLM_API_KEY": api_key}
+        child.probe = partial(_healthy, port)
+        return child
+
+    def _child(
+        self, name: str, command: list[str], *, basis: object = None, reports: bool = True
+    ) -> Child:
+        log = self.project.logs / f"{name}.log"
+        settings = {**os.environ, "FOLKMOOT_CALLER_DIR": str(Path.cwd()), "PYTHONUNBUFFERED": "1"}
+        return Child(name, command, log, settings, reports=reports, basis=basis)
+
+
+async def _healthy(port: int) -> bool:
+    """vLLM holds its port while it loads, so only an answer shows that it is ready."""
+    try:
+        async with asyncio.timeout(2):
+            reader, writer = await asyncio.open_connection(LOOPBACK, port)
+            with contextlib.closing(writer):
+                writer.write(f"GET /health HTTP/1.0\r\nHost: {LOOPBACK}\r\n\r\n".encode())
+                return (await reader.readline()).split()[1:2] == [b"200"]
+    except OSError:
+        return False
