@@ -77,7 +77,7 @@ class Skills:
         if left is not None and left <= 0:
             raise late
         try:
-            async with asyncio.timeout(left) as timeout:
+            async with calls.member.pace.timeout(left) as timeout:
                 await slot.take()
                 work = Work(calls, self._models, Allowance.granted_by(order).purse, slot, timeout)
                 async with self._probation.of(calls):

@@ -61,6 +61,14 @@ async def test_a_waiting_task_outlives_any_service(moot: Sandbox, name: str) -> 
     assert moot.crashed == [name]
 
 
+async def test_a_delivery_that_always_fails_fails_the_test(
+    moot: Sandbox, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.delattr("folkmoot.host.journal.Journal.commit")
+    with pytest.raises(FolkmootError, match="coordinator fails each time"):
+        await moot.run("hour")
+
+
 async def test_a_crash_that_cannot_happen_is_refused(shop: Path) -> None:
     async with Sandbox(shop) as moot:
         with pytest.raises(FolkmootError, match="Did you mean 'payer'"):

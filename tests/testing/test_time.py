@@ -41,6 +41,13 @@ async def test_the_clock_jumps_while_a_skill_waits_for_what_it_asked(moot: Sandb
     assert (await moot.run("relayed")).output == "rested"
 
 
+async def test_skipped_time_counts_against_a_waiting_skills_deadline(moot: Sandbox) -> None:
+    began = moot.now
+    error = (await moot.run("clerk.relay", "hour")).error
+    assert error and error.code == "timeout"
+    assert moot.now - began < timedelta(minutes=6)
+
+
 async def test_a_skill_that_hangs_times_out_in_real_time(moot: Sandbox) -> None:
     error = (await moot.run("hang")).error
     assert error and error.code == "timeout"

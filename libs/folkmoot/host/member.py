@@ -1,5 +1,6 @@
 """One identity on the bus: it signs what it sends, and verifies what it reads."""
 
+import asyncio
 import contextlib
 import math
 import time
@@ -32,6 +33,10 @@ class Pace:
     """The clock, and the pauses that trade delay for less work."""
 
     now: Callable[[], int] = now
+    timeout: Callable[[float | None], contextlib.AbstractAsyncContextManager[asyncio.Timeout]] = (
+        asyncio.timeout
+    )
+    """For a deadline that is set by `now`."""
     linger_seconds: float = 1.0
     """Most jobs end this soon. Until then the unacknowledged delivery stands in for a timer."""
     batch_seconds: float = 0.2

@@ -39,7 +39,11 @@ class Stack:
         self.broker = Broker(self.clock, self.tripwires.watch)
         self.crashed: list[str] = []
         self._pace = Pace(
-            self.clock.now, linger_seconds=0, batch_seconds=_TICK_SECONDS, drain_seconds=0
+            self.clock.now,
+            self.clock.timeout,
+            linger_seconds=0,
+            batch_seconds=_TICK_SECONDS,
+            drain_seconds=0,
         )
         self._residents: dict[str, Resident] = {}
         self._chores: list[asyncio.Task[None]] = []
@@ -96,7 +100,7 @@ class Stack:
     def jump(self, limit: float = math.inf) -> bool:
         """Go to the next timer. If there is none by `limit`, go there instead, and say False."""
         dues = [each.delayed[0][0] for *_, each in self.broker.durable_consumers() if each.delayed]
-        due = min(dues, default=math.inf)
+        due = min(dues + self.clock.deadlines(), default=math.inf)
         if (moment := min(due, limit)) < math.inf:
             self.clock.jump_to(int(moment))
         self.broker.deliver()

@@ -19,7 +19,10 @@ _INSTALLED = {Path(sysconfig.get_path(kind)).resolve() for kind in ("purelib", "
 @contextlib.contextmanager
 def workspace(path: str | os.PathLike[str] | None, env: Mapping[str, str]) -> Iterator[Project]:
     """The project, with keys and an archive that last as long as the block."""
-    with tempfile.TemporaryDirectory(prefix="folkmoot-") as state, mock.patch.dict(os.environ):
+    with (
+        tempfile.TemporaryDirectory(prefix="folkmoot-", dir=_scratch()) as state,
+        mock.patch.dict(os.environ),
+    ):
         os.environ.pop("OTEL_EXPORTER_OTLP_ENDPOINT", None)
         os.environ.update({"FOLKMOOT_CALLER_DIR": str(Path.cwd()), **env, "FOLKMOOT_STATE": state})
         project = Project(path)
@@ -30,6 +33,11 @@ def workspace(path: str | os.PathLike[str] | None, env: Mapping[str, str]) -> It
             _modules_of(project.folder),
         ):
             yield project
+
+
+def _scratch() -> str | None:
+    """In memory if possible: syncing keys to a disk takes longer than all else in a start."""
+    return "/dev/shm" if "TMPDIR" not in os.environ and os.access("/dev/shm", os.W_OK) else None
 
 
 @contextlib.contextmanager
