@@ -10,6 +10,12 @@ from folkmoot import Agent, Context, FolkmootError
 
 clerk, payer, mailer = Agent("clerk"), Agent("payer"), Agent("mailer")
 
+PROMPT = """Name the problem in a customer's complaint.
+"It does not switch on." {"problem": "broken"}
+"I no longer need it." {"problem": "unwanted"}
+"The parcel has not arrived." {"problem": "missing"}
+"""
+
 
 class OrderId(BaseModel):
     id: str
@@ -45,12 +51,7 @@ def look_up(order: OrderId) -> Order:
 @clerk.skill
 async def decide(claim: Claim, ctx: Context) -> Decision:
     """The model reads the complaint. The amount is never its to choose."""
-    reading = await ctx.generate(
-        f"A customer writes about a {claim.order.item}: {claim.complaint}\n"
-        "Is the problem that it is broken, missing or unwanted? Answer in JSON.",
-        output=Reading,
-        max_tokens=30,
-    )
+    reading = await ctx.generate(f'{PROMPT}"{claim.complaint}"', output=Reading, max_tokens=30)
     return Decision(refund=reading.problem != "unwanted", reason=reading.problem)
 
 

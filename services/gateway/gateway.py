@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 from folkmoot.flow.fields import suggest
 from folkmoot.host.caller import Caller, unknown_task
@@ -73,10 +74,18 @@ class Gateway:
             if opening.envelope.labels.get("caller") != caller:
                 raise unknown_task(task)
             if not wait:
-                return await self._tasks.state_of(opening)
+                return _for_outsiders(await self._tasks.inspect(opening))
         wait = min(wait, MAX_WAIT_SECONDS)
         async with _within(wait + PATIENCE_SECONDS):
-            return await self._tasks.wait(opening, wait)
+            return _for_outsiders(await self._tasks.wait(opening, wait))
+
+
+def _for_outsiders(task: Task) -> Task:
+    """Who is being waited for, and what a cancelled task had made, are the project's business."""
+    error = task.error
+    if error and task.state == "cancelled":
+        error = FolkmootError(error.code, error.message)
+    return replace(task, waits=(), error=error)
 
 
 @contextlib.asynccontextmanager

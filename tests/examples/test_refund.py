@@ -9,6 +9,7 @@ from model_server import ModelServer
 from stack import Stack, until
 
 from folkmoot.archive.store import Archive
+from folkmoot.testing import Sandbox
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "refund"
 BROKEN = '{"problem": "broken"}'
@@ -35,6 +36,60 @@ async def approved(moot, order, id):
             return await moot.wait(id)
         task = await moot.wait(id, timeout=0.3)
     return task
+
+
+def sandbox(folder, answer=BROKEN):
+    return Sandbox(EXAMPLE, env={"REFUND_FOLDER": str(folder)}, models={"default": answer})
+
+
+@pytest.mark.parametrize(
+    ("order", "answer", "outcome", "payments"),
+    [
+        (1234, BROKEN, "done", [paid(1234)]),
+        (1234, '{"problem": "unwanted"}', "done", []),
+        (1234, "I would rather not say.", "invalid_output", []),
+        ("abc", BROKEN, "no_such_order", []),
+        (25_000, BROKEN, "expired", []),
+    ],
+)
+async def test_only_a_sound_claim_is_paid(tmp_path, order, answer, outcome, payments):
+    async with sandbox(tmp_path, answer) as moot:
+        task = await moot.run("refund", claim(order))
+        assert (
+            await moot.run("pay", {"id": "1", "item": "x", "cents": 1})
+        ).error.code == "forbidden"
+    assert (task.error.code if task.error else task.state) == outcome
+    assert lines(tmp_path, "bank.txt") == payments
+
+
+async def test_in_the_sandbox_a_crash_at_any_position_changes_nothing(tmp_path):
+    orders, asked = itertools.count(20_000), []
+
+    async def refund(moot):
+        order = next(orders)
+        await moot.submit("refund", claim(order), id=str(order))
+        while (await moot.get(str(order))).state != "waiting":
+            await moot.advance("5s")
+        await moot.approve(str(order), by="lead")
+        assert (await moot.wait(str(order))).output["payment"] == paid(order)
+        await moot.advance("1m")
+        assert (await moot.verify(str(order))).verdict == "verified"
+        return paid(order)
+
+    async with sandbox(tmp_path, lambda body: asked.append(body) or BROKEN) as moot:
+        payments = [await refund(moot)]
+        positions = moot.appends
+        for crash, nth in itertools.product(
+            (moot.crash_before, moot.crash_after), range(positions)
+        ):
+            crash(moot.appends + nth + 1)
+            payments.append(await refund(moot))
+        assert len(moot.crashed) == 2 * positions
+    assert lines(tmp_path, "bank.txt") == payments
+    assert len(lines(tmp_path, "mail.txt")) == len(payments)
+    assert (
+        len(asked) == len(payments) + 1
+    )  # Only the answer that was lost unrecorded is asked again.
 
 
 @pytest.mark.timeout(600)

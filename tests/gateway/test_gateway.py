@@ -58,6 +58,7 @@ flows:
   mirror: {steps: [{ask: echo}]}
   note: {input: {text: string}, steps: [{ask: echo}]}
   held: {steps: [{ask: await_file}]}
+  vetted: {steps: [{id: inside, value: internal}, {approve: leads}]}
   doomed: {steps: [{ask: refuse}]}
 """
 TRIGGERS = [
@@ -323,6 +324,15 @@ def test_a_wait_ends_with_its_time_or_with_the_task(stack, shop):
     assert shop.request("GET", f"/v1/tasks/{task}?wait=0.1").json["state"] in ("queued", "running")
     stack.write("release", "")
     assert shop.get(task, wait=20).state == "done"
+
+
+def test_a_caller_sees_that_its_task_waits_but_not_for_whom_or_what_it_had_made(stack, shop):
+    task = shop.submit("vetted", 1).task
+    until(lambda: shop.get(task).state == "waiting")
+    assert "waits" not in shop.request("GET", f"/v1/tasks/{task}").body
+    assert stack.cli("cancel", task, "--json").json["data"] == {"steps": {"inside": "internal"}}
+    seen = shop.request("GET", f"/v1/tasks/{task}?wait=5").body
+    assert (seen["state"], "data" in seen) == ("cancelled", False)
 
 
 def test_a_failed_task_is_an_answer_with_its_reason(shop):

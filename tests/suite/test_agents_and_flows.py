@@ -8,6 +8,7 @@ import pytest
 from stack import Stack
 
 from folkmoot import FolkmootError
+from folkmoot.testing import Sandbox
 
 PROJECT = Path(__file__).with_name("project")
 
@@ -27,8 +28,6 @@ async def moot(request, tmp_path):
         stack = request.getfixturevalue("stack")
         notes, opening = Path(stack.env["NOTES"]), stack.connect()
     else:
-        from folkmoot.testing import Sandbox
-
         notes = tmp_path / "notes"
         opening = Sandbox(PROJECT, env={"NOTES": str(notes)})
     notes.write_text("")

@@ -27,7 +27,9 @@ class Calls:
         journal: Journal,
         delivery: Delivery,
         step: Callable[[Returned], Coroutine[None, None, Page]],
+        stopping: asyncio.Event,
     ) -> None:
+        self._stopping = stopping
         self.member = member
         self.order = order
         self.delivery = delivery
@@ -79,6 +81,12 @@ class Calls:
                 continue
             await self._journal.refresh()  # The answer may have gone to another replica.
             pause = min(2 * pause, _LAST_LOOK_SECONDS)
+
+    async def unless_stopping(self) -> None:
+        """Begin nothing in a process that is stopping. The next one will take the order up."""
+        if self._stopping.is_set():
+            self.delivery.waiting = True
+            await asyncio.Future()
 
     async def shield(self, work: Coroutine[None, None, T]) -> T:
         """Do something that cancelling the skill must not cut short."""

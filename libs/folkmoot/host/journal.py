@@ -110,8 +110,8 @@ class Journal:
         """The page for an input: the one already there, or else a new one, by compare-and-swap."""
         async with self._lock:
             while True:
-                if self._ahead:
-                    await self._catch_up()
+                if self._ahead:  # A running skill cannot be handed to another replica.
+                    await self._catch_up(may_yield=not isinstance(input, Returned))
                 if page := self._by_input.get(_input_id(input, position)):
                     return page
                 try:
@@ -130,7 +130,7 @@ class Journal:
     async def remind(self) -> None:
         """Leave a durable timer for the Machine's alarm."""
         async with self._lock:
-            await self._catch_up()
+            await self._catch_up(may_yield=True)
             if self.alarm not in (NEVER, self._reminder):
                 timer = Timer(version=VERSION, journal=self._key, due=self.alarm)
                 subject = subjects.timer(self._member.name)
@@ -178,14 +178,14 @@ class Journal:
             Page(id_of(record.entry), entry, turn, outputs, stored_at, written_here=True)
         )
 
-    async def _catch_up(self) -> bool:
+    async def _catch_up(self, *, may_yield: bool = False) -> bool:
         """Take in what other replicas, or this one before a crash, appended. True if any."""
         known = self.pages[-1].stored_at if self.pages else 0
         new: list[Page] = []
         async for page in read_back(self._member, self._member.name, self._key, known):
             # A lost swap costs a replay. Leaving a long journal to its writer keeps that rare.
             hot = self._member.now() - page.entry.at < _HOT_MS
-            if self._ahead and hot and page.entry.index > _LONG and not page.entry.HasField("call"):
+            if may_yield and self._ahead and hot and page.entry.index > _LONG:
                 raise Busy
             new.append(page)
         if self._ahead:

@@ -46,6 +46,7 @@ class Host:
         self._member = member
         self._facts = facts
         self._runner = runner
+        self._stopping = asyncio.Event()
         self._journals = Journals(member, machines)
         store = partial(member.bus.store, subjects.spans(member.name))
         self._spans = Exporter(member.name, store, member.pace.batch_seconds)
@@ -57,6 +58,7 @@ class Host:
         try:
             await asyncio.shield(serving)
         finally:
+            self._stopping.set()
             self.messages.close()
             self._timers.close()
             with contextlib.suppress(TimeoutError):
@@ -141,7 +143,7 @@ class Host:
         assert self._runner, "only a worker's Machine orders work"
         call = Call(kind="skill", name=order.envelope.skill, started_at=self._member.now())
         step = partial(self._step, journal, delivery)
-        calls = Calls(self._member, order, journal, delivery, step)
+        calls = Calls(self._member, order, journal, delivery, step, self._stopping)
         running = asyncio.ensure_future(self._runner(order, calls))
         try:
             while not await self._member.bus.pause(_LOOK_SECONDS, running):

@@ -31,17 +31,18 @@ async def perform(job: Job) -> Json:
         return None
 
     job.order = order
-    doubts: dict[str, Callable[[], None]] = {}
+    doubts: dict[tuple[str, bytes], Callable[[], None]] = {}
     while (returned := await job.returned()).call.kind != "skill":
+        step = returned.call.name, returned.call.request_digest
+        if step in doubts:  # It has moved on, perhaps settled through another task.
+            doubts.pop(step)()
         match returned.call.kind:
             case "ask":
                 job.spawn(_ask(job, order, returned))
             case "emit":
                 _emit(job, order, returned)
             case "doubt":
-                doubts[returned.call.name] = job.spawn(_doubt(job, returned))
-            case "step" if returned.call.name in doubts:  # It was settled through another task.
-                doubts.pop(returned.call.name)()
+                doubts[step] = job.spawn(_doubt(job, returned))
     if "error" in returned.result:
         raise error_from(returned.result["error"])
     return returned.result["output"]
@@ -59,7 +60,7 @@ async def _bid(job: Job) -> Message | None:
 
 async def _ask(job: Job, order: Message, asked: Returned) -> None:
     """The coordinator holds the bidding, and the deadline."""
-    allowance = _allowance(order, asked)
+    allowance = _allowance(job, order, asked)
     errand = Errand(asked.call.name, asked.result["input"], job.served.step, 1, NEVER, allowance)
     try:
         outcome = {"output": await request(job, errand, COORDINATOR, patient=True)}
@@ -72,7 +73,7 @@ async def _ask(job: Job, order: Message, asked: Returned) -> None:
 def _emit(job: Job, order: Message, emitted: Returned) -> None:
     skill = BROADCAST + emitted.call.name
     conversation = job.begin(FIPA_REQUEST, COORDINATOR, skill, job.served.step, 1)
-    allowance = replace(_allowance(order, emitted), due=NEVER)
+    allowance = replace(_allowance(job, order, emitted), due=NEVER)
     job.say(conversation, REQUEST, "folkmoot.event", emitted.result["input"], allowance)
     job.leave(conversation)
 
@@ -85,10 +86,11 @@ async def _doubt(job: Job, doubt: Returned) -> None:
     job.outcomes[call_name(doubt.call)] = answer and answer.value
 
 
-def _allowance(order: Message, call: Returned) -> Allowance:
+def _allowance(job: Job, order: Message, call: Returned) -> Allowance:
     """The share that the skill set aside. Going by way of the coordinator costs no depth."""
     granted = Allowance.granted_by(order)
-    return Allowance(granted.due, granted.depth + 1, Purse(dict(call.result["budget"])))
+    purse = Purse(dict(call.result["budget"]), waited=job.spent.waited)
+    return Allowance(granted.due, granted.depth + 1, purse)
 
 
 skill_machine = partial(Job, "skill/1", perform)

@@ -1,6 +1,7 @@
 """What a running skill can reach. Its calls are journaled, and not made again after a crash."""
 
 from collections.abc import Callable
+from types import EllipsisType
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -50,7 +51,7 @@ class Context(Generation):
         name: str,
         fn: Callable[[], Any],
         *,
-        once: str | int | None = None,
+        once: str | int | EllipsisType = ...,
         check: Callable[[], Any] | None = None,
     ) -> Json:
         """Call `fn`, and journal its result as JSON, so that a resumed skill does not repeat it.
@@ -60,8 +61,11 @@ class Context(Generation):
         result, or None if it did not happen. With no `check`, the task goes `in_doubt`.
         """
 
-        async def make(_: Call) -> Json:
-            if once is None:
+        if once is None:  # A missing key must not turn an effect into a step that may repeat.
+            raise FolkmootError(Code.SKILL_FAILED, f"the step {name!r} has None as its `once` key")
+
+        async def make(step: Call) -> Json:
+            if once is ...:
                 return _plain(await call(fn))
             if self._effects is None:
                 raise FolkmootError(
@@ -69,9 +73,9 @@ class Context(Generation):
                     f"the step {name!r} has an effect that its skill does not declare",
                     "Write @agent.skill(effects=True).",
                 )
-            return await self._effects.once(self._work, name, _name(str(once)), fn, check)
+            return await self._effects.once(self._work, step, _name(str(once)), fn, check)
 
-        returned, _ = await self._work.calls.once("step", _name(name), once, make)
+        returned, _ = await self._work.calls.once("step", _name(name), str(once), make)
         return decode(pack(returned.result))  # A copy, which the skill may change.
 
 

@@ -50,7 +50,7 @@ class Effects:
     async def once(
         self,
         work: Work,
-        name: str,
+        step: Call,
         key: str,
         cause: Callable[[], Any],
         check: Callable[[], Any] | None,
@@ -61,15 +61,15 @@ class Effects:
             work.timeout.reschedule(None)
         await work.calls.record(Call(kind=BEGUN), None)
         with self.ledgers.open(f"once-{token(key)}") as ledger:
-            return await _Effect(self, work, ledger, name, key).ensure(cause, check)
+            return await _Effect(self, work, ledger, step, key).ensure(cause, check)
 
 
 class _Effect:
-    def __init__(self, effects: Effects, work: Work, ledger: Journal, name: str, key: str) -> None:
+    def __init__(self, effects: Effects, work: Work, ledger: Journal, step: Call, key: str) -> None:
         self._effects = effects
         self._work = work
         self._ledger = ledger
-        self._name = name
+        self._step = step
         self._key = key
         self._job = journal_key(work.calls.order.envelope)
 
@@ -80,6 +80,7 @@ class _Effect:
             if claim is None and raised:
                 raise raised
             if claim is None:
+                await self._work.calls.unless_stopping()
                 raised = await self._work.calls.shield(self._attempt(round, cause))
             elif await self._is_being_caused(claim):
                 async with self._work.slot.freed():
@@ -102,7 +103,7 @@ class _Effect:
             return error
         except Exception as error:
             log.warning(
-                "%s raised, so it is not known whether it happened", self._name, exc_info=True
+                "%s raised, so it is not known whether it happened", self._step.name, exc_info=True
             )
             return error
         finally:
@@ -126,16 +127,18 @@ class _Effect:
         try:
             found = await call(check)
         except Exception:
-            log.warning("the check of %s could not tell", self._name, exc_info=True)
+            log.warning("the check of %s could not tell", self._step.name, exc_info=True)
             return False
         await self._settle(round, found is not None and found is not False, found)
         return True
 
     async def _put_to_a_person(self, round: int, raised: Exception | None) -> None:
         why = f"it raised {type(raised).__name__}: {raised}"[:500] if raised else "it was cut short"
-        doubt = Call(kind="doubt", name=self._name, occurrence=round)
-        doubt.request_digest = token(self._key).encode()
-        await self._work.calls.record(doubt, {"step": self._name, "key": self._key, "why": why})
+        doubt = Call(kind="doubt", name=self._step.name, occurrence=round)
+        doubt.request_digest = self._step.request_digest
+        await self._work.calls.record(
+            doubt, {"step": self._step.name, "key": self._key, "why": why}
+        )
         answer = asyncio.ensure_future(self._work.calls.outcome(doubt))
         try:
             async with self._work.slot.freed():

@@ -20,6 +20,7 @@ class Slot:
     """A skill's place among those that may run at once. It is given up while the skill waits."""
 
     def __init__(self, calls: Calls, slots: asyncio.Semaphore) -> None:
+        self._calls = calls
         self._delivery = calls.delivery
         self._slots = slots
         self._held = False
@@ -29,8 +30,10 @@ class Slot:
     async def take(self) -> None:
         async with self._taking:
             if not self._held:
+                self._delivery.waiting = True
                 await self._slots.acquire()
                 self._held, self._delivery.waiting = True, False
+                await self._calls.unless_stopping()
 
     def give_up(self) -> None:
         if self._held:
