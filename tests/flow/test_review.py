@@ -127,3 +127,32 @@ def test_one_mistake_hides_no_other_and_causes_none():
     ]
     assert len(found) == len(words)
     assert all(word in line for word, line in zip(words, found, strict=True))
+
+
+def test_skills_in_the_configuration_are_checked_as_flows_are():
+    text = """
+        version: 1
+        models: {default: {url: '${env:URL}'}}
+        agents:
+          judge:
+            owner: us
+            skills:
+              rule:
+                input: {n: integer}
+                output: {ok: boolean}
+                rules: [{if: '${input.m > 1}', then: {ok: maybe}}]
+                prompt: '${output}'
+                tools: [fnid]
+                ensure: '${output.okay}'
+        flows: {f: {steps: {id: r, ask: rule}, return: '${steps.r.why}'}}
+    """
+    document = Document("f.yaml", text, {}, tolerant=True)
+    found = review(document, {"judge": {"rule": Contract()}})
+    assert sorted(each.path.removeprefix("agents.judge.skills.rule.") for each in found) == [
+        "ensure[0]",
+        "flows.f.return",
+        "prompt",
+        "rules[0].if",
+        "rules[0].then.ok",
+        "tools[0]",
+    ]

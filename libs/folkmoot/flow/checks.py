@@ -8,6 +8,7 @@ from folkmoot.flow.engine import Flow
 from folkmoot.flow.expressions import expressions_in
 from folkmoot.flow.fields import suggest
 from folkmoot.flow.schema import fault_in
+from folkmoot.flow.skills import SkillSpec
 from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.step import Block, Step
 from folkmoot.wire.content import Json
@@ -30,9 +31,7 @@ def check_skills(document: Document, offered: Mapping[str, Collection[str]]) -> 
 def flow_mistakes(document: Document) -> Iterator[Mistake]:
     """Schemas, step ids, expressions and triggers."""
     for name, flow in document.config.flows.items():
-        for side, schema in (("input", flow.input), ("output", flow.output)):
-            if schema is not None and (fault := fault_in(schema)):
-                yield document.mistake(("flows", name, side), fault)
+        yield from _in_schemas(document, ("flows", name), flow)
         team = document.config.agents.get(flow.coordinator)
         excused = (
             flow.coordinator == COORDINATOR or ("agents", flow.coordinator) in document.left_out
@@ -51,6 +50,11 @@ def flow_mistakes(document: Document) -> Iterator[Mistake]:
             yield from _in_step(document, step, place, sight)
         sight = Sight(frozenset(_IN_FLOW), frozenset(id for s in flow.steps for id in s.ids()))
         yield from _in_template(document, ("flows", name, "return"), flow.return_, sight)
+
+    for place, skill in placed_skills(document):
+        yield from _in_schemas(document, place, skill)
+        for inner, template, names in skill.templates():
+            yield from _in_template(document, (*place, *inner), template, Sight(frozenset(names)))
 
     for n, trigger in enumerate(document.config.triggers):
         if trigger.flow not in document.names("flows"):
@@ -72,17 +76,22 @@ def skill_mistakes(document: Document, offered: Mapping[str, Collection[str]]) -
     direct = (f"{agent}.{skill}" for agent in offered for skill in offered[agent])
     targets = {*document.names("flows"), *skills, *direct}
     owners = {agent.owner for agent in agents.values()}
+
+    def unoffered(place: Place, target: str, known: set[str]) -> Iterator[Mistake]:
+        agent = target.rpartition(".")[0]
+        if target not in known and not (agent in unknown if agent else unknown):
+            yield document.mistake(place, f"no agent offers {target!r}", suggest(target, known))
+
+    for place, skill in placed_skills(document):
+        for n, tool in enumerate(skill.tools):
+            yield from unoffered((*place, "tools", n), tool, targets)
     for name, flow in flows.items():
         if name in skills:
             yield document.mistake(("flows", name), "a skill has this name too", "Rename one.")
         for step, place, _ in placed_steps(name, flow):
             known = targets if step.kind == "ask" else skills
             for target in step.needs():
-                agent = target.rpartition(".")[0]
-                if target not in known and not (agent in unknown if agent else unknown):
-                    yield document.mistake(
-                        (*place, step.kind), f"no agent offers {target!r}", suggest(target, known)
-                    )
+                yield from unoffered((*place, step.kind), target, known)
             for owner in getattr(step, "ties", ()):
                 if owner not in owners and not unknown - agents.keys():
                     yield document.mistake(
@@ -124,6 +133,19 @@ def _before(block: Block, step: Step) -> list[str]:
     """A `catch` sees how far the steps inside got."""
     inside = (id for inner in step.inner() for each in inner.steps for id in each.ids())
     return list(inside) if block.key == "catch" else []
+
+
+def placed_skills(document: Document) -> Iterator[tuple[Place, SkillSpec]]:
+    """The skills that are written in the configuration."""
+    for agent, spec in document.config.agents.items():
+        for name, skill in spec.skills.items():
+            yield ("agents", agent, "skills", name), skill
+
+
+def _in_schemas(document: Document, place: Place, owner: Flow | SkillSpec) -> Iterator[Mistake]:
+    for side, schema in (("input", owner.input), ("output", owner.output)):
+        if schema is not None and (fault := fault_in(schema)):
+            yield document.mistake((*place, side), fault)
 
 
 def _in_step(document: Document, step: Step, place: Place, sight: Sight) -> Iterator[Mistake]:

@@ -71,6 +71,9 @@ class Dataflow:
     def mistakes(self) -> list[Mistake]:
         for name in self.document.config.flows:
             self._output_of(name)
+        for agent, spec in self.document.config.agents.items():
+            for name in spec.skills:
+                self._answer_of(agent, name)
         for n, trigger in enumerate(self.document.config.triggers):
             walk, place = _Walk(self, trigger.with_), ("triggers", n, "with")
             given = walk.template(trigger.with_, place, _Scope(ANY, {}))
@@ -84,13 +87,13 @@ class Dataflow:
         if flow := self.document.config.flows.get(name):
             wanted, output = _declared(flow.input), self._output_of(name)
         else:
-            offers = [
-                skills[name]
+            offers = {
+                each: skills[name]
                 for each, skills in self._contracts.items()
                 if name in skills and agent in ("", each)
-            ]
-            wanted = either(_declared(offer.input) for offer in offers)
-            output = either(_declared(offer.output) for offer in offers)
+            }
+            wanted = either(_declared(offer.input) for offer in offers.values())
+            output = either(self._answer_of(each, name) for each in offers)
         self.fit(given, wanted, place, f"the input of {target}")
         return output
 
@@ -98,6 +101,22 @@ class Dataflow:
         for path, what, remedy in misfits(given, wanted):
             at = (*place, *path) if self.document.has((*place, *path)) else place
             self.found.append(self.document.mistake(at, f"this cannot be {role}: {what}", remedy))
+
+    def _answer_of(self, agent: str, name: str) -> Shape:
+        if (skill := self.document.config.agents[agent].skills.get(name)) is None:
+            return _declared(self._contracts[agent][name].output)
+        if (target := f"{agent}.{name}") not in self._outputs:
+            place, walk = ("agents", agent, "skills", name), _Walk(self, skill)
+            declared = _declared(skill.output)
+            scope = _Scope(ANY, {"input": _declared(skill.input), "output": declared})
+            answers = [TEXT] if skill.prompt else []
+            for inner, template, _ in skill.templates():
+                shape = walk.template(template, (*place, *inner), scope)
+                if inner[-1] == "then":
+                    self.fit(shape, declared, (*place, *inner), f"the output of {name}")
+                    answers.append(shape)
+            self._outputs[target] = declared if skill.output else either(answers)
+        return self._outputs[target]
 
     def _output_of(self, name: str) -> Shape:
         if name in self._outputs:

@@ -25,6 +25,7 @@ _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _STAND_INS = {"version": 1, "timeout": 1, "retry": 0, "budget": {}, "replicas": 1}
 """Values that nothing else depends on, so that checking can go on past a wrong one."""
 _ROUNDS = 100
+_ADVICE = re.compile(r"\. (?=[A-Z])")
 _SUGGESTED = re.compile(r"Did you mean '(\w+)'")
 
 
@@ -110,13 +111,16 @@ class Document:
         for section, *entry in self.left_out:
             if entry and isinstance(entries := kept.get(section), dict):
                 kept[section] = {key: each for key, each in entries.items() if [key] != entry}
+                if section == "models":  # Whatever names it is not at fault.
+                    kept[section][entry[0]] = {"url": "http://localhost"}
         return kept
 
     def _explained(self, fault: ErrorDetails) -> Mistake:
         place, cause = _place_of(fault), fault.get("ctx", {}).get("error")
         if isinstance(cause, UnknownKey):
-            what, _, remedy = str(cause).partition(" here. ")
-            return self.mistake((*place, cause.key), f"{what} here", remedy)
+            place = (*place, cause.key)
+        if cause and (parts := _ADVICE.split(str(cause), maxsplit=1))[1:]:
+            return self.mistake(place, *parts)
         if fault["type"] == "missing":
             return self.mistake(place[:-1], f"`{place[-1]}` is missing")
         if fault["type"] in ("model_type", "dict_type"):
