@@ -1,4 +1,4 @@
-"""`status`."""
+"""`status` and `agents`."""
 
 from typing import Any
 
@@ -46,10 +46,29 @@ async def status(project: Project, *, json: bool) -> None:
         rows = [[each["name"], str(each["pid"]), each["state"]] for each in processes]
         show_table([["PROCESS", "PID", "STATE"], *rows])
         show()
-    rows = [[name, *_describe(agent)] for name, agent in roster.agents.items()]
-    show_table([["AGENT", "OWNER", "STATE", "SKILLS (DONE/FAILED)"], *rows])
+    _show_agents(roster)
     show()
     show_table([["flows", ", ".join(flows)], ["http", gateway["http"]], ["grpc", gateway["grpc"]]])
+
+
+async def list_agents(project: Project, *, json: bool) -> None:
+    async with join(project, OPERATOR, patience=1) as member:
+        roster = await fetch_roster(member) or Roster()
+    roster.agents.pop(COORDINATOR, None)
+    if not json:
+        return _show_agents(roster)
+    for name, agent in roster.agents.items():
+        skills = {
+            skill: {**standing.model_dump(), "input": roster.inputs.get(skill)}
+            for skill, standing in agent.skills.items()
+        }
+        show_json({"name": name, "owner": agent.owner, "alive": agent.alive, "skills": skills})
+    return None
+
+
+def _show_agents(roster: Roster) -> None:
+    rows = [[name, *_describe(agent)] for name, agent in roster.agents.items()]
+    show_table([["AGENT", "OWNER", "STATE", "SKILLS (DONE/FAILED)"], *rows])
 
 
 def _describe(agent: Listing) -> list[str]:

@@ -1,0 +1,24 @@
+"""Every command and flag. The work is imported on use, so that each command starts quickly."""
+
+import typer
+
+from folkmoot.cli.commands import auditing, keys, operating, running
+from folkmoot.cli.commands.options import File
+
+app = typer.Typer(
+    help="Run teams of LLM agents as separate services, and answer for what they decide.",
+    epilog="Exit codes: 0 success, 1 a task or a verification failed, 2 bad usage or input, "
+    "3 the stack is unreachable.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for family in (operating, running, auditing):
+    app.add_typer(family.app)
+app.add_typer(keys.app, name="keys")
+
+
+@app.callback()
+def _before(context: typer.Context, file: File = None) -> None:
+    context.obj = file

@@ -1,0 +1,116 @@
+"""Commands for a project and its stack."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from folkmoot.cli.commands.options import AsJson, File, finish, project_of
+
+app = typer.Typer()
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[FOLDER]", help="Made if need be.")] = Path(),
+) -> None:
+    """Start a project: two agents, a flow and a test."""
+    from folkmoot.cli import scaffold
+
+    scaffold.init(folder)
+
+
+@app.command()
+def check(context: typer.Context, file: File = None, json: AsJson = False) -> None:
+    """Find every mistake that can be found without running anything."""
+    from folkmoot.cli import check
+
+    finish(check.check(project_of(context, file), json=json))
+
+
+@app.command()
+def up(
+    context: typer.Context,
+    detach: Annotated[bool, typer.Option("--detach", "-d", help="Return once ready.")] = False,
+    reload: Annotated[bool, typer.Option("--reload", help="Apply each edit.")] = False,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Start NATS, the services and the agents, and restart any that dies."""
+    from folkmoot.cli import stack
+
+    raise typer.Exit(stack.up(project_of(context, file), detach=detach, reload=reload, json=json))
+
+
+@app.command()
+def apply(context: typer.Context, file: File = None, json: AsJson = False) -> None:
+    """Check the project, and bring the running stack into line with it. No task is lost."""
+    from folkmoot.cli import changes
+
+    raise typer.Exit(changes.apply(project_of(context, file), json=json))
+
+
+@app.command()
+def down(context: typer.Context, file: File = None) -> None:
+    """Stop the stack. Unfinished tasks go on at the next `up`."""
+    from folkmoot.cli import stack
+
+    stack.down(project_of(context, file))
+
+
+@app.command()
+def status(context: typer.Context, file: File = None, json: AsJson = False) -> None:
+    """Show the processes, the gateway's addresses, and each agent's skills and record."""
+    from folkmoot.cli import status
+
+    finish(status.status(project_of(context, file), json=json))
+
+
+@app.command()
+def agents(context: typer.Context, file: File = None, json: AsJson = False) -> None:
+    """List the agents: owner, whether alive, skills and record."""
+    from folkmoot.cli import status
+
+    finish(status.list_agents(project_of(context, file), json=json))
+
+
+@app.command()
+def logs(
+    context: typer.Context,
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="One process.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", help="Go on as more is written.")] = False,
+    task: Annotated[
+        str | None, typer.Option(metavar="ID", help="What its agents wrote while it ran.")
+    ] = None,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Show what the services and agents have logged and printed."""
+    from folkmoot.cli import logs
+
+    logs.logs(project_of(context, file), name, task, follow=follow, json=json)
+
+
+@app.command()
+def serve(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="SERVICE", help="A service, or an agent.")],
+    applied: Annotated[Path | None, typer.Option(hidden=True)] = None,
+    file: File = None,
+) -> None:
+    """Run one service or agent in this process."""
+    from folkmoot.cli import serve
+
+    serve.serve(project_of(context, file), name, applied)
+
+
+@app.command()
+def provision(
+    context: typer.Context,
+    what: Annotated[Literal["keys", "streams"], typer.Argument(metavar="keys|streams")],
+    file: File = None,
+) -> None:
+    """Do a step of `up` alone: make the keys before NATS starts, or the streams after."""
+    from folkmoot.cli import stack
+
+    finish(stack.provision(project_of(context, file), what))

@@ -1,0 +1,26 @@
+"""What the commands share."""
+
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from folkmoot.project.folder import Project
+
+File = Annotated[
+    Path | None,
+    typer.Option("--file", "-f", help="The project's configuration.  [default: folkmoot.yaml]"),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Report as JSON, one line an item.")]
+TaskId = Annotated[str, typer.Argument(metavar="TASK", help="A task's id.")]
+
+
+def project_of(context: typer.Context, file: Path | None) -> Project:
+    return Project(file or context.obj)
+
+
+def finish(command: Coroutine[None, None, int | None]) -> None:
+    import uvloop
+
+    raise typer.Exit(uvloop.run(command) or 0)

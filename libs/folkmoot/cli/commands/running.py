@@ -1,0 +1,131 @@
+"""Commands that start tasks, and steer them."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from folkmoot.cli.commands.options import AsJson, File, TaskId, finish, project_of
+
+if TYPE_CHECKING:
+    from folkmoot import Moot, Task
+
+StepName = Annotated[str | None, typer.Option(help="Which, if several wait.")]
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A flow, skill or agent.skill.")],
+    input: Annotated[str | None, typer.Option(metavar="JSON", help="One task's input.")] = None,
+    each: Annotated[Path | None, typer.Option(metavar="FILE", help="A task for each row.")] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --each, a .csv or .jsonl of results.")
+    ] = None,
+    id: Annotated[
+        str | None, typer.Option(help="The task's id; with --each, a prefix for the rows'.")
+    ] = None,
+    no_wait: Annotated[bool, typer.Option("--no-wait", help="Return once stored.")] = False,
+    concurrency: Annotated[int, typer.Option(min=1, max=1024, help="Rows at a time.")] = 32,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Run a task, or one for each row of a CSV, TSV, JSON, JSON Lines or xlsx file."""
+    from folkmoot.cli import tasks
+
+    if (input is None) == (each is None):
+        raise typer.BadParameter("give either --input JSON or --each FILE")
+    if output and not each:
+        raise typer.BadParameter("--output goes with --each")
+    order = tasks.Order(project_of(context, file), name, id, wait=not no_wait, json=json)
+    if each:
+        from folkmoot.cli.each import run_each
+
+        finish(run_each(order, each, concurrency, output))
+    else:
+        finish(tasks.run_one(order, input or ""))
+
+
+@app.command()
+def show(context: typer.Context, task: TaskId, file: File = None, json: AsJson = False) -> None:
+    """Show a task's state, and its output or error."""
+    from folkmoot.cli import tasks
+
+    finish(tasks.show_task(project_of(context, file), task, json=json))
+
+
+@app.command("tasks")
+def list_tasks(context: typer.Context, file: File = None, json: AsJson = False) -> None:
+    """List every task, oldest first."""
+    from folkmoot.cli import tasks
+
+    finish(tasks.list_tasks(project_of(context, file), json=json))
+
+
+@app.command()
+def approve(
+    context: typer.Context,
+    task: TaskId,
+    no: Annotated[bool, typer.Option("--no", help="Refuse instead.")] = False,
+    by: Annotated[str | None, typer.Option("--as", metavar="PERSON", help="Who signs.")] = None,
+    step: StepName = None,
+    note: Annotated[str, typer.Option(help="Why, for the record.")] = "",
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Sign yes, or no, to an approval that a task waits for."""
+    _steer(context, file, json, lambda m: m.approve(task, yes=not no, by=by, step=step, note=note))
+
+
+@app.command()
+def settle(
+    context: typer.Context,
+    task: TaskId,
+    happened: Annotated[bool, typer.Option("--happened/--not-happened", help="If not, it will.")],
+    result: Annotated[str, typer.Option(metavar="JSON", help="What it returned.")] = "null",
+    step: StepName = None,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Say whether the effect that a task is in doubt about happened."""
+    from folkmoot.cli.tasks import parse_json
+
+    value = parse_json(result, "--result")
+    _steer(
+        context, file, json, lambda m: m.settle(task, happened=happened, result=value, step=step)
+    )
+
+
+@app.command()
+def cancel(context: typer.Context, task: TaskId, file: File = None, json: AsJson = False) -> None:
+    """Stop a task, and all that it asked for."""
+    _steer(context, file, json, lambda moot: moot.cancel(task))
+
+
+@app.command()
+def pause(context: typer.Context, task: TaskId, file: File = None, json: AsJson = False) -> None:
+    """Start no further step of a task."""
+    _steer(context, file, json, lambda moot: moot.pause(task))
+
+
+@app.command()
+def resume(context: typer.Context, task: TaskId, file: File = None, json: AsJson = False) -> None:
+    """Let a paused task go on."""
+    _steer(context, file, json, lambda moot: moot.resume(task))
+
+
+@app.command()
+def retry(context: typer.Context, task: TaskId, file: File = None, json: AsJson = False) -> None:
+    """Submit a failed or cancelled task's input again, as a new task."""
+    _steer(context, file, json, lambda moot: moot.retry(task))
+
+
+def _steer(
+    context: typer.Context, file: Path | None, json: bool, act: "Callable[[Moot], Awaitable[Task]]"
+) -> None:
+    from folkmoot.cli.steering import steer
+
+    finish(steer(project_of(context, file), act, json=json))
