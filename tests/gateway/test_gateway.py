@@ -329,9 +329,9 @@ def test_a_wait_ends_with_its_time_or_with_the_task(stack, shop):
 def test_a_caller_sees_that_its_task_waits_but_not_for_whom_or_what_it_had_made(stack, shop):
     task = shop.submit("vetted", 1).task
     until(lambda: shop.get(task).state == "waiting")
-    assert "waits" not in shop.request("GET", f"/v1/tasks/{task}").body
+    assert "waits" not in shop.request("GET", f"/v1/tasks/{task}").json
     assert stack.cli("cancel", task, "--json").json["data"] == {"steps": {"inside": "internal"}}
-    seen = shop.request("GET", f"/v1/tasks/{task}?wait=5").body
+    seen = shop.request("GET", f"/v1/tasks/{task}?wait=5").json
     assert (seen["state"], "data" in seen) == ("cancelled", False)
 
 

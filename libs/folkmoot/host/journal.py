@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections import Counter
-from collections.abc import AsyncIterator, Hashable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 
 from folkmoot.bus.connection import LostSwap
@@ -85,6 +85,7 @@ class Journal:
         self.order_position = 0
         """The delivery that brought the order, and must see it carried out."""
         self.ended = asyncio.Event()
+        self.on_ending: Callable[[], object] | None = None
         self.grew = asyncio.Event()
         """Set, and replaced, at each new page."""
         self.size = 0
@@ -213,6 +214,9 @@ class Journal:
         self.order, self.alarm = self._machine.order, self._machine.alarm
         if page.entry.ending:
             self.ended.set()
+            if stop := self.on_ending:
+                self.on_ending = None
+                stop()
         heard = page.turn.input.signed if isinstance(page.turn.input, Message) else Signed()
         self.size += _PAGE_BYTES + sum(len(each.content) for each in (heard, *page.outputs))
         self.grew.set()

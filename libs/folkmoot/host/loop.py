@@ -145,14 +145,12 @@ class Host:
         step = partial(self._step, journal, delivery)
         calls = Calls(self._member, order, journal, delivery, step, self._stopping)
         running = asyncio.ensure_future(self._runner(order, calls))
+        journal.on_ending = running.cancel
         try:
             while not await self._member.bus.pause(_LOOK_SECONDS, running):
                 await journal.refresh()
-                if journal.ended.is_set():
-                    running.cancel()
-                    await asyncio.wait([running])
-                    break
         finally:
+            journal.on_ending = None
             running.cancel()
         await calls.finished()
         if not running.cancelled():

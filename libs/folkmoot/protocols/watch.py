@@ -10,7 +10,7 @@ LONGEST_MS = 24 * 3_600_000
 """The timeout of a step that sets none."""
 
 _LOOK_MS = 150_000
-_QUICK_LOOKS_MS = 2000, 30_000
+_QUICK_LOOK_MS = 2000
 
 
 class Watch:
@@ -22,20 +22,18 @@ class Watch:
         self._gives_up = timeout is None
 
     async def hear(self, awaited: Collection[str], rivals: Collection[str] = ()) -> Message | None:
-        """The next answer. None if the time is up, or the awaited are silent: for five minutes, or
-        just now while one of `rivals` could take over."""
-        job = self._job
-        pause, longest = _QUICK_LOOKS_MS if rivals else (_LOOK_MS, _LOOK_MS)
-        seen_at = job.now
+        """The next answer. None if the time is up, or the awaited are silent: at two looks in a
+        row, or just now while one of `rivals` could take over."""
+        job, since, was_silent = self._job, self._job.now, False
         while True:
-            look = job.now + pause if rivals or self._gives_up else self.deadline
-            if (answer := await job.hear(min(look, self.deadline))) or job.now >= self.deadline:
+            # Each look is journaled, so they thin out as the wait goes on.
+            pause = max(_QUICK_LOOK_MS if rivals else _LOOK_MS, (job.now - since) // 8)
+            look = job.now + (_LOOK_MS if was_silent else pause)
+            look = min(look, self.deadline) if rivals or self._gives_up else self.deadline
+            if (answer := await job.hear(look)) or job.now >= self.deadline:
                 return answer
             alive = {offer["agent"] for offer in job.fact(OFFERS, self._skill) if offer["alive"]}
-            if alive.intersection(awaited):
-                seen_at = job.now
-            elif alive.intersection(rivals) or (
-                self._gives_up and job.now - seen_at >= 2 * _LOOK_MS
-            ):
+            silent = not alive.intersection(awaited)
+            if silent and (alive.intersection(rivals) or was_silent):
                 return None
-            pause = min(pause * 3 // 2, longest)
+            was_silent = silent and self._gives_up
