@@ -6,7 +6,7 @@ import typing
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic_core import to_jsonable_python
@@ -90,8 +90,8 @@ def _shape(function: Callable[..., Any]) -> type[BaseModel]:
     hints = typing.get_type_hints(function, include_extras=True)
     fields: dict[str, Any] = {
         f"field_{name}": (
-            hints.get(name, Any),
-            Field(... if each.default is each.empty else each.default, alias=name),
+            Annotated[hints.get(name, Any), Field(alias=name)],
+            ... if each.default is each.empty else each.default,
         )
         for name, each in inspect.signature(function).parameters.items()
         if name != "ctx" and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
