@@ -75,3 +75,18 @@ async def test_a_crash_that_cannot_happen_is_refused(shop: Path) -> None:
             await moot.crash("payr")
         with pytest.raises(FolkmootError, match="the next is 1"):
             moot.crash_after(0)
+
+
+async def test_a_call_made_inside_a_step_is_not_taken_for_a_later_one(tmp_path: Path) -> None:
+    (tmp_path / "folkmoot.yaml").write_text("version: 1\nagents: {a: {run: 'nest:a', owner: o}}")
+    (tmp_path / "nest.py").write_text(
+        "import itertools, folkmoot\n"
+        "a, tickets = folkmoot.Agent('a'), itertools.count(1)\n"
+        "@a.skill\n"
+        "async def draw(ctx):\n"
+        "    ticket = lambda: ctx.step('ticket', tickets.__next__)\n"
+        "    return [await ctx.step('outer', ticket), await ticket()]\n"
+    )
+    async with Sandbox(tmp_path) as moot:
+        moot.crash_after(3)  # The order, the inner step, and the outer one.
+        assert ((await moot.run("a.draw")).output, moot.crashed) == ([1, 2], ["a"])

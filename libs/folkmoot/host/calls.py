@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
+from contextvars import ContextVar
 from typing import TypeAlias, TypeVar
 
 from folkmoot.bus.pull import Delivery
@@ -15,6 +16,10 @@ from folkmoot.wire.content import Json, digest, encode
 from folkmoot.wire.envelope import Message
 
 T = TypeVar("T")
+
+_within: ContextVar[str] = ContextVar("within", default="")
+"""The call that is being made. Those made inside it are counted apart: once it is recorded they
+are not made again, and a later call that asks the same would otherwise take their answers."""
 
 _FIRST_LOOK_SECONDS, _LAST_LOOK_SECONDS = 0.02, 1.0
 
@@ -50,7 +55,7 @@ class Calls:
         A call is known by what it asks, not by its turn, so changed code never takes an old answer
         for a new question. `make` may note on the `Call` what it used.
         """
-        asked = digest(self.order.signed.salt, encode(request))
+        asked = digest(self.order.signed.salt, encode([_within.get(), request]))
         occurrence = self._made[kind, name, asked]
         self._made[kind, name, asked] += 1
         call = Call(kind=kind, name=name, request_digest=asked, occurrence=occurrence)
@@ -60,7 +65,12 @@ class Calls:
             assert isinstance(page.turn.input, Returned)
             return page.turn.input, True
         call.started_at = self.member.now()
-        return await self.record(call, await make(call)), False
+        outer = _within.set(call_name(call))
+        try:
+            result = await make(call)
+        finally:
+            _within.reset(outer)
+        return await self.record(call, result), False
 
     async def record(self, call: Call, result: Json) -> Returned:
         """Journal a call. If it is there already, the first result stands."""

@@ -3,7 +3,7 @@
 import inspect
 import logging
 import typing
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
@@ -12,10 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, Validation
 from pydantic_core import to_jsonable_python
 
 from folkmoot.flow.fields import SKILL_NAME
-from folkmoot.host.calls import Calls
 from folkmoot.models.output import problems
 from folkmoot.protocols.budget import Cost
-from folkmoot.protocols.machine import Returned, call_name
 from folkmoot.sdk import effects
 from folkmoot.sdk.tools import Tool, is_fatal
 from folkmoot.sdk.work import Work
@@ -24,22 +22,6 @@ from folkmoot.wire.content import Json, decode, encode, pack
 from folkmoot.wire.errors import Code, FolkmootError
 
 log = logging.getLogger(__name__)
-
-
-class _Nested(Calls):
-    """The calls made inside one use of a tool, counted apart from all others.
-
-    A recorded tool is not run again, so a later call that asks the same would take their answers.
-    """
-
-    def __init__(self, outer: Calls, tool: Call) -> None:
-        vars(self).update(vars(outer))
-        self._outer, self._within = outer, call_name(tool)
-
-    async def once(
-        self, kind: str, name: str, request: Json, make: Callable[[Call], Awaitable[Json]]
-    ) -> tuple[Returned, bool]:
-        return await self._outer.once(kind, name, {"in": self._within, "asks": request}, make)
 
 
 def function_tool(function: Callable[..., Any], work: Work, context: Callable[[Work], Any]) -> Tool:
@@ -66,7 +48,7 @@ def function_tool(function: Callable[..., Any], work: Work, context: Callable[[W
         # A purse of its own, as for an ask, tells its spending from that of concurrent calls.
         share = work.purse.take(2)
         granted = dict(share.left)
-        ctx = context(replace(work, calls=_Nested(work.calls, call), purse=share, feedback=[]))
+        ctx = context(replace(work, purse=share, feedback=[]))
         try:
             outcome = await _outcome(name, partial(function, **given, ctx=ctx))
         finally:
