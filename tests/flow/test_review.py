@@ -76,6 +76,7 @@ def flow(*steps, more=""):
         ),
         (flow("value: 1") + "triggers: [{event: e, flow: f, with: 1}]", "a number, not a map"),
         (flow("parallel: [{ask: g}]") + "  g: {steps: {ask: f}}", "without end: f → g → f"),
+        (flow("{if: [], value: 1}"), "steps[0].if: this should be a valid string"),
         (flow("{vote: pay, with: 1}"), "pay has effects"),
         (flow("value: 1", more="callers: [shpo]"), "Did you mean 'shop'?"),
     ],

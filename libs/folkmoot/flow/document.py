@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import TypeAlias
 
 import yaml
@@ -25,6 +26,8 @@ _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _STAND_INS = {"version": 1, "timeout": 1, "retry": 0, "budget": {}, "replicas": 1}
 """Values that nothing else depends on, so that checking can go on past a wrong one."""
 _ROUNDS = 100
+_LABEL = re.compile(r".*\[.*\]|str|bool|float|constrained-int")
+"""What pydantic puts in a place besides keys: `[key]`, and the names of a union's types."""
 _ADVICE = re.compile(r"\. (?=[A-Z])")
 _SUGGESTED = re.compile(r"Did you mean '(\w+)'")
 
@@ -99,7 +102,7 @@ class Document:
             try:
                 return Config.model_validate(self._kept())
             except ValidationError as errors:
-                faults = errors.errors()
+                faults = _one_a_value(errors.errors())
             for fault in faults:
                 self._note(self._explained(fault))
             for fault in faults:
@@ -135,7 +138,7 @@ class Document:
                 section.setdefault(meant[1], value)
                 self._move_lines((*place, cause.key), (*place, meant[1]))
             return
-        if not place:
+        if not place:  # The whole is at fault, so nothing can be set aside.
             raise self.mistakes[-1]
         key, section = str(place[-1]), self._map_at(place[:-1])
         if key in _STAND_INS and len(place) != 2 and section.get(key) != _STAND_INS[key]:
@@ -214,4 +217,14 @@ class Document:
 
 
 def _place_of(fault: ErrorDetails) -> Place:
-    return tuple(part for part in fault["loc"] if part != "[key]")
+    return tuple(part for part in fault["loc"] if not _LABEL.fullmatch(str(part)))
+
+
+def _one_a_value(faults: list[ErrorDetails]) -> list[ErrorDetails]:
+    """Each of a union's types objects to a wrong value. The one that got furthest is kept."""
+    kept: dict[Place, ErrorDetails] = {}
+    for fault in faults:
+        value = tuple(takewhile(lambda part: not _LABEL.fullmatch(str(part)), fault["loc"]))
+        if value not in kept or len(_place_of(fault)) > len(_place_of(kept[value])):
+            kept[value] = fault
+    return list(kept.values())
