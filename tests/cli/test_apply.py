@@ -93,9 +93,10 @@ def test_reload_outlives_a_broken_edit_and_applies_the_next(tmp_path):
             assert stack.run("solo.name", None)["output"] == "first"
 
             stack.write("agents.py", AGENTS.replace("first", "the second"))
-            stack.write("folkmoot.yaml", config)
+            stack.write("folkmoot.yaml", CONFIG)
             assert "applied\n" in up.stderr
             assert stack.run("f", None)["output"] == "the second"
+            assert stack.pids("bank")
         finally:
             up.terminate()
 

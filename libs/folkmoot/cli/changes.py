@@ -6,7 +6,6 @@
 import asyncio
 import contextlib
 import os
-import shutil
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
@@ -46,7 +45,6 @@ class Changes:
         self._project = project
         self._reload = reload
         self._applied = self._sources()
-        shutil.rmtree(_folder(project), ignore_errors=True)
 
     async def serve(self, apply: Callable[[], Awaitable[Sequence[FolkmootError]]]) -> None:
         """`apply` returns why it changed nothing, if it did not."""

@@ -105,6 +105,9 @@ class LocalStack:
         await provision_bus(project, wait=_NATS_START_SECONDS)
         await crew.change("vllm", lineup.vllm(), overlap=False)
         await crew.change("inference", lineup.inference(), overlap=False)
+        if not undoing and self._admitted.keys() == project.config.agents.keys():
+            # Nobody is leaving, so newcomers can be enrolled before new code asks for them.
+            await crew.change("monitor", lineup.monitor(), overlap=False)
         await crew.change("workers", lineup.workers(), overlap=True, patience=_REPLACING_SECONDS)
         if undoing:  # The monitor believes an agent's newest replica, though that has gone.
             await crew.change("monitor", [], overlap=False)
