@@ -39,8 +39,7 @@ async def serve(process: Process) -> None:
         tasks.create_task(_publish_changes(member, roster))
         process.ready()
         async for batch in follow(member.bus, subjects.MESSAGES, after=roster.open_from):
-            for stored in batch:
-                await standings.read(stored, member)
+            await standings.read(batch, member)
 
 
 async def _publish_changes(member: Member, roster: Roster) -> None:

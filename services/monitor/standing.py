@@ -46,26 +46,32 @@ class Standings:
         self._roster = roster
         self._open: dict[tuple[str, str, str, str], _Order] = {}
 
-    async def read(self, stored: Stored, member: Member) -> None:
+    async def read(self, batch: list[Stored], member: Member) -> None:
+        """The roster changes all at once, so that its counts and its position always agree."""
+        ended = [found for stored in batch if (found := await self._ending(stored, member))]
+        for order, ending, position in ended:
+            if position > self._roster.counted_to:
+                self._count(order.skill, ending)
+        self._roster.counted_to = max(self._roster.counted_to, batch[-1].position)
+        oldest = next(iter(self._open.values()), None)
+        self._roster.open_from = oldest.position - 1 if oldest else batch[-1].position
+
+    async def _ending(self, stored: Stored, member: Member) -> tuple[_Order, Message, int] | None:
         with contextlib.suppress(FolkmootError):
             signed = parse(Signed, stored.data)
             claim = parse(Envelope, signed.body)
             key = _conversation(claim)
-            # The signature is checked only where it would count.
             if key in self._open and claim.performative in _ENDINGS:
-                self._close(await member.message(signed), stored.position)
-            elif _is_order(claim) and subjects.carrier(stored.subject) == claim.sender:
-                await member.message(signed)
+                ending = await member.message(signed)
+                return self._open.pop(key), ending, stored.position
+            if _is_order(claim) and subjects.carrier(stored.subject) == claim.sender:
+                # The platform's own login published it, and only a verified ending counts.
                 self._open.setdefault(key, _Order(stored.position, claim.skill))
-        self._roster.counted_to = max(self._roster.counted_to, stored.position)
-        oldest = next(iter(self._open.values()), None)
-        self._roster.open_from = oldest.position - 1 if oldest else stored.position
+        return None
 
-    def _close(self, ending: Message, position: int) -> None:
-        key = _conversation(ending.envelope)
-        skill = self._open.pop(key).skill
-        listing = self._roster.agents.get(key[1])
-        if position <= self._roster.counted_to or not listing or skill not in listing.skills:
+    def _count(self, skill: str, ending: Message) -> None:
+        listing = self._roster.agents.get(_conversation(ending.envelope)[1])
+        if not listing or skill not in listing.skills:
             return
         if not ending.envelope.reply:
             listing.skills[skill].failures += ending.error().code in _LET_DOWN

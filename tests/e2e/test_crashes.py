@@ -124,7 +124,9 @@ def test_every_process_can_be_killed_under_load(request, which):
     assert found == {("verified", True): rows}
 
 
-def test_after_a_kill_no_recorded_call_is_repeated_and_a_new_question_gets_no_old_answer(single, model):
+def test_after_a_kill_no_recorded_call_is_repeated_and_a_new_question_gets_no_old_answer(
+    single, model
+):
     killed = threading.Event()
 
     def script(body):

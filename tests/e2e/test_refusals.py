@@ -112,7 +112,7 @@ async def test_an_agent_cannot_write_its_own_record_or_a_rivals_or_plant_an_aler
 
 
 async def test_a_login_reaches_only_its_own_subjects(stack, monkeypatch):
-    monkeypatch.setattr("folkmoot.bus.connection._ATTEMPT_SECONDS", 1)
+    monkeypatch.setattr("folkmoot.bus.connection._ATTEMPT_SECONDS", 0.5)
     async with join(stack.project, "sybil1", patience=0) as me:
         own = subjects.journal_stream("sybil1")
         assert await me.bus.last(own, subjects.journal("sybil1", "none")) is None

@@ -392,12 +392,8 @@ def test_the_gateway_stays_small_and_writes_no_token(stack, shop):
 
 
 def test_an_event_keeps_its_tasks_when_triggers_are_added_and_reordered(stack, shop):
-    def redeliver():
-        with contextlib.suppress(ConnectionError):
-            return shop.publish(event, {"title": "tax"})
-
     event = attributes("filed")
-    first = redeliver().json["tasks"]
+    first = shop.publish(event, {"title": "tax"}).json["tasks"]
     stack.write("folkmoot.yaml", config([{"event": "new", "flow": "note"}, *reversed(TRIGGERS)]))
-    stack.kill("gateway")
-    assert until(redeliver).json["tasks"] == first[::-1]
+    assert stack.cli("apply").code == 0
+    assert shop.publish(event, {"title": "tax"}).json["tasks"] == first[::-1]

@@ -6,14 +6,14 @@ import contextlib
 import itertools
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
 import nats.errors
-from nats.aio.client import Client
 from nats.aio.msg import Msg
 
+from folkmoot.bus.client import Handler, QuickClient
 from folkmoot.wire.content import Json, decode, encode
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import PLATFORM
@@ -28,7 +28,7 @@ API = "$JS.API"
 ADMIN = "_admin"
 """The login that makes streams. It has no signing key, and so no voice."""
 
-_ATTEMPT_SECONDS = 3.0
+_ATTEMPT_SECONDS = 2.0
 WRONG_LAST_SEQUENCE = (10071, 10164)
 NO_MESSAGE = 10037
 
@@ -73,10 +73,11 @@ class Bus:
         self.inboxes: list[Inbox] = []
         self._url = url
         self._patience = patience
-        self._nats = Client()
+        self._nats = QuickClient()
         self._last_error = ""
         self._answers = ""
         self._waiting: dict[str, asyncio.Future[Msg | None]] = {}
+        self._sweep: asyncio.TimerHandle | None = None
         self._ids = itertools.count()
 
     @classmethod
@@ -138,7 +139,7 @@ class Bus:
         if not self._nats.is_connected:
             raise self._unreachable()
         self._answers = self._nats.new_inbox()
-        await self.subscribe(f"{self._answers}.*", self._on_answer)
+        await self.subscribe(f"{self._answers}.*", self._on_answer, quick=True)
 
     @property
     def server_version(self) -> tuple[int, int, int]:
@@ -148,7 +149,10 @@ class Bus:
     def new_inbox(self) -> str:
         return self._nats.new_inbox()
 
-    async def subscribe(self, subject: str, on: Callable[[Msg], Awaitable[None]]) -> Subscription:
+    async def subscribe(self, subject: str, on: Handler, *, quick: bool = False) -> Subscription:
+        """`quick` promises that `on` neither waits nor raises, and needs no message's headers."""
+        if quick:
+            return await self._nats.subscribe_quickly(subject, on)
         return await self._nats.subscribe(subject, cb=on)
 
     async def publish(self, subject: str, data: bytes, reply: str = "") -> None:
@@ -222,20 +226,29 @@ class Bus:
                 reply = f"{self._answers}.{next(self._ids)}"
                 waiting: asyncio.Future[Msg | None] = loop.create_future()
                 self._waiting[reply] = waiting
-                timer = loop.call_later(_ATTEMPT_SECONDS, _settle, waiting, None)
+                self._sweep = self._sweep or loop.call_later(_ATTEMPT_SECONDS, self._time_out, ())
                 try:
                     await self._nats.publish(subject, data, reply, headers)
                     answer = await waiting
                 except nats.errors.MaxPayloadError:
                     raise too_large(data) from None
                 finally:
-                    timer.cancel()
                     del self._waiting[reply]
                 if answer and (answer.headers or {}).get("Status") != "503":
                     return answer
             if time.monotonic() > give_up or self._nats.is_closed:
                 raise self._unreachable()
             await asyncio.sleep(0.1)
+
+    def _time_out(self, overdue: Iterable[str]) -> None:
+        """End the attempts that were already waiting at the last look. One timer serves all."""
+        for reply in overdue:
+            if waiting := self._waiting.get(reply):
+                _settle(waiting, None)
+        self._sweep = None
+        if self._waiting:
+            later = asyncio.get_running_loop().call_later
+            self._sweep = later(_ATTEMPT_SECONDS, self._time_out, list(self._waiting))
 
     async def _on_answer(self, answer: Msg) -> None:
         if waiting := self._waiting.get(answer.subject):

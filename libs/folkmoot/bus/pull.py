@@ -52,7 +52,7 @@ class Pull:
             self._check()
 
         inbox = self._bus.new_inbox()
-        subscription = await self._bus.subscribe(inbox, receive)
+        subscription = await self._bus.subscribe(inbox, receive, quick=True)
         try:
             while True:
                 await self._lease(inbox)
@@ -190,7 +190,7 @@ async def follow(bus: Bus, stream: str, after: int) -> AsyncIterator[list[Stored
         try:
             count, whole = 0, True
             while whole and bus.reconnects == reconnects and not pulling.done():
-                await bus.pause(0.1)
+                await bus.pause(0.2)
                 taken, arrived[:] = arrived[:], []
                 batch = []
                 for message in taken:

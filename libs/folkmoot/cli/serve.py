@@ -60,7 +60,7 @@ def serve(project: Project, name: str, applied: Path | None = None) -> None:
     def ready() -> None:
         # What start-up made lives for ever, and is not worth the collector's time.
         gc.freeze()
-        gc.set_threshold(5000)
+        gc.set_threshold(20_000)
         log.info("%s is ready", name)
         readiness.report()
 

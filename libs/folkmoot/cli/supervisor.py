@@ -7,7 +7,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -75,7 +74,7 @@ class Child:
         """Restart it whenever it ends, unless it was never ready."""
         pause = 0.0
         while True:
-            began, failure = time.monotonic(), None
+            failure = None
             try:
                 await self._start(changed)
             except FolkmootError as error:
@@ -87,10 +86,9 @@ class Child:
             if not self.ready.is_set():
                 return self._never_ready(failure, how)
             say(f"{self.name} {how}; restarting it. Its log is {self.log}")
-            self.state = "restarting"
+            had_worked, self.state = self.state == "running", "restarting"
             changed()
-            steady = time.monotonic() - began > _LONGEST_PAUSE
-            pause = 0.1 if steady else min(2 * pause + 0.1, _LONGEST_PAUSE)
+            pause = 0.3 if had_worked else min(2 * pause + 0.1, _LONGEST_PAUSE)
             await asyncio.sleep(pause)
 
     async def _start(self, changed: Callable[[], None]) -> None:

@@ -22,6 +22,7 @@ from folkmoot.host.journal import read_back
 from folkmoot.host.member import Member
 from folkmoot.host.task import Progress, Task, ended_by, pending
 from folkmoot.host.waits import find_waits, state_by
+from folkmoot.identity.signing import id_of
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.conversation import journal_key
 from folkmoot.protocols.fipa import FIPA_REQUEST
@@ -29,7 +30,7 @@ from folkmoot.protocols.offers import FLOW
 from folkmoot.protocols.roster import Roster
 from folkmoot.v1.envelope_pb2 import REQUEST, Envelope, Signed
 from folkmoot.wire import subjects
-from folkmoot.wire.content import Json, pack
+from folkmoot.wire.content import Json, decode, pack
 from folkmoot.wire.envelope import Draft, Message
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -203,12 +204,14 @@ class Caller:
             labels=origin.labels,
         )
         # Shielded, so that an interrupted caller does not leave a task claimed and unsent.
-        sending = asyncio.create_task(self._claim_and_send(Draft(envelope, content)))
+        sending = asyncio.create_task(
+            self._claim_and_send(Draft(envelope, content), decode(content))
+        )
         self._sending.add(sending)
         sending.add_done_callback(self._sending.discard)
         return await asyncio.shield(sending)
 
-    async def _claim_and_send(self, draft: Draft) -> tuple[Message, bool]:
+    async def _claim_and_send(self, draft: Draft, input: Json) -> tuple[Message, bool]:
         signed, task = self.member.sign(draft), draft.envelope.task
         try:
             await self.member.bus.store(subjects.task(task), signed.SerializeToString(), after=0)
@@ -223,7 +226,7 @@ class Caller:
             await self._resend_if_queued(first)
             return first, False
         await self.member.send(signed)
-        return await self.member.message(signed), True
+        return Message(id_of(signed), draft.envelope, input, subjects.PLATFORM_OWNER, signed), True
 
     async def _resend_if_queued(self, opening: Message) -> None:
         """Whoever claimed the task may have died before sending it."""

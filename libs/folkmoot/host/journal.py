@@ -86,8 +86,7 @@ class Journal:
         """The delivery that brought the order, and must see it carried out."""
         self.ended = asyncio.Event()
         self.on_ending: Callable[[], object] | None = None
-        self.grew = asyncio.Event()
-        """Set, and replaced, at each new page."""
+        self._grew: asyncio.Event | None = None
         self.size = 0
         self._member = member
         self._key = key
@@ -97,6 +96,12 @@ class Journal:
         self._by_input: dict[Hashable, Page] = {}
         self._reminder = NEVER
         self._lock = asyncio.Lock()
+
+    @property
+    def grew(self) -> asyncio.Event:
+        """Set at the next new page."""
+        self._grew = self._grew or asyncio.Event()
+        return self._grew
 
     def recall(self, call: Call) -> Page | None:
         return self._by_input.get(call_name(call))
@@ -219,8 +224,9 @@ class Journal:
                 stop()
         heard = page.turn.input.signed if isinstance(page.turn.input, Message) else Signed()
         self.size += _PAGE_BYTES + sum(len(each.content) for each in (heard, *page.outputs))
-        self.grew.set()
-        self.grew = asyncio.Event()
+        if self._grew:
+            self._grew.set()
+            self._grew = None
         return page
 
 

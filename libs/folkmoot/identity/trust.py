@@ -60,7 +60,8 @@ class Trust:
             raise FolkmootError(Code.TOO_LARGE, f"the envelope is {len(signed.body):,} bytes")
         envelope = parse(Envelope, signed.body)
         speaker = self._speaker(envelope, signed)
-        _check_echoed(envelope)
+        if len(signed.body) > MAX_NAME:  # A shorter one has no room for a long name.
+            _check_echoed(envelope)
         return Message(id_of(signed), envelope, unpack(signed.content), speaker.owner, signed)
 
     def entry(self, signed: Signed) -> Entry:
@@ -102,8 +103,8 @@ def parse(kind: type[P], data: bytes) -> P:
 def _check_echoed(envelope: Envelope) -> None:
     """Answers repeat these fields, so a long one could make an honest agent's unreadable."""
     names = (envelope.task, envelope.conversation, envelope.protocol, envelope.skill, envelope.step)
-    ids = envelope.trace_id, envelope.span_id
-    if max(map(len, (*names, *envelope.labels.values()))) > MAX_NAME or max(map(len, ids)) > 16:
+    echoed = (*names, *envelope.labels.values(), envelope.trace_id, envelope.span_id)
+    if max(map(len, echoed)) > MAX_NAME:
         raise FolkmootError(Code.TOO_LARGE, f"a name in the envelope is over {MAX_NAME} characters")
 
 

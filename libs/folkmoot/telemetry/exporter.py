@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, TracesData
 
-from folkmoot.telemetry.spans import attributes
+from folkmoot.telemetry.spans import describe
 from folkmoot.wire.errors import FolkmootError
 
 log = logging.getLogger(__name__)
@@ -19,9 +19,8 @@ class Exporter:
         self, service: str, send: Callable[[bytes], Awaitable[object]], seconds: float
     ) -> None:
         self._seconds = seconds
-        self._resource = Resource(
-            attributes=attributes({"service.name": service, "process.pid": os.getpid()})
-        )
+        self._resource = Resource()
+        describe(self._resource, {"service.name": service, "process.pid": os.getpid()})
         self._send = send
         self._batch: list[Span] = []
         self._begun = asyncio.Event()

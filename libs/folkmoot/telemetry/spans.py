@@ -4,7 +4,9 @@ They are made from journal entries, not from timers around code, so any replica 
 span again after a crash. Attribute names follow the GenAI and messaging conventions.
 """
 
-from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
+from functools import lru_cache
+
+from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from folkmoot.protocols.job import span_id
@@ -17,59 +19,66 @@ _NANOSECONDS = 1_000_000
 
 
 def job_span(opening: Envelope, first: Entry, last: Entry) -> Span:
-    return Span(
-        trace_id=opening.trace_id,
-        span_id=span_id(first.sender, first.journal),
-        parent_span_id=opening.span_id,
-        name=f"{opening.skill} {first.sender}",
-        kind=Span.SPAN_KIND_CONSUMER,
-        start_time_unix_nano=first.at * _NANOSECONDS,
-        end_time_unix_nano=last.at * _NANOSECONDS,
-        status=Status(code=Status.STATUS_CODE_ERROR) if last.ending == Ending.FAILED else None,
-        attributes=attributes(
-            {
-                "gen_ai.operation.name": "invoke_agent",
-                "gen_ai.agent.name": first.sender,
-                "messaging.system": "nats",
-                "messaging.message.conversation_id": opening.conversation,
-                "folkmoot.task": opening.task,
-                "folkmoot.step": opening.step,
-                "folkmoot.protocol": opening.protocol,
-            }
-        ),
-    )
+    span = Span.FromString(_job_template(first.sender, opening.skill, opening.protocol))
+    span.trace_id = opening.trace_id
+    span.span_id = span_id(first.sender, first.journal)
+    span.parent_span_id = opening.span_id
+    span.start_time_unix_nano = first.at * _NANOSECONDS
+    span.end_time_unix_nano = last.at * _NANOSECONDS
+    if last.ending == Ending.FAILED:
+        span.status.code = Status.STATUS_CODE_ERROR
+    described: dict[str, str | int] = {
+        "folkmoot.task": opening.task,
+        "folkmoot.step": opening.step,
+        "messaging.message.conversation_id": opening.conversation,
+    }
+    describe(span, described)
+    return span
+
+
+@lru_cache(maxsize=256)
+def _job_template(agent: str, skill: str, protocol: str) -> bytes:
+    """What many spans share. Parsing it is several times quicker than building it."""
+    span = Span(name=f"{skill} {agent}", kind=Span.SPAN_KIND_CONSUMER)
+    described: dict[str, str | int] = {
+        "gen_ai.operation.name": "invoke_agent",
+        "gen_ai.agent.name": agent,
+        "messaging.system": "nats",
+        "folkmoot.protocol": protocol,
+    }
+    describe(span, described)
+    return span.SerializeToString()
 
 
 def call_span(opening: Envelope, entry: Entry) -> Span:
     job, call = span_id(entry.sender, entry.journal), entry.call
-    name = f"execute_tool {call.name}"
+    operation, what, kind = "execute_tool", call.name, Span.SPAN_KIND_INTERNAL
     described: dict[str, str | int] = {"gen_ai.tool.name": call.name}
     if call.kind == "model":
-        name = f"chat {call.model}"
+        operation, what, kind = "chat", call.model, Span.SPAN_KIND_CLIENT
         described = {
             "gen_ai.response.model": call.model,
             "gen_ai.usage.input_tokens": min(call.input_tokens, NEVER),
             "gen_ai.usage.output_tokens": min(call.output_tokens, NEVER),
         }
-    operation = name.partition(" ")[0]
-    return Span(
+    span = Span(
         trace_id=opening.trace_id,
         span_id=digest(job, entry.index.to_bytes(4))[:8],
         parent_span_id=job,
-        name=name,
-        kind=Span.SPAN_KIND_CLIENT if call.kind == "model" else Span.SPAN_KIND_INTERNAL,
+        name=f"{operation} {what}",
+        kind=kind,
         start_time_unix_nano=call.started_at * _NANOSECONDS,
         end_time_unix_nano=entry.at * _NANOSECONDS,
-        attributes=attributes(
-            {"gen_ai.operation.name": operation, "folkmoot.task": opening.task, **described}
-        ),
     )
+    describe(span, {"folkmoot.task": opening.task, "gen_ai.operation.name": operation, **described})
+    return span
 
 
-def attributes(values: dict[str, str | int]) -> list[KeyValue]:
-    return [
-        KeyValue(
-            key=k, value=AnyValue(string_value=v) if isinstance(v, str) else AnyValue(int_value=v)
-        )
-        for k, v in values.items()
-    ]
+def describe(thing: Span | Resource, attributes: dict[str, str | int]) -> None:
+    for key, value in attributes.items():
+        attribute = thing.attributes.add()
+        attribute.key = key
+        if isinstance(value, str):
+            attribute.value.string_value = value
+        else:
+            attribute.value.int_value = value

@@ -8,6 +8,7 @@ from typing import Any
 from nats.aio.msg import Msg
 
 from folkmoot.bus.access import MAX_PAYLOAD
+from folkmoot.bus.client import Handler
 from folkmoot.bus.connection import API, Bus, Subscription, too_large
 from folkmoot.testing.broker import Broker
 from folkmoot.wire.content import encode
@@ -36,7 +37,7 @@ class Link(Bus):
         while self._subscriptions:
             self._subscriptions.pop().end()
 
-    async def subscribe(self, subject: str, on: Callable[[Msg], Awaitable[None]]) -> Subscription:
+    async def subscribe(self, subject: str, on: Handler, *, quick: bool = False) -> Subscription:
         await self._cross()
         subscription = _Subscription(self._broker, subject, on, self._message)
         self._subscriptions.append(subscription)

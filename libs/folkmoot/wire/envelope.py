@@ -29,7 +29,7 @@ class Draft:
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """A message whose signature and content have been checked. Only `Trust` makes these."""
+    """A message whose signature and content have been checked, by `Trust`, or made here."""
 
     id: bytes
     envelope: Envelope
