@@ -1,0 +1,40 @@
+"""nats-py's client, with a shorter way in for the messages that it gets most of."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeAlias
+
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+
+Handler: TypeAlias = Callable[[Msg], Awaitable[None]]
+
+_STATUS = b"NATS/1.0 "
+
+
+class QuickClient(Client):
+    """Deliveries and acknowledgements skip the parsing of headers, and a queue with its task.
+
+    If the library ever stops calling `_process_msg`, they arrive the usual way, only slower.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._quick: dict[int, Handler] = {}
+
+    async def subscribe_quickly(self, subject: str, on: Handler) -> Subscription:
+        """`on` runs in the reading loop, so it must neither wait nor raise."""
+        subscription = await self.subscribe(subject, cb=on)
+        self._quick = {id: each for id, each in self._quick.items() if id in self._subs}
+        self._quick[subscription._id] = on
+        return subscription
+
+    async def _process_msg(
+        self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes
+    ) -> None:
+        on = self._quick.get(sid)
+        is_status = not reply and headers and headers.startswith(_STATUS)
+        if on and sid in self._subs and not is_status:
+            await on(Msg(self, subject.decode(errors="replace"), reply.decode(), data))
+        else:
+            await super()._process_msg(sid, subject, reply, data, headers)
