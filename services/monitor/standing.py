@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from folkmoot.bus.connection import Stored
 from folkmoot.host.member import Member
 from folkmoot.identity.trust import parse
+from folkmoot.protocols.conversation import CONTROL
 from folkmoot.protocols.roster import Roster
 from folkmoot.v1.envelope_pb2 import (
     ACCEPT_PROPOSAL,
@@ -85,6 +86,7 @@ def _is_order(envelope: Envelope) -> bool:
     return (
         envelope.performative in _ORDERS
         and not envelope.reply
+        and envelope.protocol != CONTROL
         and envelope.sender in PLATFORM
         and DELEGATED not in envelope.labels
         and envelope.recipient not in PLATFORM

@@ -94,6 +94,7 @@ class Skills:
             except Rejected as rejected:
                 if not skill.takes_context or len(work.feedback) + 1 >= ANSWERS:
                     raise
+                work.calls.start_over("emit")  # Another try must not tell the same news twice.
                 again = Call(kind="retry", occurrence=len(work.feedback))
                 again.started_at = work.calls.member.now()
                 work.feedback.append((await work.calls.record(again, rejected.reason)).result)

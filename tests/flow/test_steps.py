@@ -58,6 +58,35 @@ def test_need_says_how_many_must_succeed(need, items, result):
     assert moot.now == 1000  # Nobody waited for the one that hangs.
 
 
+def test_a_skipped_branch_does_not_meet_a_need():
+    skipped = {"value": "skipped", "if": False}
+    assert outcome({"parallel": [skipped, {"ask": "double"}], "need": "any"}, input=2) == [4]
+    assert outcome({"parallel": [skipped], "need": "any"}) == "no_choice"
+
+
+def test_what_a_cancelled_branch_was_handed_is_not_spent_again_above():
+    race = {"race": {"steps": {"parallel": [HANG, {"value": 1}], "need": "any"}}}
+    moot = assembly({"loop": {"ask": "race"}, "max": 5}, others=race, budget={"tokens": 1000})
+    moot.run("f")
+    grants = [m.envelope.budget.tokens for m in moot.sent if m.envelope.ontology == "picky.input"]
+    assert grants == [500, 250, 125, 63, 31]
+
+
+@pytest.mark.parametrize("kind", ["catch", "choose"])
+def test_a_step_that_goes_silent_leaves_a_budget_for_the_one_that_stands_in(kind):
+    hang, spare = {**HANG, "timeout": "1s"}, {"ask": "double"}
+    steps = {
+        "catch": {**hang, "catch": spare},
+        "choose": {"choose": [hang, spare], "fallback": True},
+    }
+    assert outcome(steps[kind], input=2, budget={"hops": 10}) == 4
+
+
+def test_a_flow_that_never_asks_anyone_is_stopped():
+    spin = {"loop": {"loop": {"value": 1}, "max": 10_000}, "max": 10_000}
+    assert outcome(spin) == "too_large"
+
+
 def test_choose_is_a_switch():
     step = {
         "choose": [{"if": "${input < 5}", "value": "low"}, {"if": "${input < 9}", "value": "mid"}]

@@ -120,8 +120,32 @@ async def test_a_retry_repeats_no_payment_and_never_goes_to_a_rival(moot):
     task = await moot.run("persistent", "order-2")
     again = await moot.wait((await moot.retry(task.id)).id)
     assert (task.state, again.state, again.id) == ("failed", "failed", f"{task.id}-retry-1")
-    assert moot.notes()[:4] == ["order-2 paid", *["order-2 tripped till"] * 3]
-    assert moot.notes().count("order-2 paid") == 1
+    paid, *tripped = moot.notes()
+    assert (paid, len(tripped), len(set(tripped))) == ("order-2 paid", 6, 1)
+
+
+async def test_a_key_cannot_stand_for_two_effects(moot):
+    await moot.run("pay", "order-3")
+    assert (await moot.run("checked", "order-3")).error.code == "conflict"
+
+
+async def test_each_of_several_doubts_can_be_named_and_an_empty_check_settles_none(moot):
+    id = (await moot.submit("batch", ["x", "y"])).id
+    async with asyncio.timeout(20):
+        while len((await moot.get(id)).waits) < 2:
+            await asyncio.sleep(0.01)
+    for key in "yx":
+        await moot.settle(id, happened=True, result=key * 2, step=f"send[{key}]")
+    assert (await moot.wait(id)).output == ["xx", "yy"]
+
+
+async def test_an_approval_that_an_event_leads_to_outlives_the_task(moot):
+    id = (await moot.run("petition", "granted")).id
+    async with asyncio.timeout(20):
+        while not (await moot.get(id)).waits:
+            await asyncio.sleep(0.01)
+    await moot.approve(id, by="ana")
+    await until(lambda: moot.notes() == ["granted"])
 
 
 @pytest.mark.parametrize(
@@ -133,7 +157,7 @@ async def test_an_effect_in_doubt_outlasts_its_timeout_until_a_person_settles_it
     key = f"doubt-{happened}"
     await moot.submit("hurried", key, id=key)
     (wait,) = (await once(moot, key, "in_doubt")).waits
-    assert (wait.kind, wait.step, wait.about["key"]) == ("doubt", "hurried/1/send", key)
+    assert (wait.kind, wait.step, wait.about["key"]) == ("doubt", f"hurried/1/send[{key}]", key)
     assert (await moot.wait(key, timeout=1.2)).state == "in_doubt"
 
     await moot.settle(key, happened=happened, result="first receipt")
@@ -183,10 +207,13 @@ async def test_a_no_ends_the_flow(moot):
     assert (moot.notes(), (await refused(moot.approve(id, by="ana"))).code) == ([], "conflict")
 
 
-async def test_a_paused_task_starts_no_step_until_it_is_resumed(moot):
-    id = (await moot.submit("two_steps", "went on")).id
+async def test_a_paused_task_starts_no_step_even_in_a_flow_below_until_it_is_resumed(moot):
+    id = (await moot.submit("around", "went on")).id
     await once(moot, id, "waiting")
     assert (await moot.pause(id)).state == "parked"
+    async with asyncio.timeout(20):
+        while [wait.kind for wait in (await moot.get(id)).waits].count("resume") < 2:
+            await asyncio.sleep(0.01)
     await moot.approve(id, by="ana")
     assert ((await moot.wait(id, timeout=0.2)).state, moot.notes()) == ("parked", [])
     await moot.resume(id)

@@ -84,7 +84,7 @@ async def _tell_waits(caller: Caller, id: str) -> None:
 
 async def show_task(project: Project, id: str, *, json: bool) -> None:
     async with operator(project) as caller:
-        describe(await caller.inspect(await caller.opening(id)), json=json)
+        describe(await caller.inspect(await caller.opening(id), behind=True), json=json)
 
 
 def describe(task: Task, *, json: bool) -> None:
@@ -108,7 +108,7 @@ def _waiting(task: str, wait: Wait) -> str:
         case "approval":
             return f"at {wait.step}, for {who} to approve {compact(wait.about, 100)}{until}"
         case "doubt":
-            how = f"folkmoot settle {shlex.quote(task)} --happened, or --not-happened"
+            how = f"folkmoot settle {shlex.quote(task)} --happened --result JSON, or --not-happened"
             return f"at {wait.step}, to be told if {wait.about['key']} happened: {how}"
         case "time":
             return f"at {wait.step},{until}"

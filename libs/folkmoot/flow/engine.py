@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 from folkmoot.flow.expressions import render
 from folkmoot.flow.fields import Duration, Name, Section
 from folkmoot.flow.schema import Schema, require
-from folkmoot.flow.steps.step import Scope, Steps, in_order
+from folkmoot.flow.steps.step import Scope, Steps, in_order, sparing
 from folkmoot.protocols.budget import MICROS, Allowance
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.perform import BROADCAST
@@ -83,7 +83,8 @@ async def conduct(job: Job) -> Json:
 
 
 async def _main(name: str, flow: Flow, scope: Scope) -> Json:
-    output = await in_order(flow.steps, scope)
+    steps = partial(in_order, flow.steps)
+    output = await (sparing(scope, 4, steps) if flow.finally_ else steps(scope))
     if "return_" in flow.model_fields_set:
         output = render(flow.return_, scope.variables)
     require(output, flow.output, Code.INVALID_OUTPUT, f"the output of {name}")

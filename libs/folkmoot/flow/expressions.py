@@ -51,7 +51,9 @@ class Expression:
         except KeyError as error:
             raise self._error(f"has no field {error}", "Guard it with has().") from None
         except Exception as error:
-            raise self._error(f"failed: {str(error).partition('. ')[0]}") from None
+            mixed = "CEL does not mix types, even 2 and 1.5: use double(x), int(x) or string(x)."
+            remedy = mixed if isinstance(error, TypeError) else ""
+            raise self._error(f"failed: {str(error).partition('. ')[0]}", remedy) from None
         if isinstance(value, float) and not math.isfinite(value):
             raise self._error("gave no finite number")
         try:

@@ -122,11 +122,18 @@ class Caller:
             passing.cancel()
             await subscription.unsubscribe()
 
-    async def inspect(self, opening: Message) -> Task:
-        """A task as it stands, with what it waits for."""
-        if (task := await self.state_of(opening)).state != "running":
+    async def inspect(self, opening: Message, *, behind: bool = False) -> Task:
+        """A task as it stands, with what it waits for.
+
+        With `behind`, also what its events and tidying up ask of people, even after its end.
+        """
+        task = await self.state_of(opening)
+        if task.state != "running" and not (behind and task.ended):
             return task
-        waits = [each.wait for each in await find_waits(self.member, opening)]
+        found = await find_waits(self.member, opening, behind=behind)
+        if task.ended:
+            return replace(task, waits=tuple(each.wait for each in found if each.questions))
+        waits = [each.wait for each in found]
         return replace(task, state=state_by(waits), waits=tuple(waits))
 
     async def opening(self, task: str) -> Message:

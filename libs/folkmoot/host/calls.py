@@ -14,6 +14,7 @@ from folkmoot.protocols.machine import Returned, call_name
 from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, digest, encode
 from folkmoot.wire.envelope import Message
+from folkmoot.wire.errors import Code, FolkmootError
 
 T = TypeVar("T")
 
@@ -85,12 +86,23 @@ class Calls:
             grew = self._journal.grew
             if call_name(call) in (outcomes := await self._journal.outcomes()):
                 return outcomes[call_name(call)]
+            self._raise_if_ended()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(pause):
                     await grew.wait()
                 continue
             await self._journal.refresh()  # The answer may have gone to another replica.
             pause = min(2 * pause, _LAST_LOOK_SECONDS)
+
+    def start_over(self, kind: str) -> None:
+        """Let the next calls of this kind find those that are recorded, as after a crash."""
+        self._made = Counter({made: n for made, n in self._made.items() if made[0] != kind})
+
+    def _raise_if_ended(self) -> None:
+        if self._journal.ended.is_set():
+            raise FolkmootError(
+                Code.CANCELLED, "the job has been cancelled, and can ask for no more"
+            )
 
     async def unless_stopping(self) -> None:
         """Begin nothing in a process that is stopping. The next one will take the order up."""

@@ -10,8 +10,8 @@ from folkmoot.host.journal import Page, read_back
 from folkmoot.host.task import Task
 from folkmoot.host.waits import Found, find_waits
 from folkmoot.identity.signing import Signer, id_of
-from folkmoot.protocols.conversation import CONTROL, journal_key
-from folkmoot.v1.envelope_pb2 import CANCEL, INFORM, REQUEST, Envelope, Signed
+from folkmoot.protocols.conversation import control, journal_key
+from folkmoot.v1.envelope_pb2 import CANCEL, INFORM, Envelope, Signed
 from folkmoot.wire.content import Json, pack
 from folkmoot.wire.envelope import CALLER, UNTRUSTED, Message
 from folkmoot.wire.errors import Code, FolkmootError
@@ -30,15 +30,7 @@ class Steering:
         """Cancel, pause or resume."""
         opening = await self._under_way(task)
         envelope = self._answering(opening)
-        envelope.MergeFrom(
-            Envelope(
-                recipient=opening.envelope.recipient,
-                conversation=f"{journal_key(opening.envelope)}.0",
-                protocol=CONTROL,
-                performative=REQUEST,
-                ontology=word,
-            )
-        )
+        envelope.MergeFrom(control(word, opening.envelope.recipient, journal_key(opening.envelope)))
         await self._deliver(envelope, self._member.signer.sign(envelope, pack(None)))
         return await self._caller.inspect(opening)
 
@@ -46,8 +38,9 @@ class Steering:
         self, task: str, kind: str, step: str | None, by: str | None, said: Json
     ) -> Task:
         """Sign the answer to an approval or a doubt."""
-        opening = await self._under_way(task)
-        found = [each for each in await find_waits(self._member, opening) if each.wait.kind == kind]
+        opening = await self._caller.opening(task)
+        waits = await find_waits(self._member, opening, behind=True)
+        found = [each for each in waits if each.wait.kind == kind]
         question = _for(by, _the_one(found, task, kind, step))
         asked = question.envelope
         envelope = self._answering(question)

@@ -20,8 +20,11 @@ class Found:
     """To people: one for each who may answer."""
 
 
-async def find_waits(member: Member, request: Message) -> list[Found]:
-    """Of the job that a request began, and of the jobs below it."""
+async def find_waits(member: Member, request: Message, *, behind: bool = False) -> list[Found]:
+    """Of the job that a request began, and of the jobs below it.
+
+    With `behind`, also the questions to people in work that those jobs no longer wait for.
+    """
     asked = request.envelope
     pages = [page async for page in read_back(member, asked.recipient, journal_key(asked))][::-1]
     working = [Found(Wait("agent", asked.step or asked.skill, (asked.recipient,), asked.skill))]
@@ -45,9 +48,15 @@ async def find_waits(member: Member, request: Message) -> list[Found]:
         else:
             delegated.append(await member.message(sent[each.id]))
     found += map(_question, questions.values())
-    for below in await asyncio.gather(*(find_waits(member, each) for each in delegated)):
+    for below in await asyncio.gather(
+        *(find_waits(member, each, behind=behind) for each in delegated)
+    ):
         found += below
-    return found or working
+    found = found or working
+    for each in job.left_behind() if behind else ():
+        below = await find_waits(member, await member.message(sent[each.id]), behind=True)
+        found += [question for question in below if question.questions]
+    return found
 
 
 def state_by(waits: list[Wait]) -> str:
@@ -62,7 +71,7 @@ def state_by(waits: list[Wait]) -> str:
 def _question(questions: list[Message]) -> Found:
     first, people = questions[0], tuple(question.envelope.recipient for question in questions)
     if first.envelope.skill == DOUBT:
-        step = f"{first.envelope.step}/{first.value['step']}".lstrip("/")
+        step = f"{first.envelope.step}/{first.value['step']}[{first.value['key']}]".lstrip("/")
         wait = Wait("doubt", step, people, {"agent": first.envelope.sender, **first.value})
     else:
         wait = Wait(

@@ -30,6 +30,10 @@ class Cost:
         spent, limits = answer.envelope.spent, {f.name: n for f, n in grant.ListFields()}
         return cls(*(min(getattr(spent, each), limits.get(each, NEVER)) for each in _RESOURCES))
 
+    @classmethod
+    def forfeited(cls, grant: Budget | None) -> "Cost":
+        return cls() if grant is None else cls(grant.tokens, grant.micros, grant.hops)
+
     def add(self, more: "Cost") -> None:
         for resource in _RESOURCES:
             setattr(self, resource, min(getattr(self, resource) + getattr(more, resource), NEVER))

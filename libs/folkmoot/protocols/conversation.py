@@ -16,14 +16,22 @@ from folkmoot.protocols.fipa import (
     Stage,
 )
 from folkmoot.protocols.machine import OutOfTurn
-from folkmoot.v1.envelope_pb2 import NOT_UNDERSTOOD, Budget, Envelope, Performative
+from folkmoot.v1.envelope_pb2 import (
+    FAILURE,
+    INFORM,
+    NOT_UNDERSTOOD,
+    REFUSE,
+    Budget,
+    Envelope,
+    Performative,
+)
 from folkmoot.wire.content import pack, token
 from folkmoot.wire.envelope import Draft, Message, act, error_as_json
 from folkmoot.wire.errors import FolkmootError
 
 ERROR = "folkmoot.error"
 CONTROL = "folkmoot-control"
-"""An operator's word to a job that it is no party to. The ontology says which."""
+"""A word to a job from an operator, or passed on by the job above it. The ontology says which."""
 CANCEL_JOB, PAUSE_JOB, RESUME_JOB = "folkmoot.cancel", "folkmoot.pause", "folkmoot.resume"
 
 _MOST_MOVES = 6
@@ -56,6 +64,10 @@ class Conversation:
     grant: Budget | None = None
     """What the peer was handed, once it has been."""
     heard: int = 0
+    finished: bool = False
+    """The participant has said its last word, perhaps after a cancel, and left no work going."""
+    steerable: bool = False
+    """The peer's job may have steps of its own to pause."""
 
     @classmethod
     def opened_by(cls, envelope: Envelope) -> "Conversation":
@@ -104,6 +116,8 @@ class Conversation:
             raise OutOfTurn("the conversation has gone on longer than its protocol can")
         self._move(PARTICIPANT if envelope.reply else INITIATOR, envelope.performative)
         self.heard += 1
+        if envelope.reply and envelope.performative in (INFORM, FAILURE, REFUSE):
+            self.finished = not envelope.spent.left_work
 
     def charge(self, answer: Message) -> Cost:
         """What the peer says that it spent, but no more than it was handed."""
@@ -117,6 +131,17 @@ class Conversation:
                 f"when a {self.protocol.name} {self.stage.value}"
             )
         self.stage = stage
+
+
+def control(word: str, recipient: str, key: str) -> Envelope:
+    """Addresses a word to the job with that key."""
+    return Envelope(
+        recipient=recipient,
+        conversation=f"{key}.0",
+        protocol=CONTROL,
+        performative=Performative.REQUEST,
+        ontology=word,
+    )
 
 
 def not_understood(message: Message, reason: FolkmootError, now: int) -> Draft:

@@ -7,10 +7,10 @@ from folkmoot.protocols.budget import Allowance
 from folkmoot.protocols.conversation import Conversation
 from folkmoot.protocols.fipa import FIPA_CONTRACT_NET, FIPA_REQUEST, PROPOSED
 from folkmoot.protocols.job import Job
-from folkmoot.protocols.offers import Offer, offers
+from folkmoot.protocols.offers import EFFECT, Offer, offers
 from folkmoot.protocols.watch import Watch
 from folkmoot.v1.envelope_pb2 import ACCEPT_PROPOSAL, CFP, INFORM, PROPOSE, REQUEST
-from folkmoot.wire.content import Json
+from folkmoot.wire.content import Json, digest, encode, token
 from folkmoot.wire.envelope import NEVER, Message
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -31,7 +31,7 @@ class Errand:
 
 async def delegate(job: Job, errand: Errand, only: str = "") -> Json:
     """Try the agents that offer the skill, best first, until one answers."""
-    only = job.bound.get(errand.step, only)
+    only = only or _sole_agent(offers(job, errand.skill), errand.input)
     tried: set[str] = set()
     failure: FolkmootError | None = None
     while True:
@@ -45,7 +45,6 @@ async def delegate(job: Job, errand: Errand, only: str = "") -> Json:
         winner = rivals.pop(conversation.peer)
         tried.add(winner.agent)
         if winner.keeps_own_time:
-            job.bound[errand.step] = winner.agent
             return await _entrust(job, errand, conversation, set(), patient=True)
         try:
             return await _entrust(job, errand, conversation, set(rivals))
@@ -59,6 +58,15 @@ async def request(job: Job, errand: Errand, agent: str, *, patient: bool = False
     """Ask one of the platform's own agents, which has no rivals."""
     conversation = _begin(job, errand, agent, bidding=False)
     return await _entrust(job, errand, conversation, set(), patient=patient)
+
+
+def _sole_agent(offered: list[Offer], input: Json) -> str:
+    """Agents cannot see each other's effects, so one input always goes to the same one, whichever
+    task or retry brings it. There is no bidding, as a failure would move the award."""
+    if all(offer.kind != EFFECT for offer in offered):
+        return ""
+    seed = digest(encode(input)).hex()
+    return max(offered, key=lambda o: (token(seed, o.owner), token(seed, o.agent))).agent
 
 
 def _begin(job: Job, errand: Errand, agent: str, *, bidding: bool) -> Conversation:
@@ -123,6 +131,7 @@ async def _entrust(
     watch = Watch(job, errand.skill, errand.timeout, errand.allowance.deadline)
     share = errand.allowance.share(2 if rivals else 1).until(watch.deadline)
     award = ACCEPT_PROPOSAL if conversation.protocol is FIPA_CONTRACT_NET else REQUEST
+    conversation.steerable = patient
     try:
         job.say(conversation, award, f"{errand.skill}.input", errand.input, share)
         answer = await (job.hear(NEVER) if patient else watch.hear([conversation.peer], rivals))

@@ -14,6 +14,7 @@ from folkmoot.protocols.conversation import (
     PAUSE_JOB,
     RESUME_JOB,
     Conversation,
+    control,
 )
 from folkmoot.protocols.fibers import Fiber, Fibers, Script
 from folkmoot.protocols.fipa import ASKED, CANCELLED, CLOSED, INITIATOR, PROPOSED, Protocol
@@ -30,7 +31,7 @@ from folkmoot.v1.envelope_pb2 import (
     Performative,
 )
 from folkmoot.v1.journal_pb2 import Ending
-from folkmoot.wire.content import Json, digest, pack
+from folkmoot.wire.content import Json, digest, pack, token
 from folkmoot.wire.envelope import (
     CALLER,
     DELEGATED,
@@ -47,6 +48,7 @@ from folkmoot.wire.subjects import CALLERS, COORDINATOR, GATEWAY, NEGOTIATOR, PL
 MAX_STEP_BYTES = 6 * 1024 * 1024
 """What one step may send in all, as its journal entry holds every output."""
 _ENVELOPE_BYTES = 1024
+MAX_STEPS_AT_ONCE = 20_000
 
 _REFUSALS = (Code.INVALID_INPUT, Code.UNKNOWN_NAME, Code.FORBIDDEN)
 
@@ -72,8 +74,9 @@ class Job:
         self.outcomes: dict[str, Json] = {}
         self.paused = False
         self.spent = Cost()
-        self.bound: dict[str, str] = {}
-        """By step, the agent that may have begun an effect, and so must get any further try."""
+        self._agent = agent
+        self._cancels = 0
+        self._steps = 0
         self._guarded: list[Fiber] | None = None
         self._script = script
         self._span = span_id(agent, key)
@@ -96,6 +99,7 @@ class Job:
             raise OutOfTurn("nothing is due")
         fiber = self._admit(input) if isinstance(input, Message) else None
         self._fibers.now, self.fact, self._outputs, self._bytes = now, facts, [], 0
+        self._steps = 0
         match input:
             case Alarm():
                 self._fibers.ring()
@@ -127,7 +131,7 @@ class Job:
         if (envelope.task, envelope.trace_id) != (self.task, self.opening.envelope.trace_id):
             raise OutOfTurn("the conversation belongs to another task")
         if envelope.protocol == CONTROL:
-            if envelope.sender not in CALLERS:
+            if envelope.sender not in (*CALLERS, self.served.peer):
                 raise OutOfTurn(f"{envelope.sender} may not steer a task")
             return None
         if not envelope.reply:
@@ -149,11 +153,21 @@ class Job:
         elif word.envelope.ontology in (PAUSE_JOB, RESUME_JOB):
             self.paused = word.envelope.ontology == PAUSE_JOB
             self._fibers.release()
+            self._pass_on(word)
+
+    def _pass_on(self, word: Message) -> None:
+        for each in self.waits():
+            if isinstance(each, Conversation) and each.steerable:
+                key = token(self._agent, self.task, each.id)
+                envelope = control(word.envelope.ontology, each.peer, key)
+                self._stamp(envelope, [word.id])
+                self._outputs.append(Draft(envelope, pack(None)))
 
     def _cancel(self, word: Message) -> None:
-        self.paused = False
+        """The first spares a guarded job's tidying up. A second does not."""
+        self.paused, self._cancels = False, self._cancels + 1
         self._fibers.release()
-        for fiber in [self._root] if self._guarded is None else self._guarded:
+        for fiber in [self._root] if self._guarded is None or self._cancels > 1 else self._guarded:
             for each in fiber.descendants():
                 each.causes[word.id] = None
             self._fibers.fail(fiber, FolkmootError(Code.CANCELLED, "it was cancelled"))
@@ -164,6 +178,12 @@ class Job:
             yield from fiber.conversations.values()
             if fiber.asleep_in:
                 yield fiber
+
+    def left_behind(self) -> Iterator[Conversation]:
+        """Work that nobody waits for and that goes on: an event, or a cancelled flow's tidying."""
+        for each, fiber in self._begun.values():
+            if each.grant is not None and not each.finished and each.id not in fiber.conversations:
+                yield each
 
     async def _run(self) -> bytes:
         return pack(await self._script(self))
@@ -190,19 +210,23 @@ class Job:
     ) -> Envelope:
         envelope = conversation.say(performative)
         causes = self._relied_on[conversation.id] = list(self._fibers.current.causes)
-        envelope.task = self.task
         envelope.ontology = ontology
+        self._stamp(envelope, causes)
+        if envelope.reply:
+            envelope.spent.CopyFrom(self.spent.as_spent())
+            envelope.spent.left_work = any(self.left_behind())
+        else:
+            envelope.acting_for.extend(self.acting_for)
+        self._outputs.append(Draft(envelope, content))
+        return envelope
+
+    def _stamp(self, envelope: Envelope, causes: list[bytes]) -> None:
+        envelope.task = self.task
         envelope.causes.extend(causes)
         envelope.trace_id = self.opening.envelope.trace_id
         envelope.span_id = self._span
         envelope.sent_at = self.now
         envelope.labels.update(self._labels)
-        if envelope.reply:
-            envelope.spent.CopyFrom(self.spent.as_spent())
-        else:
-            envelope.acting_for.extend(self.acting_for)
-        self._outputs.append(Draft(envelope, content))
-        return envelope
 
     # What a script may do.
 
@@ -274,14 +298,15 @@ class Job:
         return message
 
     def leave(self, conversation: Conversation) -> None:
-        """Let a conversation outlive this job, with nobody waiting for its answer."""
+        """Stop waiting for a conversation. What it was handed counts as spent."""
         del self._fibers.current.conversations[conversation.id]
+        self.spent.add(Cost.forfeited(conversation.grant))
 
     def hang_up(self, why: str = Code.CANCELLED, but: Conversation | None = None) -> None:
         """End this branch's live conversations: reject their proposals, or cancel them."""
         live = self._fibers.current.conversations
         for conversation in [each for each in live.values() if each is not but]:
-            del live[conversation.id]
+            self.leave(conversation)
             if conversation.stage is PROPOSED:
                 self._send(conversation, REJECT_PROPOSAL, "", pack(None))
             else:
@@ -321,7 +346,12 @@ class Job:
         await self._fibers.receive(until)
         fiber.asleep_in = ""
 
-    async def unless_paused(self, purse: Purse) -> None:
+    async def next_step(self, purse: Purse) -> None:
+        """Wait out a pause. A flow that never waits would hold up every other, so it is stopped."""
+        self._steps += 1
+        if self._steps > MAX_STEPS_AT_ONCE:
+            message = f"it ran {MAX_STEPS_AT_ONCE:,} steps without asking anyone"
+            raise FolkmootError(Code.TOO_LARGE, message, "Do the computing in a skill.")
         since = self.now
         while self.paused:
             await self._fibers.hold()

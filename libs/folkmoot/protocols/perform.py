@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 from folkmoot.protocols.budget import Allowance, Purse
 from folkmoot.protocols.delegate import Errand, request
@@ -30,7 +31,7 @@ async def perform(job: Job) -> Json:
     if order is None:
         return None
 
-    job.order = order
+    job.order, numbers = order, count()
     doubts: dict[tuple[str, bytes], Callable[[], None]] = {}
     while (returned := await job.returned()).call.kind != "skill":
         step = returned.call.name, returned.call.request_digest
@@ -38,9 +39,9 @@ async def perform(job: Job) -> Json:
             doubts.pop(step)()
         match returned.call.kind:
             case "ask":
-                job.spawn(_ask(job, order, returned))
+                job.spawn(_ask(job, order, returned, _place(job, next(numbers))))
             case "emit":
-                _emit(job, order, returned)
+                _emit(job, order, returned, _place(job, next(numbers)))
             case "doubt":
                 doubts[step] = job.spawn(_doubt(job, returned))
     if "error" in returned.result:
@@ -58,10 +59,10 @@ async def _bid(job: Job) -> Message | None:
     return award if award and award.envelope.performative == ACCEPT_PROPOSAL else None
 
 
-async def _ask(job: Job, order: Message, asked: Returned) -> None:
+async def _ask(job: Job, order: Message, asked: Returned, step: str) -> None:
     """The coordinator holds the bidding, and the deadline."""
     allowance = _allowance(job, order, asked)
-    errand = Errand(asked.call.name, asked.result["input"], job.served.step, 1, NEVER, allowance)
+    errand = Errand(asked.call.name, asked.result["input"], step, 1, NEVER, allowance)
     try:
         outcome = {"output": await request(job, errand, COORDINATOR, patient=True)}
     except FolkmootError as error:
@@ -70,9 +71,9 @@ async def _ask(job: Job, order: Message, asked: Returned) -> None:
     job.outcomes[call_name(asked.call)] = {**outcome, "left": allowance.purse.left}
 
 
-def _emit(job: Job, order: Message, emitted: Returned) -> None:
+def _emit(job: Job, order: Message, emitted: Returned, step: str) -> None:
     skill = BROADCAST + emitted.call.name
-    conversation = job.begin(FIPA_REQUEST, COORDINATOR, skill, job.served.step, 1)
+    conversation = job.begin(FIPA_REQUEST, COORDINATOR, skill, step, 1)
     allowance = replace(_allowance(job, order, emitted), due=NEVER)
     job.say(conversation, REQUEST, "folkmoot.event", emitted.result["input"], allowance)
     job.leave(conversation)
@@ -84,6 +85,11 @@ async def _doubt(job: Job, doubt: Returned) -> None:
     job.spent.waited += job.now - since
     job.rely_on_branch()
     job.outcomes[call_name(doubt.call)] = answer and answer.value
+
+
+def _place(job: Job, number: int) -> str:
+    """Each of a skill's requests has its own path, so that an approval below can be named."""
+    return f"{job.served.step or job.served.skill}[{number}]"
 
 
 def _allowance(job: Job, order: Message, call: Returned) -> Allowance:

@@ -50,7 +50,7 @@ class Moot:
 
     async def get(self, id: str) -> Task:
         """A task as it stands, with what it waits for."""
-        return await self._caller.inspect(await self._caller.opening(id))
+        return await self._caller.inspect(await self._caller.opening(id), behind=True)
 
     async def wait(self, id: str, *, timeout: float | None = None) -> Task:
         """A task once it has ended, or as it stands after `timeout` seconds."""

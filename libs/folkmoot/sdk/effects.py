@@ -9,7 +9,7 @@ import contextlib
 import inspect
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -22,7 +22,7 @@ from folkmoot.protocols.once import CLAIM, DONE, RELEASE, Ledger
 from folkmoot.sdk.work import Work
 from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, decode, pack, token
-from folkmoot.wire.errors import FolkmootError
+from folkmoot.wire.errors import Code, FolkmootError
 
 log = logging.getLogger(__name__)
 
@@ -55,9 +55,7 @@ class Effects:
         cause: Callable[[], Any],
         check: Callable[[], Any] | None,
     ) -> Json:
-        with contextlib.suppress(
-            RuntimeError
-        ):  # It has just run out, and the cancel is on its way.
+        with contextlib.suppress(RuntimeError):  # It has just run out.
             work.timeout.reschedule(None)
         await work.calls.record(Call(kind=BEGUN), None)
         with self.ledgers.open(f"once-{token(key)}") as ledger:
@@ -92,7 +90,7 @@ class _Effect:
 
     async def _attempt(self, round: int, cause: Callable[[], Any]) -> Exception | None:
         """Claim the key and cause the effect, unless another gets there first."""
-        claim = {"job": self._job, "run": os.urandom(8).hex(), "key": self._key}
+        claim = {"job": self._job, "run": os.urandom(8).hex(), "step": self._step.name}
         self._effects.running.add(claim["run"])
         try:
             if await self._move(CLAIM, round, claim) == claim:
@@ -129,7 +127,11 @@ class _Effect:
         except Exception:
             log.warning("the check of %s could not tell", self._step.name, exc_info=True)
             return False
-        await self._settle(round, found is not None and found is not False, found)
+        absent = found is None or found is False
+        if not absent and isinstance(found, Sized) and len(found) == 0:
+            log.warning("the check of %s gave %r, which may mean either", self._step.name, found)
+            return False
+        await self._settle(round, not absent, found)
         return True
 
     async def _put_to_a_person(self, round: int, raised: Exception | None) -> None:
@@ -157,7 +159,14 @@ class _Effect:
 
     async def _state(self) -> Json:
         await self._ledger.refresh()
-        return await self._ledger.outcomes()
+        state = await self._ledger.outcomes()
+        if (first := state.get("claim", {}).get("step", self._step.name)) != self._step.name:
+            raise FolkmootError(
+                Code.CONFLICT,
+                f"the step {self._step.name!r} has the key {self._key!r}, which {first!r} has used",
+                'Give each effect keys of its own, such as f"refund-{order.id}".',
+            )
+        return state
 
     async def _move(self, kind: str, round: int, value: Json) -> Json:
         """What the ledger holds for that move, which is another's if it was there first."""

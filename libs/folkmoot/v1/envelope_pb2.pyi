@@ -81,16 +81,18 @@ class Budget(_message.Message):
     def __init__(self, tokens: _Optional[int] = ..., depth: _Optional[int] = ..., micros: _Optional[int] = ..., hops: _Optional[int] = ...) -> None: ...
 
 class Spent(_message.Message):
-    __slots__ = ("tokens", "micros", "hops", "waited")
+    __slots__ = ("tokens", "micros", "hops", "waited", "left_work")
     TOKENS_FIELD_NUMBER: _ClassVar[int]
     MICROS_FIELD_NUMBER: _ClassVar[int]
     HOPS_FIELD_NUMBER: _ClassVar[int]
     WAITED_FIELD_NUMBER: _ClassVar[int]
+    LEFT_WORK_FIELD_NUMBER: _ClassVar[int]
     tokens: int
     micros: int
     hops: int
     waited: int
-    def __init__(self, tokens: _Optional[int] = ..., micros: _Optional[int] = ..., hops: _Optional[int] = ..., waited: _Optional[int] = ...) -> None: ...
+    left_work: bool
+    def __init__(self, tokens: _Optional[int] = ..., micros: _Optional[int] = ..., hops: _Optional[int] = ..., waited: _Optional[int] = ..., left_work: _Optional[bool] = ...) -> None: ...
 
 class Envelope(_message.Message):
     __slots__ = ("version", "sender", "certificate", "content_digest", "recipient", "task", "conversation", "reply", "protocol", "performative", "ontology", "skill", "step", "attempt", "causes", "trace_id", "span_id", "sent_at", "deadline", "budget", "spent", "labels", "acting_for")

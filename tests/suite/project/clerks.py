@@ -1,5 +1,6 @@
 import asyncio
 import os
+from functools import partial
 from pathlib import Path
 
 from folkmoot import Agent, Context, FolkmootError
@@ -137,6 +138,17 @@ async def doubtful(key: str, ctx: Context):
 @till.skill
 async def checked(key: str, ctx: Context):
     return await ctx.step("send", lambda: time_out_once(key), once=key, check=lambda: "found")
+
+
+@till.skill
+async def batch(keys: list[str], ctx: Context):
+    sends = [ctx.step("send", partial(time_out_once, key), once=key, check=list) for key in keys]
+    return await asyncio.gather(*sends)
+
+
+@clerk.skill
+async def petition(what: str, ctx: Context):
+    await ctx.emit("com.example.petition", what)
 
 
 @till.skill(effects=False)

@@ -30,6 +30,7 @@ flows:
           - {id: third, approve: leads, with: three}
           - {ask: double, with: 1}
   long:
+    budget: {hops: 50}
     steps:
       - {id: made, ask: double, with: 21}
       - {ask: relay}
@@ -38,6 +39,8 @@ flows:
     steps:
       - {approve: leads}
       - {ask: note}
+  around:
+    steps: {ask: two_steps}
   limited:
     budget: {hops: 7}
     steps: {ask: ping}
@@ -48,4 +51,5 @@ flows:
       - {id: shared, value: [1]}
       - parallel: [{ask: grow, with: "${steps.shared}"}, {ask: grow, with: "${steps.shared}"}]
 triggers:
+  - {event: com.example.petition, flow: two_steps}
   - {event: com.example.said, flow: heard, with: "${'trigger heard ' + event.data}"}

@@ -85,7 +85,7 @@ def settle(
     context: typer.Context,
     task: TaskId,
     happened: Annotated[bool, typer.Option("--happened/--not-happened", help="If not, it will.")],
-    result: Annotated[str, typer.Option(metavar="JSON", help="What it returned.")] = "null",
+    result: Annotated[str | None, typer.Option(metavar="JSON", help="What it returned.")] = None,
     step: StepName = None,
     file: File = None,
     json: AsJson = False,
@@ -93,7 +93,9 @@ def settle(
     """Say whether the effect that a task is in doubt about happened."""
     from folkmoot.cli.tasks import parse_json
 
-    value = parse_json(result, "--result")
+    if happened and result is None:  # The skill goes on with it, and so does every later one.
+        raise typer.BadParameter("--happened needs the effect's --result, even if that is null")
+    value = parse_json(result or "null", "--result")
     _steer(
         context, file, json, lambda m: m.settle(task, happened=happened, result=value, step=step)
     )

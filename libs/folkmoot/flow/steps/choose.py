@@ -1,9 +1,10 @@
 """`choose` runs one of its options: a switch by `if`, or a plan's OR node by `cost`."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from folkmoot.flow.expressions import holds
-from folkmoot.flow.steps.step import Block, Scope, Step, Steps
+from folkmoot.flow.steps.step import Block, Scope, Step, Steps, sparing
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -29,7 +30,8 @@ class Choose(Step):
             if not holds(option.if_, scope.variables):
                 continue
             try:
-                return await option.perform(scope, position)
+                run = partial(option.perform, position=position)
+                return await (sparing(scope, 2, run) if self.fallback else run(scope))
             except FolkmootError as error:
                 if not self.fallback:
                     raise

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from folkmoot.flow.expressions import render
+from folkmoot.flow.expressions import holds, render
 from folkmoot.flow.steps.step import Block, Scope, Step, Steps, Template, in_order
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
@@ -86,7 +86,10 @@ class Parallel(Step):
         return items
 
     async def _one(self, scope: Scope, n: int, item: Json) -> Json:
-        if self.over is None:
-            return await item.perform(scope, n + 1)
-        scope = replace(scope.naming(item=item, index=n), given=item, path=f"{scope.path}[{n}]")
-        return await in_order(self.parallel, scope)
+        steps = [item] if self.over is None else self.parallel
+        if self.over is not None:
+            scope = replace(scope.naming(item=item, index=n), given=item, path=f"{scope.path}[{n}]")
+        # Or a skipped approval would do in place of one that was given.
+        if self.need != "all" and len(steps) == 1 and not holds(steps[0].if_, scope.variables):
+            raise FolkmootError(Code.NO_CHOICE, "too many branches were skipped to meet `need`")
+        return await (item.perform(scope, n + 1) if self.over is None else in_order(steps, scope))

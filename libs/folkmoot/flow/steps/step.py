@@ -1,7 +1,7 @@
 """What all kinds of step share: `id`, `if`, `with`, `retry`, `timeout` and `catch`."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
@@ -123,7 +123,7 @@ class Step(Section):
         return [step.id for step in self.walk() if step.id]
 
     async def perform(self, outer: Scope, position: int) -> Json:
-        await outer.job.unless_paused(outer.allowance.purse)
+        await outer.job.next_step(outer.allowance.purse)
         scope = replace(outer, path=f"{outer.path}/{self.id or position}")
         try:
             if holds(self.if_, outer.variables):
@@ -146,15 +146,14 @@ class Step(Section):
 
     async def _attempts(self, scope: Scope) -> Json:
         for attempt in range(1, self.retry + 1):
-            share = scope.allowance.share(2)  # An attempt that goes silent keeps what it was given.
             try:
-                return await self.run(replace(scope, attempt=attempt, allowance=share))
+                return await sparing(replace(scope, attempt=attempt), 2, self.run)
             except FolkmootError as error:
-                if error.code in _HOPELESS or error.is_answer or scope.job.now >= share.deadline:
+                late = scope.job.now >= scope.allowance.deadline
+                if error.code in _HOPELESS or error.is_answer or late:
                     raise
-            finally:
-                scope.allowance.purse.put_back(share.purse)
-        return await self.run(replace(scope, attempt=self.retry + 1))
+        last = replace(scope, attempt=self.retry + 1) if self.retry else scope
+        return await (sparing(last, 2, self.run) if self.catch else self.run(last))
 
     async def _recover(self, scope: Scope, error: FolkmootError) -> Json:
         """The first step of `catch` whose `if` holds stands in for this one."""
@@ -177,6 +176,19 @@ async def in_order(steps: Sequence[Step], scope: Scope) -> Json:
     for position, step in enumerate(steps, 1):
         result = await step.perform(scope, position)
     return result
+
+
+async def sparing(scope: Scope, parts: int, run: Callable[[Scope], Awaitable[Json]]) -> Json:
+    """Run with one of `parts` shares of the budget kept back, for what may have to follow.
+
+    A delegate that goes silent, or is cancelled, keeps all that it was handed.
+    """
+    purse = scope.allowance.purse
+    kept = purse.take(parts)
+    try:
+        return await run(scope)
+    finally:
+        purse.put_back(kept)
 
 
 def _placed(error: FolkmootError, path: str) -> FolkmootError:
