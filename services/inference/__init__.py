@@ -2,17 +2,27 @@
 
 import asyncio
 
+from fastapi import FastAPI
+
 from folkmoot.host.process import Process
 from folkmoot.host.webserver import serve_http
+from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_keys
 from folkmoot.wire.errors import Code, FolkmootError
 
 
 async def serve(process: Process) -> None:
     project = process.project
-    if not project.config.local_models:  # Started by a compose file, and every model has a `url`.
+    # A compose file starts it even if every model has a `url`, and waits for it to listen.
+    app = (
+        _loaded(project, process.name) if project.config.local_models else FastAPI(openapi_url=None)
+    )
+    async with serve_http(app, project.listen_host, project.port("inference")):
         process.ready()
         await asyncio.Future()
+
+
+def _loaded(project: Project, name: str) -> FastAPI:
     try:
         from .api import build_app
         from .model import LocalModel
@@ -22,9 +32,5 @@ async def serve(process: Process) -> None:
             f"a `local` model needs {missing.name}, which is not installed",
             "Install Folkmoot's `local` extra, or give the model a `url`.",
         ) from None
-
-    models = {name: LocalModel.load(name) for name in project.config.local_models}
-    app = build_app(models, load_keys(project, process.name).inference_token)
-    async with serve_http(app, project.listen_host, project.port("inference")):
-        process.ready()
-        await asyncio.Future()
+    models = {each: LocalModel.load(each) for each in project.config.local_models}
+    return build_app(models, load_keys(project, name).inference_token)

@@ -15,6 +15,7 @@ from folkmoot.identity.trust import parse
 from folkmoot.protocols.roster import ROSTER, Card, Roster
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.wire import subjects
+from folkmoot.wire.content import Json
 from folkmoot.wire.envelope import notice
 from folkmoot.wire.errors import FolkmootError
 
@@ -36,20 +37,24 @@ async def serve(process: Process) -> None:
 
         await member.bus.subscribe(subjects.heartbeat("*"), on_heartbeat)
         tasks.create_task(heartbeat(member, Card(since=member.now(), skills={})))
-        tasks.create_task(_publish_changes(member, roster))
+        tasks.create_task(_publish_changes(member, roster, await _publish(member, roster)))
         process.ready()
         async for batch in follow(member.bus, subjects.MESSAGES, after=roster.open_from):
             await standings.read(batch, member)
 
 
-async def _publish_changes(member: Member, roster: Roster) -> None:
-    published = None
+async def _publish_changes(member: Member, roster: Roster, published: Json) -> None:
     while True:
-        if (current := roster.model_dump()) != published:
-            try:
-                signed = member.sign(notice("*", ROSTER, current, member.now()))
-                await member.bus.store(subjects.ROSTER_SUBJECT, signed.SerializeToString())
-            except FolkmootError as error:
-                log.error("work goes on by the last roster, as this one cannot be sent: %s", error)
-            published = current
         await asyncio.sleep(member.pace.batch_seconds)
+        if roster.model_dump() != published:
+            published = await _publish(member, roster)
+
+
+async def _publish(member: Member, roster: Roster) -> Json:
+    current = roster.model_dump()
+    try:
+        signed = member.sign(notice("*", ROSTER, current, member.now()))
+        await member.bus.store(subjects.ROSTER_SUBJECT, signed.SerializeToString())
+    except FolkmootError as error:
+        log.error("work goes on by the last roster, as this one cannot be sent: %s", error)
+    return current

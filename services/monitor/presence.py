@@ -25,6 +25,8 @@ class Presence:
         self._missed = dict.fromkeys(enrolled, 0)
         self._cards: dict[str, Card] = {}
         roster.agents = {name: each for name, each in roster.agents.items() if name in enrolled}
+        for listing in roster.agents.values():
+            listing.since = 0  # What the last monitor heard may be of a process that has gone.
         self._restate()
 
     def hear(self, beat: Message) -> None:

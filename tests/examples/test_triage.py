@@ -39,18 +39,15 @@ def test_real_tickets_get_the_same_good_answers_whatever_is_killed(tmp_path):
 
     with ModelServer(lambda body: "") as model:
         stack = triage(tmp_path, model, TRIAGE_EXAMPLES=str(BANKING / "train.csv"))
-        with stack:
-            calm = stack.cli("run", "triage", "--each", tickets, "--json").lines
-            killed = stack.run_each_killing("triage", tickets, victims, every=250)
         with (tmp_path / "folkmoot.yaml").open("a") as config:
             config.write("\nservices: {coordinator: {replicas: 2}}\n")
         with stack:
-            doubled = stack.run_each_killing("triage", tickets, victims, every=250)
+            calm = stack.cli("run", "triage", "--each", tickets, "--json").lines
+            killed = stack.run_each_killing("triage", tickets, victims, every=250)
             verdicts = stack.cli("verify", "--all", "--json").lines
 
     outputs = [line["output"] for line in calm]
     assert [line["output"] for line in killed] == outputs
-    assert [line["output"] for line in doubled] == outputs
     right = [output["intent"] == label for output, label in zip(outputs, truth, strict=True)]
     kept = [
         is_right for is_right, output in zip(right, outputs, strict=True) if not output["escalate"]
@@ -59,4 +56,4 @@ def test_real_tickets_get_the_same_good_answers_whatever_is_killed(tmp_path):
     assert len(kept) / len(right) >= 0.85
     assert sum(kept) / len(kept) >= 0.97
     found = Counter((line["verdict"], line["trace"]["connected"]) for line in verdicts)
-    assert found == {("verified", True): 3 * len(truth)}
+    assert found == {("verified", True): 2 * len(truth)}

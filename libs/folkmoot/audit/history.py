@@ -63,15 +63,12 @@ class History:
             if message.envelope.task == record.task:
                 self.messages.setdefault(message.id, message)
 
-        # Entries are verified when their job is reached, so that a bystander's spoil nothing.
+        # An agent's entries are verified once the task reaches it, so a bystander's spoil nothing.
         self._trust = trust
-        self._entries: dict[tuple[str, str], list[Signed]] = {}
-        self._jobs: dict[tuple[str, str], JobRecord] = {}
+        self._unverified: dict[str, list[bytes]] = {}
+        self._journals: dict[tuple[str, str], dict[bytes, Line]] = {}
         for agent, data in record.entries:
-            with _blaming(f"an entry of {agent}'s"):
-                signed = parse(Signed, data)
-                key = parse(Entry, signed.body).journal
-            self._entries.setdefault((agent, key), []).append(signed)
+            self._unverified.setdefault(agent, []).append(data)
 
         for message in self.messages.values():
             if message.envelope.sender in CALLERS and not message.envelope.causes:
@@ -82,14 +79,12 @@ class History:
     def job_for(self, message: Message) -> JobRecord:
         """The job that a message goes to. It has no lines if its agent never took it up."""
         agent, key = message.envelope.recipient, journal_key(message.envelope)
-        if (agent, key) not in self._jobs:
-            with _blaming(f"{agent}'s journal {key[:8]}"):
-                found = {
-                    id_of(s): self._line(s, agent) for s in self._entries.get((agent, key), ())
-                }
-            lines = sorted(found.values(), key=lambda line: line.entry.index)
-            self._jobs[agent, key] = JobRecord(agent, key, lines)
-        return self._jobs[agent, key]
+        for data in self._unverified.pop(agent, ()):
+            with _blaming(f"an entry of {agent}'s"):
+                line = self._line(parse(Signed, data), agent)
+            self._journals.setdefault((agent, line.entry.journal), {})[line.id] = line
+        lines = self._journals.get((agent, key), {}).values()
+        return JobRecord(agent, key, sorted(lines, key=lambda line: line.entry.index))
 
     def _line(self, signed: Signed, agent: str) -> Line:
         entry = self._trust.entry(signed)
