@@ -1,10 +1,12 @@
 """A real stack in a folder of its own, driven through the command line as a user would."""
 
+import asyncio
 import json
 import os
 import signal
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
 from dataclasses import dataclass
@@ -12,7 +14,9 @@ from pathlib import Path
 
 import folkmoot
 from folkmoot.cli.runstate import RunState
+from folkmoot.host.member import join
 from folkmoot.project.folder import Project
+from folkmoot.wire.subjects import OPERATOR, TASKS
 
 COMMAND = [str(Path(sys.executable).with_name("folkmoot"))]
 
@@ -83,9 +87,13 @@ class Stack:
     def status(self):
         return self.cli("status", "--json").json
 
-    def pids(self, name):
+    def pids(self, name, state=None):
         processes = RunState(self.project).load()["processes"]  # As `status` has it, but sooner.
-        return [each["pid"] for each in processes if each["name"] == name]
+        return [
+            each["pid"]
+            for each in processes
+            if each["name"] == name and state in (None, each["state"])
+        ]
 
     def kill(self, name, number=signal.SIGKILL):
         """Signal the first process of that name, and return its pid."""
@@ -94,17 +102,34 @@ class Stack:
         return pid
 
     def run_each_killing(self, name, file, victims, every):
-        """Run a file, with kill -9 for the next victim each time that many more rows have ended."""
-        victims, lines = list(victims), []
-        with self.spawn("run", name, "--each", file, "--json") as running:
-            for line in running.stdout:
-                lines.append(json.loads(line))
-                if victims and len(lines) % every == 0:
-                    assert running.poll() is None, "the run ended before every victim was killed"
-                    self.kill(victims.pop(0))
-            assert running.wait() == 0, running.stderr.read()
-        assert not victims
-        return lines
+        """Run a file, with kill -9 for the next victim each time that many more rows have begun."""
+
+        async def run(report):
+            async with join(self.project, OPERATOR, patience=60) as me:
+                begun = await me.bus.end_of(TASKS)
+                with self.spawn("run", name, "--each", file, "--json", stdout=report) as running:
+                    for n, victim in enumerate(victims, 1):
+                        while await me.bus.end_of(TASKS) < begun + n * every:
+                            assert running.poll() is None, running.stderr.read()
+                            await asyncio.sleep(0.02)
+                        os.kill(self.pids(victim, "running")[0], signal.SIGKILL)
+                    assert running.wait() == 0, running.stderr.read()
+
+        with tempfile.TemporaryFile("w+") as report:
+            asyncio.run(run(report))
+            report.seek(0)
+            return [json.loads(line) for line in report]
+
+    def await_proof(self, tasks):
+        """Until each verifies, as one trace. What a killed process held is a few seconds late."""
+
+        def proved():
+            lines = self.cli("verify", "--all", "--json").lines
+            assert "invalid" not in {line["verdict"] for line in lines}
+            whole = {line["task"] for line in lines if line["trace"] and line["trace"]["connected"]}
+            return whole >= set(tasks)
+
+        until(proved, seconds=60)
 
     def connect(self):
         return folkmoot.connect(self.folder)

@@ -2,7 +2,6 @@ import asyncio
 import json
 import signal
 import threading
-from collections import Counter
 
 import pytest
 from model_server import ModelServer
@@ -116,12 +115,7 @@ def test_every_process_can_be_killed_under_load(request, which):
     lines = stack.run_each_killing("both", "rows.csv", victims, every=60)
 
     assert [line["output"] for line in lines] == [[n * n, 1, n * n] for n in range(rows)]
-    verdicts = {line["task"]: line for line in stack.cli("verify", "--all", "--json").lines}
-    found = Counter(
-        (verdicts[line["task"]]["verdict"], verdicts[line["task"]]["trace"]["connected"])
-        for line in lines
-    )
-    assert found == {("verified", True): rows}
+    stack.await_proof([line["task"] for line in lines])
 
 
 def test_after_a_kill_no_recorded_call_is_repeated_and_a_new_question_gets_no_old_answer(

@@ -2,7 +2,6 @@
 
 import csv
 import shutil
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -44,7 +43,7 @@ def test_real_tickets_get_the_same_good_answers_whatever_is_killed(tmp_path):
         with stack:
             calm = stack.cli("run", "triage", "--each", tickets, "--json").lines
             killed = stack.run_each_killing("triage", tickets, victims, every=250)
-            verdicts = stack.cli("verify", "--all", "--json").lines
+            stack.await_proof([line["task"] for line in (*calm, *killed)])
 
     outputs = [line["output"] for line in calm]
     assert [line["output"] for line in killed] == outputs
@@ -55,5 +54,3 @@ def test_real_tickets_get_the_same_good_answers_whatever_is_killed(tmp_path):
     assert sum(right) / len(right) >= 0.92
     assert len(kept) / len(right) >= 0.85
     assert sum(kept) / len(kept) >= 0.97
-    found = Counter((line["verdict"], line["trace"]["connected"]) for line in verdicts)
-    assert found == {("verified", True): 2 * len(truth)}

@@ -14,6 +14,7 @@ from folkmoot.audit.record import Record
 from folkmoot.audit.trace import Trace
 from folkmoot.audit.verifier import VERIFIED, Verdict, verify
 from folkmoot.bus.streams import journal_streams
+from folkmoot.cli.runstate import RunState
 from folkmoot.cli.terminal import FAILED, compact, say, show, show_json, show_table
 from folkmoot.host.caller import unknown_task
 from folkmoot.host.member import join
@@ -70,8 +71,9 @@ async def list_alerts(project: Project, *, json: bool) -> None:
 
 async def catch_up(project: Project, archive: Archive) -> float:
     """Wait for the archive to have all that the bus has now. Return when to stop expecting more."""
+    restarting = 10 if RunState(project).load() else 0  # Its NATS may be away for a moment.
     try:
-        async with join(project, subjects.OPERATOR, patience=5) as member:
+        async with join(project, subjects.OPERATOR, patience=10, wait=restarting) as member:
             streams = [subjects.MESSAGES, subjects.SPANS, *await journal_streams(member.bus)]
             ends = dict(
                 zip(streams, await asyncio.gather(*map(member.bus.end_of, streams)), strict=True)
