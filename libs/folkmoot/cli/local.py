@@ -20,7 +20,6 @@ from folkmoot.host.member import join
 from folkmoot.project.authority import access_file, issue_keys
 from folkmoot.project.folder import Project
 from folkmoot.project.provision import provision_bus
-from folkmoot.protocols.offers import FLOW
 from folkmoot.protocols.roster import Roster
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import COORDINATOR, OPERATOR
@@ -74,7 +73,8 @@ class LocalStack:
                 monitor=lineup.monitor(),
                 edge=lineup.edge(),
             )
-            _check_offers(project, await self._roster(project, "workers", "coordinators"))
+            roster = await self._roster(project, "workers", "coordinators")
+            check_skills(project.document, roster.skills_by_agent())
             self._ready = True
             self._changed()
             on_ready()
@@ -158,15 +158,6 @@ class LocalStack:
             if child.process
         ]
         self._run.save(processes, ready=self._ready)
-
-
-def _check_offers(project: Project, roster: Roster) -> None:
-    offered = {
-        name: [skill for skill, standing in agent.skills.items() if standing.kind != FLOW]
-        for name, agent in roster.agents.items()
-        if name != COORDINATOR
-    }
-    check_skills(project.document, offered)
 
 
 def _needs_restart(old: Project, new: Project) -> list[FolkmootError]:

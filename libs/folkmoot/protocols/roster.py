@@ -4,7 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from folkmoot.protocols.offers import FLOW
 from folkmoot.wire.content import Json
+from folkmoot.wire.subjects import COORDINATOR
 
 CARD = "folkmoot.card"
 ROSTER = "folkmoot.roster"
@@ -65,6 +67,14 @@ class Roster(BaseModel):
             for name, agent in self.agents.items()
             if (standing := agent.skills.get(skill))
         ]
+
+    def skills_by_agent(self) -> dict[str, list[str]]:
+        """Flows aside."""
+        return {
+            name: [skill for skill, standing in agent.skills.items() if standing.kind != FLOW]
+            for name, agent in self.agents.items()
+            if name != COORDINATOR
+        }
 
     def subscribers(self, event: str) -> list[str]:
         """Each as `agent.skill`."""

@@ -14,18 +14,16 @@ from folkmoot.flow.checks import check_flows, check_skills
 from folkmoot.flow.fields import milliseconds
 from folkmoot.host.caller import Caller, task_id
 from folkmoot.host.directory import fetch_roster
-from folkmoot.host.member import Member
 from folkmoot.host.task import Progress, Task
 from folkmoot.project.authority import issue_keys
 from folkmoot.project.keys import load_root, root_file
-from folkmoot.protocols.offers import FLOW
 from folkmoot.sdk.client import Moot
 from folkmoot.testing.link import Link
 from folkmoot.testing.scripts import stand_ins
 from folkmoot.testing.stack import Stack
 from folkmoot.testing.workspace import workspace
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import COORDINATOR, MESSAGES, OPERATOR
+from folkmoot.wire.subjects import MESSAGES, OPERATOR
 
 _PATIENCE_SECONDS = 2.0
 """How long a look at a task waits for a skill that is at work and journals nothing."""
@@ -177,7 +175,9 @@ class Sandbox(Moot):
                 try:
                     async with Caller.open(stack.member(link)) as caller:
                         super().__init__(project, caller)
-                        check_skills(project.document, await _offered(caller.member))
+                        roster = await fetch_roster(caller.member)
+                        assert roster, "no coordinator is ready before the roster is whole"
+                        check_skills(project.document, roster.skills_by_agent())
                         yield
                 finally:
                     link.cut()
@@ -210,13 +210,3 @@ def _needs_a_person(task: Task) -> bool:
     return task.state in ("in_doubt", "parked") or (
         task.state == "waiting" and not any(wait.until for wait in task.waits)
     )
-
-
-async def _offered(member: Member) -> dict[str, list[str]]:
-    roster = await fetch_roster(member)
-    assert roster, "no coordinator is ready before the roster is whole"
-    return {
-        name: [skill for skill, standing in agent.skills.items() if standing.kind != FLOW]
-        for name, agent in roster.agents.items()
-        if name != COORDINATOR
-    }
