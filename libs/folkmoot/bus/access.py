@@ -15,13 +15,31 @@ import nkeys
 from folkmoot.bus.connection import ADMIN, API, api_prefix, in_platform_account, inbox_prefix
 from folkmoot.wire import subjects
 from folkmoot.wire.content import Json, digest, encode
-from folkmoot.wire.subjects import MESSAGES, ROSTER, ROSTER_SUBJECT, TIMERS
+from folkmoot.wire.subjects import (
+    EVENTS,
+    GATEWAY,
+    KEPT,
+    MESSAGES,
+    ROSTER,
+    ROSTER_SUBJECT,
+    SIGNALS,
+    TIMERS,
+)
 
 MAX_PAYLOAD = 8 * 1024 * 1024
 
 _NEXT = f"{API}.CONSUMER.MSG.NEXT"
 _GET = f"{API}.STREAM.MSG.GET"
 _CERTIFICATES = f"{API}.DIRECT.GET.{MESSAGES}.{subjects.certificate('*')}"
+_DELETE = f"{API}.STREAM.MSG.DELETE"
+_READING = (
+    f"{_GET}.*",
+    f"{API}.STREAM.INFO.*",
+    f"{API}.STREAM.NAMES",
+    f"{API}.CONSUMER.INFO.*.*",
+    f"{API}.CONSUMER.LIST.*",
+    _CERTIFICATES,
+)
 _UNLIMITED = {"subs": -1, "data": -1, "payload": -1}
 
 
@@ -51,6 +69,25 @@ def _following(stream: str) -> list[str]:
     return [f"{API}.CONSUMER.CREATE.{stream}", f"{_NEXT}.{stream}.*", _CERTIFICATES]
 
 
+def _calling(login: str) -> Rights:
+    return Rights(
+        [subjects.message("*", login), subjects.ANY_TASK, subjects.event("*"), *_READING],
+        [subjects.message(login, "*"), subjects.progress("*", None)],
+    )
+
+
+def _dispatching() -> list[str]:
+    return [
+        subjects.kept("*"),
+        subjects.signal("*"),
+        subjects.wait("*", "*"),
+        subjects.ending("*"),
+        *(f"{_NEXT}.{stream}.{GATEWAY}" for stream in (MESSAGES, EVENTS)),
+        *(f"$JS.ACK.{stream}.{GATEWAY}.>" for stream in (MESSAGES, EVENTS)),
+        *(f"{_DELETE}.{stream}" for stream in (EVENTS, KEPT, SIGNALS)),
+    ]
+
+
 def _rights(login: str) -> Rights:
     match login:
         case subjects.COORDINATOR | subjects.NEGOTIATOR:
@@ -59,13 +96,14 @@ def _rights(login: str) -> Rights:
             publish = [*_following(MESSAGES), ROSTER_SUBJECT, f"{_GET}.{ROSTER}"]
             return Rights([*publish, subjects.heartbeat(login)], [subjects.heartbeat("*")])
         case subjects.AUDITOR:
-            return Rights([*_following("*"), f"{API}.STREAM.NAMES"], [])
-        case subjects.OPERATOR | subjects.GATEWAY:
-            write = [subjects.message("*", login), subjects.ANY_TASK]
-            read = [f"{_GET}.*", f"{API}.STREAM.INFO.*", f"{API}.STREAM.NAMES", _CERTIFICATES]
-            return Rights(
-                [*write, *read], [subjects.message(login, "*"), subjects.progress("*", None)]
-            )
+            # It trims and erases, and leaves tombstones where it has.
+            removing = [f"{_DELETE}.*", f"{API}.STREAM.PURGE.*", f"{subjects.ROOT}.>"]
+            return Rights([*_following("*"), *_READING, *removing], [subjects.message(login, "*")])
+        case subjects.OPERATOR:
+            return _calling(login)
+        case subjects.GATEWAY:
+            calling = _calling(login)
+            return Rights([*calling.publish, *_dispatching()], calling.subscribe)
     return Rights(
         [">"] if login == ADMIN else [_local(each, login) for each in _hosting(login)], []
     )

@@ -201,6 +201,23 @@ class Bus:
             raise FolkmootError(Code.UNREACHABLE, f"NATS answered {status} to a read of {stream}")
         return answer.data or None
 
+    async def scan(self, stream: str, subject: str, after: int = 0) -> AsyncIterator[Stored]:
+        """What the stream holds on a subject, oldest first."""
+        while stored := await self.next(stream, subject, after + 1):
+            yield stored
+            after = stored.position
+
+    async def shred(self, stream: str, position: int) -> None:
+        """Remove a message, if it is there, and overwrite it on the server's disk."""
+        operation = f"{self.api}.STREAM.MSG.DELETE.{stream}"
+        answer = await self._call(operation, encode({"seq": position}), None)
+        if "error" in answer and await self.at(stream, position):
+            _checked(answer, f"to remove a message from {stream}")
+
+    async def backlog(self, stream: str, consumer: str) -> int:
+        """How many messages the consumer has yet to be handed."""
+        return int((await self.manage(f"CONSUMER.INFO.{stream}.{consumer}"))["num_pending"])
+
     async def end_of(self, stream: str) -> int:
         return int((await self.manage(f"STREAM.INFO.{stream}"))["state"]["last_seq"])
 

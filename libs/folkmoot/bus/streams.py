@@ -18,6 +18,12 @@ async def provision(bus: Bus, agents: Iterable[str]) -> None:
     await _stream(bus, subjects.TASKS, [subjects.ANY_TASK])
     await _stream(bus, subjects.SPANS, [subjects.spans("*")])
     await _stream(bus, subjects.ROSTER, [subjects.ROSTER_SUBJECT], max_msgs_per_subject=1)
+    await _stream(bus, subjects.EVENTS, [subjects.event("*")])
+    await _stream(bus, subjects.KEPT, [subjects.kept("*")])
+    await _stream(bus, subjects.SIGNALS, [subjects.signal("*"), subjects.wait("*", "*")])
+    await _stream(bus, subjects.ENDINGS, [subjects.ending("*")])
+    await _consumer(bus, subjects.EVENTS, subjects.GATEWAY, subjects.event("*"))
+    await _consumer(bus, stream, subjects.GATEWAY, subjects.message(subjects.GATEWAY, "*"))
     for agent in agents:
         await _stream(bus, subjects.journal_stream(agent), [subjects.journal(agent, "*")])
         await _consumer(bus, stream, agent, subjects.message(agent, "*"))

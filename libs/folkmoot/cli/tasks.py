@@ -16,10 +16,11 @@ from folkmoot.cli.terminal import (
     show_json,
     show_table,
 )
-from folkmoot.host.caller import Caller, Origin, task_id
+from folkmoot.flow.expressions import render
+from folkmoot.host.caller import Caller, task_id
 from folkmoot.host.task import Progress, Task, Wait, as_json
 from folkmoot.project.folder import Project
-from folkmoot.sdk.client import operator
+from folkmoot.sdk.client import about, operator
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -34,10 +35,19 @@ class Order:
     id: str | None
     wait: bool
     json: bool
+    subject: str | None = None
+    """Whom the task is about. It may hold expressions over `input`."""
 
     async def place(self, caller: Caller, input: Json, id: str | None) -> Task:
         start = caller.run if self.wait else caller.submit
-        return await start(self.name, input, id, Origin())
+        return await start(self.name, input, id, about(self.project, self._person(input)))
+
+    def _person(self, input: Json) -> str | None:
+        try:
+            person = render(self.subject, {"input": input})
+        except FolkmootError as error:
+            raise FolkmootError(Code.INVALID_INPUT, f"--subject: {error.message}") from None
+        return None if person is None else str(person)
 
 
 async def run_one(order: Order, text: str) -> int:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
+from folkmoot.flow.auditor import Auditor
 from folkmoot.flow.engine import Flow
 from folkmoot.flow.fields import Name, Section, SkillName, suggest
 from folkmoot.flow.skills import SkillSpec
@@ -104,6 +105,7 @@ class Nats(Section):
 
 
 class Services(Section):
+    auditor: Auditor = Field(default_factory=Auditor)
     coordinator: Replicated = Field(default_factory=Replicated)
     negotiator: Replicated = Field(default_factory=Replicated)
     gateway: Gateway = Field(default_factory=Gateway)

@@ -13,7 +13,7 @@ from folkmoot.identity.signing import Signer, id_of
 from folkmoot.protocols.conversation import control, journal_key
 from folkmoot.v1.envelope_pb2 import CANCEL, INFORM, Envelope, Signed
 from folkmoot.wire.content import Json, pack
-from folkmoot.wire.envelope import CALLER, UNTRUSTED, Message
+from folkmoot.wire.envelope import CALLER, SUBJECT, UNTRUSTED, Message
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import OPERATOR
 
@@ -77,7 +77,7 @@ class Steering:
                 Code.CONFLICT, message, "Only a failed or cancelled one is retried."
             )
         name = f"{asked.recipient}.{asked.skill}" if asked.deadline else asked.skill
-        origin = Origin({key: labels[key] for key in (CALLER, UNTRUSTED) if key in labels})
+        origin = Origin({key: labels[key] for key in (CALLER, UNTRUSTED, SUBJECT) if key in labels})
         for n in count(1):  # Asking twice finds the same retry, unless that has failed too.
             again = await self._caller.submit(name, opening.value, f"{task}-retry-{n}", origin)
             if again.error is None:

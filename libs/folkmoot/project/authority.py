@@ -15,7 +15,7 @@ from folkmoot.project.folder import Project
 from folkmoot.project.keys import identity_file, login_file, root_file
 from folkmoot.v1.identity_pb2 import Certificate, Chain, Role
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import PEOPLE, PLATFORM, PLATFORM_OWNER
+from folkmoot.wire.subjects import AUDITOR, CALLERS, PEOPLE, PLATFORM, PLATFORM_OWNER
 
 INFERENCE = "inference"
 
@@ -72,6 +72,8 @@ def issue_keys(project: Project) -> None:
             "root": bytes(root.verify_key).hex(),
             "inference_token": inference_token,
         }
+        if name in (*CALLERS, AUDITOR):
+            granted["subject_key"] = _secret(folder / "subjects.json").hex()
         files.save(identity_file(project, name), {**secrets, **granted})
 
     for login in (ADMIN, *PLATFORM, *project.config.agents):

@@ -1,6 +1,8 @@
 """The keys in the state folder. Each process reads `keys/<its name>/`, and nothing else there."""
 
+import hmac
 import os
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,6 +22,13 @@ class Keys:
     chain: Chain
     root: bytes
     inference_token: str = field(repr=False)
+    subject_key: bytes = field(repr=False)
+    """Empty, except for callers and the auditor."""
+
+    def subject_label(self, person: str) -> str:
+        """Stands for a person in the record, and tells an outsider nothing."""
+        spelled = unicodedata.normalize("NFKC", person).strip().casefold()
+        return hmac.digest(self.subject_key, spelled.encode(errors="replace"), "sha256")[:16].hex()
 
 
 def key_folder(project: Project, name: str) -> Path:
@@ -45,7 +54,8 @@ def load_keys(project: Project, name: str) -> Keys:
     chain = parse(Chain, bytes.fromhex(saved["chain"]))
     key = SigningKey(bytes.fromhex(saved["signing_key"]))
     signer = Signer(name, id_of(chain.agent), key, os.urandom)
-    return Keys(signer, chain, bytes.fromhex(saved["root"]), saved["inference_token"])
+    root, subject_key = bytes.fromhex(saved["root"]), bytes.fromhex(saved.get("subject_key", ""))
+    return Keys(signer, chain, root, saved["inference_token"], subject_key)
 
 
 def load_root(path: Path) -> bytes:

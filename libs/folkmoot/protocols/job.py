@@ -37,6 +37,7 @@ from folkmoot.wire.envelope import (
     DELEGATED,
     MAX_NAME,
     NEVER,
+    SUBJECT,
     UNTRUSTED,
     Draft,
     Message,
@@ -376,7 +377,8 @@ class Job:
 
 def _inherited(opening: Message) -> dict[str, str]:
     given = opening.envelope.labels
-    labels = {name: given[name] for name in (CALLER, UNTRUSTED, DELEGATED) if name in given}
+    inherited = CALLER, UNTRUSTED, DELEGATED, SUBJECT
+    labels = {name: given[name] for name in inherited if name in given}
     return labels if opening.envelope.sender in PLATFORM else {**labels, DELEGATED: "true"}
 
 

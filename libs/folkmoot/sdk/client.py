@@ -15,6 +15,7 @@ from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_keys
 from folkmoot.protocols.conversation import CANCEL_JOB, PAUSE_JOB, RESUME_JOB
 from folkmoot.wire.content import Json
+from folkmoot.wire.envelope import CALLER, SUBJECT
 from folkmoot.wire.subjects import OPERATOR
 
 PATIENCE_SECONDS = 30
@@ -25,6 +26,7 @@ class Moot:
     """A connection to a project's running stack. `connect()` makes one."""
 
     def __init__(self, project: Project, caller: Caller) -> None:
+        self._project = project
         self._caller = caller
         self._steering = Steering(caller, lambda person: load_keys(project, person).signer)
 
@@ -34,19 +36,23 @@ class Moot:
         input: Any = None,
         *,
         id: str | None = None,
+        subject: str | None = None,
         progress: Callable[[Progress], object] | None = None,
     ) -> Task:
         """Run a flow, a `skill` or an `agent.skill`, and return the task once it has ended.
 
         The same id with the same input is the same task. With other input it raises a conflict.
+        `subject` names the person whom it is about, for `audit` and `erase` to find it by.
         """
         id = task_id(id)
         async with self._caller.progress(id, progress) if progress else contextlib.nullcontext():
-            return await self._caller.run(name, _plain(input), id, Origin())
+            return await self._caller.run(name, _plain(input), id, about(self._project, subject))
 
-    async def submit(self, name: str, input: Any = None, *, id: str | None = None) -> Task:
+    async def submit(
+        self, name: str, input: Any = None, *, id: str | None = None, subject: str | None = None
+    ) -> Task:
         """Like `run`, but return as soon as the task is safely stored."""
-        return await self._caller.submit(name, _plain(input), id, Origin())
+        return await self._caller.submit(name, _plain(input), id, about(self._project, subject))
 
     async def get(self, id: str) -> Task:
         """A task as it stands, with what it waits for."""
@@ -103,6 +109,13 @@ async def connect(project: str | os.PathLike[str] | None = None) -> AsyncIterato
 async def operator(project: Project) -> AsyncIterator[Caller]:
     async with join(project, OPERATOR, patience=PATIENCE_SECONDS) as me, Caller.open(me) as caller:
         yield caller
+
+
+def about(project: Project, subject: str | None) -> Origin:
+    """The operator's task, about that person."""
+    if not subject:
+        return Origin()
+    return Origin({CALLER: OPERATOR, SUBJECT: load_keys(project, OPERATOR).subject_label(subject)})
 
 
 def _plain(input: Any) -> Json:

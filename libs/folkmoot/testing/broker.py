@@ -59,7 +59,7 @@ class Broker:
         for stream in streams or self.streams.values():
             for name, consumer in stream.consumers.items():
                 for inbox, position, number in consumer.hand_out(now):
-                    stored, count = stream.messages[position - 1], consumer.deliveries[position]
+                    stored, count = stream.messages[position], consumer.deliveries[position]
                     reply = f"$JS.ACK.{stream.name}.{name}.{count}.{position}.{number}.0.0"
                     self.changes += 1
                     self._route(inbox, stored.subject, reply, stored.data)
@@ -89,7 +89,12 @@ class Broker:
                 self.streams[stream] = Stream(stream, decode(data)["subjects"])
                 return {"config": decode(data)}
             case ["$JS", "API", "STREAM", "INFO", stream]:
-                return {"state": {"last_seq": len(self.streams[stream].messages)}}
+                return {"state": self.streams[stream].state()}
+            case ["$JS", "API", "STREAM", "MSG", "DELETE", stream]:
+                self.streams[stream].remove(decode(data)["seq"])
+                return {}
+            case ["$JS", "API", "CONSUMER", "INFO", stream, name]:
+                return {"num_pending": len(self.streams[stream].consumers[name].ready)}
             case ["$JS", "API", "STREAM", "NAMES"]:
                 return {"streams": list(self.streams), "total": len(self.streams)}
             case ["$JS", "API", "CONSUMER", "CREATE", stream]:
@@ -120,13 +125,15 @@ class Broker:
     def _get(self, stream: Stream, query: Json) -> Stored | None:
         if "last_by_subj" in query:
             return stream.last(query["last_by_subj"])
-        return stream.next(query.get("next_by_subj"), query["seq"])
+        if "next_by_subj" not in query:
+            return stream.messages.get(query["seq"])
+        return stream.next(query["next_by_subj"], query["seq"])
 
     def _add_consumer(self, stream: Stream, config: Json) -> Json:
         name = config.get("durable_name") or f"reader-{next(self._names)}"
         acknowledged = config["ack_policy"] == "explicit"
         consumer = Consumer(config.get("filter_subject"), acknowledged=acknowledged)
-        for stored in stream.messages[config.get("opt_start_seq", 1) - 1 :]:
+        for stored in stream.since(config.get("opt_start_seq", 1)):
             consumer.offer(stored)
         stream.consumers[name] = consumer
         return {"name": name, "config": config}

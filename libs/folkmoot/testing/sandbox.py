@@ -79,12 +79,13 @@ class Sandbox(Moot):
         input: Any = None,
         *,
         id: str | None = None,
+        subject: str | None = None,
         progress: Callable[[Progress], object] | None = None,
     ) -> Task:
         """Submit a task and `wait` for it."""
         id = task_id(id)
         async with self._caller.progress(id, progress) if progress else contextlib.nullcontext():
-            await self.submit(name, input, id=id)
+            await self.submit(name, input, id=id, subject=subject)
             return await self.wait(id)
 
     async def wait(self, id: str, *, timeout: float | None = None) -> Task:
@@ -184,15 +185,15 @@ class Sandbox(Moot):
 
     async def _hurry(self, id: str, timeout: float | None) -> Task:
         """Jump from timer to timer, for as long as that can bring the task on."""
-        stack, messages = self._stack, self._stack.broker.streams[MESSAGES].messages
+        stack, messages = self._stack, self._stack.broker.streams[MESSAGES]
         limit = math.inf if timeout is None else stack.clock.now() + 1000 * timeout
         sent, due = -1, 0.0
         while True:
             await stack.rest()
             changes = stack.broker.changes
             # A look replays journals, so take one only when what the task waits for may differ.
-            if sent != len(messages) or stack.clock.now() >= due:
-                sent, task = len(messages), await super().get(id)
+            if sent != messages.end or stack.clock.now() >= due:
+                sent, task = messages.end, await super().get(id)
                 due = min((wait.until for wait in task.waits if wait.until), default=math.inf)
             if stack.broker.changes != changes:
                 sent = -1

@@ -26,15 +26,16 @@ class Stream:
     def __init__(self, name: str, captured: list[str]) -> None:
         self.name = name
         self.captured = captured
-        self.messages: list[Stored] = []
+        self.messages: dict[int, Stored] = {}
+        self.end = 0
         self.unique: dict[str, int] = {}
         """The position of each message that came with an id."""
         self.consumers: dict[str, Consumer] = {}
         self._last: dict[str, Stored] = {}
 
     def append(self, subject: str, data: bytes) -> int:
-        stored = self._last[subject] = Stored(len(self.messages) + 1, subject, data)
-        self.messages.append(stored)
+        self.end += 1
+        stored = self.messages[self.end] = self._last[subject] = Stored(self.end, subject, data)
         for consumer in self.consumers.values():
             consumer.offer(stored)
         return stored.position
@@ -42,9 +43,23 @@ class Stream:
     def last(self, subject: str) -> Stored | None:
         return self._last.get(subject)
 
-    def next(self, pattern: str | None, position: int) -> Stored | None:
-        onwards = (self.messages[n] for n in range(max(0, position - 1), len(self.messages)))
-        return next((m for m in onwards if pattern is None or matches(pattern, m.subject)), None)
+    def since(self, position: int) -> Iterator[Stored]:
+        return filter(None, map(self.messages.get, range(position, self.end + 1)))
+
+    def next(self, pattern: str, position: int) -> Stored | None:
+        return next((m for m in self.since(position) if matches(pattern, m.subject)), None)
+
+    def remove(self, position: int) -> None:
+        if (removed := self.messages.pop(position, None)) is None:
+            return
+        if self._last[removed.subject] is removed:
+            del self._last[removed.subject]
+            self._last |= {m.subject: m for m in self.since(1) if m.subject == removed.subject}
+        for consumer in self.consumers.values():
+            consumer.withdraw(position)
+
+    def state(self) -> dict[str, int]:
+        return {"last_seq": self.end, "messages": len(self.messages)}
 
 
 @dataclass(slots=True)
@@ -76,6 +91,11 @@ class Consumer:
     def offer(self, stored: Stored) -> None:
         if self._pattern is None or matches(self._pattern, stored.subject):
             self.ready.append(stored.position)
+
+    def withdraw(self, position: int) -> None:
+        self.holders.pop(position, None)
+        self.ready = deque(each for each in self.ready if each != position)
+        self.delayed = sorted(each for each in self.delayed if each[1] != position)
 
     def put_back(self, position: int, now: int, delay: int) -> None:
         if self.holders.pop(position, None):

@@ -17,6 +17,8 @@ UNTRUSTED = "untrusted"
 """The label of whatever content from outside has shaped."""
 DELEGATED = "delegated"
 """The label of work that an agent asked for, on terms of its own choosing."""
+SUBJECT = "subject"
+"""The label that holds a keyed hash of the person whom the task is about."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,6 +27,14 @@ TIMERS = "TIMERS"
 TASKS = "TASKS"
 SPANS = "SPANS"
 ROSTER = "ROSTER"
+EVENTS = "EVENTS"
+"""Events from outside until they are acted on, and then a receipt for each."""
+KEPT = "KEPT"
+"""Events that led to nothing, until they are driven again."""
+SIGNALS = "SIGNALS"
+"""Events that wake tasks, and the waits for them."""
+ENDINGS = "ENDINGS"
+"""The ids of each outside caller's tasks, in the order that they ended."""
 
 ROOT = "fm.v1"
 ROSTER_SUBJECT = f"{ROOT}.roster"
@@ -58,10 +66,36 @@ def timer(agent: str) -> str:
 
 
 def task(task_id: str) -> str:
-    return f"{ROOT}.task.{token(task_id)}"
+    """An outside caller's ids begin with its name, by which they can be listed."""
+    caller, colon, _ = task_id.partition(":")
+    return f"{ROOT}.task.{caller if colon and NAME.fullmatch(caller) else '_'}.{token(task_id)}"
 
 
-ANY_TASK = f"{ROOT}.task.*"
+def tasks_of(caller: str) -> str:
+    return f"{ROOT}.task.{caller}.*"
+
+
+ANY_TASK = tasks_of("*")
+
+
+def event(key: str) -> str:
+    return f"{ROOT}.event.{key}"
+
+
+def kept(key: str) -> str:
+    return f"{ROOT}.kept.{key}"
+
+
+def signal(key: str) -> str:
+    return f"{ROOT}.signal.{key}"
+
+
+def wait(key: str, question: str) -> str:
+    return f"{ROOT}.wait.{key}.{question}"
+
+
+def ending(caller: str) -> str:
+    return f"{ROOT}.ending.{caller}"
 
 
 def spans(agent: str) -> str:

@@ -28,6 +28,9 @@ def run(
     id: Annotated[
         str | None, typer.Option(help="The task's id; with --each, a prefix for the rows'.")
     ] = None,
+    subject: Annotated[
+        str | None, typer.Option(metavar="PERSON", help="Whom it is about, or ${input.FIELD}.")
+    ] = None,
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Return once stored.")] = False,
     concurrency: Annotated[int, typer.Option(min=1, max=1024, help="Rows at a time.")] = 32,
     file: File = None,
@@ -40,7 +43,7 @@ def run(
         raise typer.BadParameter("give either --input JSON or --each FILE")
     if output and not each:
         raise typer.BadParameter("--output goes with --each")
-    order = tasks.Order(project_of(context, file), name, id, wait=not no_wait, json=json)
+    order = tasks.Order(project_of(context, file), name, id, not no_wait, json, subject)
     if each:
         from folkmoot.cli.each import run_each
 
