@@ -46,3 +46,15 @@ class Chain(_message.Message):
     owner: _envelope_pb2.Signed
     agent: _envelope_pb2.Signed
     def __init__(self, issuer: _Optional[_Union[_envelope_pb2.Signed, _Mapping]] = ..., owner: _Optional[_Union[_envelope_pb2.Signed, _Mapping]] = ..., agent: _Optional[_Union[_envelope_pb2.Signed, _Mapping]] = ...) -> None: ...
+
+class Revocation(_message.Message):
+    __slots__ = ("version", "signing_key", "revoked_by", "compromised_since")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    SIGNING_KEY_FIELD_NUMBER: _ClassVar[int]
+    REVOKED_BY_FIELD_NUMBER: _ClassVar[int]
+    COMPROMISED_SINCE_FIELD_NUMBER: _ClassVar[int]
+    version: int
+    signing_key: bytes
+    revoked_by: bytes
+    compromised_since: int
+    def __init__(self, version: _Optional[int] = ..., signing_key: _Optional[bytes] = ..., revoked_by: _Optional[bytes] = ..., compromised_since: _Optional[int] = ...) -> None: ...
