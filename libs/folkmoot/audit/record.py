@@ -16,6 +16,8 @@ class ReportedSpan:
     service: str
     pid: int
     span: Span
+    received: bool = False
+    """It came by OTLP, and not from a Host."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,8 @@ class Trace:
 
 def trace_of(history: History, reported: list[ReportedSpan]) -> Trace:
     trace_id = history.opening.envelope.trace_id
-    spans = {each.span.span_id: each for each in reported if each.span.trace_id == trace_id}
+    ours = (each for each in reported if each.span.trace_id == trace_id and not each.received)
+    spans = {each.span.span_id: each for each in ours}
     children: dict[bytes, list[bytes]] = {}
     for id, each in spans.items():
         children.setdefault(each.span.parent_span_id, []).append(id)
