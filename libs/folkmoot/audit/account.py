@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
+from folkmoot.audit.graph import Graph, graph_of, is_erased
 from folkmoot.audit.history import History, JobRecord, Line
+from folkmoot.audit.measures import Measures, measure
 from folkmoot.audit.record import Record
 from folkmoot.audit.trace import Trace, trace_of
 from folkmoot.protocols.budget import MICROS
@@ -14,10 +16,12 @@ from folkmoot.protocols.conversation import CONTROL
 from folkmoot.protocols.delegate import read_bid
 from folkmoot.protocols.offers import OFFERS, Offer
 from folkmoot.v1.envelope_pb2 import INFORM, PROPOSE, QUERY_REF
+from folkmoot.v1.journal_pb2 import Ending
 from folkmoot.wire.content import Json, decode
 from folkmoot.wire.envelope import Message, act, answers
-from folkmoot.wire.errors import Code
 from folkmoot.wire.refusal import Refusal
+
+ERASED = "(erased)"
 
 _OFFERS = TypeAdapter(list[Offer])
 _CALLS = {
@@ -58,6 +62,7 @@ class Event:
     took_ms: int | None = None
     tokens: int = 0
     money: float = 0
+    erased: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,10 +79,14 @@ class Account:
     events: list[Event]
     refusals: list[Refusal]
     trace: Trace
+    graph: Graph
+    measures: Measures
+    """Signed facts go into them, and no span does."""
 
 
 def explain(record: Record, root: bytes) -> Account:
     history = History(record, root)
+    graph = graph_of(history, record.spans)
     opening, teller = history.opening, _Teller(history)
     job = history.job_for(opening)
     events = [teller.message(opening, 0), *teller.job(job, 1)]
@@ -89,8 +98,8 @@ def explain(record: Record, root: bytes) -> Account:
         if ending.envelope.performative == INFORM:
             state, output = "done", ending.value
         else:
-            state = "cancelled" if ending.error().code == Code.CANCELLED else "failed"
-            error = str(ending.error())
+            state = "cancelled" if job.lines[-1].entry.ending == Ending.CANCELLED else "failed"
+            error = ERASED if is_erased(ending) else str(ending.error())
     return Account(
         task=record.task,
         name=opening.envelope.skill,
@@ -104,6 +113,8 @@ def explain(record: Record, root: bytes) -> Account:
         events=events,
         refusals=record.refusals,
         trace=trace_of(history, record.spans),
+        graph=graph,
+        measures=measure(graph),
     )
 
 
@@ -150,7 +161,7 @@ class _Teller:
         if envelope.protocol == CONTROL:
             did = f"said {envelope.ontology.removeprefix('folkmoot.')}"
         offer = self._offers.get((envelope.sender, envelope.skill))
-        if envelope.performative == PROPOSE and offer:
+        if envelope.performative == PROPOSE and offer and not is_erased(message):
             bid = read_bid(message, offer)
             content = {
                 "score": bid.score,
@@ -176,6 +187,7 @@ class _Teller:
             took_ms=took,
             tokens=envelope.spent.tokens,
             money=envelope.spent.micros / MICROS,
+            erased=is_erased(message),
         )
 
     def _call(self, line: Line, depth: int) -> Event:
@@ -189,14 +201,15 @@ class _Teller:
             did=_CALLS[call.kind].format(model=call.model, name=call.name),
             to=call.model or call.name,
             step="",
-            content=decode(line.content).get("result"),
+            content=decode(line.content).get("result") if line.content else None,
             took_ms=entry.at - call.started_at,
             tokens=call.input_tokens + call.output_tokens,
             money=call.micros / MICROS,
+            erased=not line.content,
         )
 
     def _note_offers(self, line: Line) -> None:
-        for name, fact in decode(line.content)["facts"].items():
+        for name, fact in decode(line.content)["facts"].items() if line.content else ():
             kind, _, skill = name.partition(":")
             with contextlib.suppress(ValidationError):  # That is for `verify` to report.
                 offers = _OFFERS.validate_python(fact) if kind == OFFERS else []
