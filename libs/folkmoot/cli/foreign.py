@@ -1,6 +1,7 @@
 """`blame FILE`, for a run of another system."""
 
 import contextlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,6 +56,12 @@ def load_run(path: Path) -> Run:
         raise FolkmootError(error.code, f"{path}: {error.message}", error.remedy) from None
 
 
+def endpoint_at(url: str) -> Endpoint:
+    """The key is a setting, since a command line is there for all to see."""
+    name, key = (os.environ.get(f"FOLKMOOT_JUDGE_{each}", "") for each in ("MODEL", "KEY"))
+    return Endpoint(url, name, key)
+
+
 async def ask_model(run: Run, endpoint: Endpoint) -> Judged:
     answered = ""
 
@@ -76,10 +83,13 @@ async def ask_model(run: Run, endpoint: Endpoint) -> Judged:
 
 async def _judged(run: Run, project: Project | None, model: str | None) -> Judged:
     """A model that was asked for must answer. The default one need not."""
+    if model and "://" in model:
+        return await ask_model(run, endpoint_at(model))
     if model and model != _NO_MODEL:
         if project is None:
             message = f"--model {model} names a project's model, and there is no project here"
-            raise FolkmootError(Code.BAD_CONFIG, message, "Name its folkmoot.yaml with -f.")
+            remedy = "Name its folkmoot.yaml with -f, or give the model's URL."
+            raise FolkmootError(Code.BAD_CONFIG, message, remedy)
         return await _by_project(run, project, model)
     if project and not model:
         try:

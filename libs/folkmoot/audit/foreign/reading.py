@@ -35,10 +35,14 @@ def read_run(data: bytes) -> Run:
 def _documents(data: bytes) -> Iterator[Json]:
     decoder, end = json.JSONDecoder(strict=False), 0
     try:
-        text = data.decode(json.detect_encoding(data), errors="replace")
+        text = data.decode(json.detect_encoding(data))
         while start := _VISIBLE.search(text, end):
             document, end = decoder.raw_decode(text, start.start())
             yield _sound(document, MAX_DEPTH)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        message = f"line {line} is not {error.encoding.upper()}"
+        raise FolkmootError(Code.INVALID_INPUT, message, "Save the file as UTF-8.") from None
     except ValueError as error:
         raise FolkmootError(Code.INVALID_INPUT, f"it is not JSON: {error}", _FORMATS) from None
     except RecursionError:
