@@ -1,9 +1,10 @@
-"""OTLP's JSON encoding, which is protobuf's except that ids are in hex."""
+"""Reading OTLP. Its JSON encoding is protobuf's, except that ids are in hex."""
 
 import base64
 import re
 
 from google.protobuf.json_format import ParseDict, ParseError
+from google.protobuf.message import DecodeError
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from folkmoot.wire.content import Json
@@ -13,6 +14,14 @@ _IDS = {"traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span
 _HOLDERS = {"resourceSpans", "scopeSpans", "spans", "links", "resource_spans", "scope_spans"}
 _HEX_ID = re.compile(r"(?:[0-9a-fA-F]{16}){1,2}")
 _PLACE = re.compile(r" at TracesData\.([\w.\[\]]{1,200}\w)")
+
+
+def traces_from_protobuf(data: bytes) -> TracesData:
+    """An export request has the same fields."""
+    try:
+        return TracesData.FromString(data)
+    except DecodeError:
+        raise FolkmootError(Code.MALFORMED, "it is not OTLP in protobuf") from None
 
 
 def traces_from_json(document: Json) -> TracesData:

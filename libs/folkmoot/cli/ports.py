@@ -4,7 +4,7 @@ import os
 import random
 import socket
 
-from folkmoot.project import files
+from folkmoot.project import files, otlp
 from folkmoot.project.folder import Project
 from folkmoot.project.vllm import vllm_servers
 from folkmoot.wire.errors import Code, FolkmootError
@@ -23,6 +23,8 @@ def choose_ports(project: Project, *, running: bool = False) -> None:
         "nats": (services.nats.port, "services.nats.port"),
         "http": (services.gateway.http, "services.gateway.http"),
         "grpc": (services.gateway.grpc, "services.gateway.grpc"),
+        otlp.HTTP: (services.auditor.otlp.http, "services.auditor.otlp.http"),
+        otlp.GRPC: (services.auditor.otlp.grpc, "services.auditor.otlp.grpc"),
         **dict.fromkeys(("inference", *vllm_servers(project).values()), (None, "")),
     }
     earlier = files.load(project.ports_file) or {}

@@ -7,6 +7,7 @@ from folkmoot.cli.terminal import show, show_json, show_table
 from folkmoot.host.directory import fetch_roster
 from folkmoot.host.member import join
 from folkmoot.project.folder import LOOPBACK, Project
+from folkmoot.project.otlp import GRPC, HTTP, otlp_host, otlp_ports
 from folkmoot.protocols.roster import Listing, Roster
 from folkmoot.wire.errors import FolkmootError
 from folkmoot.wire.subjects import COORDINATOR, OPERATOR
@@ -15,11 +16,22 @@ _PRIVATE: Any = {"since": True, "skills": {"__all__": {"kind", "on"}}}
 
 
 def gateway_addresses(project: Project) -> dict[str, str]:
-    host = LOOPBACK if project.listen_host == "0.0.0.0" else project.listen_host
+    host = _reachable(project.listen_host)
     return {
         "http": f"http://{host}:{project.port('http')}",
         "grpc": f"{host}:{project.port('grpc')}",
     }
+
+
+def otlp_addresses(project: Project) -> dict[str, str]:
+    """As OpenTelemetry's exporters want them, for which http:// means without TLS."""
+    host, ports = _reachable(otlp_host(project)), otlp_ports(project)
+    named = {"http": HTTP, "grpc": GRPC}
+    return {key: f"http://{host}:{ports[name]}" for key, name in named.items() if name in ports}
+
+
+def _reachable(host: str) -> str:
+    return LOOPBACK if host == "0.0.0.0" else host
 
 
 async def status(project: Project, *, json: bool) -> None:
@@ -33,14 +45,15 @@ async def status(project: Project, *, json: bool) -> None:
         roster = Roster()  # NATS is restarting, which the processes will show.
 
     processes = supervised["processes"] if supervised else []
-    gateway = gateway_addresses(project)
+    gateway, otlp = gateway_addresses(project), otlp_addresses(project)
     flows = list(roster.agents.pop(COORDINATOR).skills) if COORDINATOR in roster.agents else []
     if json:
         agents = [
             {"name": name, **agent.model_dump(exclude=_PRIVATE)}
             for name, agent in roster.agents.items()
         ]
-        show_json({"processes": processes, "gateway": gateway, "agents": agents, "flows": flows})
+        addresses = {"gateway": gateway, "otlp": otlp}
+        show_json({"processes": processes, **addresses, "agents": agents, "flows": flows})
         return
     if processes:
         rows = [[each["name"], str(each["pid"]), each["state"]] for each in processes]
@@ -48,7 +61,8 @@ async def status(project: Project, *, json: bool) -> None:
         show()
     _show_agents(roster)
     show()
-    show_table([["flows", ", ".join(flows)], ["http", gateway["http"]], ["grpc", gateway["grpc"]]])
+    doors = gateway | {f"otlp {key}": address for key, address in otlp.items()}
+    show_table([["flows", ", ".join(flows)], *map(list, doors.items())])
 
 
 async def list_agents(project: Project, *, json: bool) -> None:

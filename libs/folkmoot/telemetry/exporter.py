@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, TracesData
 
-from folkmoot.telemetry.spans import describe
+from folkmoot.telemetry.spans import SCOPE, describe
 from folkmoot.wire.errors import FolkmootError
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ class Exporter:
 
             data = TracesData()
             scoped = data.resource_spans.add(resource=self._resource).scope_spans.add()
-            scoped.scope.name = "folkmoot"
+            scoped.scope.name = SCOPE
             scoped.spans.extend(batch)
             try:
                 await self._send(data.SerializeToString())

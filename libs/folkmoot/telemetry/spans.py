@@ -15,6 +15,8 @@ from folkmoot.v1.journal_pb2 import Ending, Entry
 from folkmoot.wire.content import digest
 from folkmoot.wire.envelope import NEVER
 
+SCOPE = "folkmoot"
+
 _NANOSECONDS = 1_000_000
 
 
