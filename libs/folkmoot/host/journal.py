@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from folkmoot.bus.connection import LostSwap
 from folkmoot.host.member import Member
+from folkmoot.host.tombstone import Buried, is_tombstone
 from folkmoot.identity.signing import id_of
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.machine import (
@@ -52,27 +53,32 @@ class Page:
 
 
 async def read_back(member: Member, agent: str, key: str, down_to: int = 0) -> AsyncIterator[Page]:
-    """A journal's pages, newest first, as far back as those stored after `down_to`."""
-    stream = subjects.journal_stream(agent)
-    stored = await member.bus.last(stream, subjects.journal(agent, key))
+    """A journal's pages, newest first, as far back as those stored after `down_to`.
+
+    A tombstone is the last page given, even if the journal is trimmed while it is being read.
+    """
+    stream, subject = subjects.journal_stream(agent), subjects.journal(agent, key)
+    stored = await member.bus.last(stream, subject)
     expected = None
     while stored and stored.position > down_to:
         record = parse(StoredEntry, stored.data)
         entry = await member.entry(record.entry)
         message = await member.message(record.input) if entry.message else None
+        chained = entry.sender == agent and expected in (None, id_of(record.entry))
         if (
-            (entry.sender, entry.journal) != (agent, key)
-            or expected not in (None, id_of(record.entry))
+            not (chained or is_tombstone(entry))
+            or entry.journal != key
             or (message and message.id != entry.message)
             or [id_of(output) for output in record.outputs] != list(entry.outputs)
         ):
             raise FolkmootError(Code.ALTERED, f"{agent}'s journal {key} has been tampered with")
         turn = Turn.recorded(entry, record.entry.content, message)
         yield Page(id_of(record.entry), entry, turn, tuple(record.outputs), stored.position)
-        if record.previous_position <= down_to:
+        if record.previous_position <= down_to or is_tombstone(entry):
             return
         expected = entry.previous
-        stored = await member.bus.at(stream, record.previous_position)
+        before = await member.bus.at(stream, record.previous_position)
+        stored = before or await member.bus.last(stream, subject)
 
 
 class Journal:
@@ -189,6 +195,9 @@ class Journal:
         known = self.pages[-1].stored_at if self.pages else 0
         new: list[Page] = []
         async for page in read_back(self._member, self._member.name, self._key, known):
+            if is_tombstone(page.entry):
+                self.ended.set()
+                raise Buried(page.entry)
             # A lost swap costs a replay. Leaving a long journal to its writer keeps that rare.
             hot = self._member.now() - page.entry.at < _HOT_MS
             if may_yield and self._ahead and hot and page.entry.index > _LONG:

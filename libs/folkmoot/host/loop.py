@@ -14,7 +14,9 @@ from functools import partial
 from folkmoot.bus.pull import Delivery, Inbox
 from folkmoot.host.calls import Calls, Runner
 from folkmoot.host.journal import Busy, Journal, Journals, Page
+from folkmoot.host.logbook import served
 from folkmoot.host.member import Member
+from folkmoot.host.tombstone import Buried
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.conversation import CONTROL, journal_key, not_understood
 from folkmoot.protocols.machine import Alarm, Facts, Input, Machines, OutOfTurn, Returned
@@ -81,6 +83,8 @@ class Host:
     ) -> None:
         try:
             await handle(delivery)
+        except Buried:  # Its job is long over.
+            await delivery.ack()
         except Busy:
             await delivery.put_back(0.01)
         except Exception:
@@ -101,6 +105,9 @@ class Host:
         with self._journals.open(journal_key(message.envelope)) as journal:
             try:
                 page = await journal.commit(message, position, self._facts)
+            except Buried:
+                late = OutOfTurn("its job has ended, and is in the archive")
+                return await self._refuse(delivery, late)
             except OutOfTurn as error:
                 return await self._object(message, journal, delivery, error)
             if (first := page.entry.position) != position:
@@ -144,6 +151,7 @@ class Host:
         call = Call(kind="skill", name=order.envelope.skill, started_at=self._member.now())
         step = partial(self._step, journal, delivery)
         calls = Calls(self._member, order, journal, delivery, step, self._stopping)
+        served.set(order.envelope.task)
         running = asyncio.ensure_future(self._runner(order, calls))
         journal.on_ending = running.cancel
         try:

@@ -95,6 +95,12 @@ class Broker:
                 return {}
             case ["$JS", "API", "CONSUMER", "INFO", stream, name]:
                 return {"num_pending": len(self.streams[stream].consumers[name].ready)}
+            case ["$JS", "API", "CONSUMER", "LIST", stream]:
+                listed = list(self.streams[stream].durables())
+                return {"consumers": listed, "total": len(listed)}
+            case ["$JS", "API", "STREAM", "PURGE", stream]:
+                self.streams[stream].purge(decode(data)["seq"])
+                return {}
             case ["$JS", "API", "STREAM", "NAMES"]:
                 return {"streams": list(self.streams), "total": len(self.streams)}
             case ["$JS", "API", "CONSUMER", "CREATE", stream]:

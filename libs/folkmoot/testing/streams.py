@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from folkmoot.bus.connection import Stored
+from folkmoot.wire.content import Json
 
 _RETRY_MS = range(1000, 60_000)
 """A delivery that is put back this long, again and again, is neither busy nor a timer."""
@@ -57,6 +58,17 @@ class Stream:
             self._last |= {m.subject: m for m in self.since(1) if m.subject == removed.subject}
         for consumer in self.consumers.values():
             consumer.withdraw(position)
+
+    def purge(self, before: int) -> None:
+        for position in [each for each in self.messages if each < before]:
+            self.remove(position)
+
+    def durables(self) -> Iterator[Json]:
+        for name, each in self.consumers.items():
+            if each.acknowledged:
+                unsettled = [*each.ready, *each.holders, *(at for _, at in each.delayed)]
+                floor = {"stream_seq": min(unsettled, default=self.end + 1) - 1}
+                yield {"name": name, "config": {"durable_name": name}, "ack_floor": floor}
 
     def state(self) -> dict[str, int]:
         return {"last_seq": self.end, "messages": len(self.messages)}
