@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from folkmoot.host.arrivals import Receipt
     from folkmoot.host.task import Progress, Task, Wait
     from folkmoot.sdk.agent import Agent
     from folkmoot.sdk.client import Moot, connect
@@ -21,6 +22,7 @@ __all__ = [
     "Mcp",
     "Moot",
     "Progress",
+    "Receipt",
     "Task",
     "Wait",
     "connect",
@@ -33,6 +35,7 @@ _HOMES = {
     "Mcp": "sdk.mcp_tools",
     "Moot": "sdk.client",
     "Progress": "host.task",
+    "Receipt": "host.arrivals",
     "Task": "host.task",
     "Wait": "host.task",
     "connect": "sdk.client",

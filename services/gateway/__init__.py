@@ -1,23 +1,32 @@
-"""The gateway lets systems that do not run the SDK start flows, by HTTP and gRPC."""
+"""The gateway takes events and tasks from systems that do not run the SDK, and gives results."""
 
 import asyncio
+import contextlib
 
 from folkmoot.host.caller import Caller
+from folkmoot.host.directory import Directory
 from folkmoot.host.process import Process
-from folkmoot.host.webserver import serve_http
 
+from .dispatcher import Dispatcher
 from .gateway import Gateway
-from .grpc_api import serve_grpc
-from .http_api import build_app
+from .inbox import Mailroom
 
 
 async def serve(process: Process) -> None:
     project = process.project
-    async with process.join() as member, Caller.open(member) as caller:
-        gateway = Gateway(project, caller)
-        async with (
-            serve_grpc(gateway, project.listen_host, project.port("grpc")),
-            serve_http(build_app(gateway), project.listen_host, project.port("http")),
-        ):
+    async with process.join() as member, Caller.open(member) as caller, asyncio.TaskGroup() as work:
+        directory = Directory(member, project.config.agents)
+        gateway = Gateway(project, caller, directory)
+        work.create_task(directory.watch())
+        work.create_task(Dispatcher(caller, gateway.router, gateway.queue).run())
+        work.create_task(Mailroom(member, project.config).run())
+        async with _ports(gateway) if process.alone else contextlib.nullcontext():
             process.ready()
             await asyncio.Future()
+
+
+def _ports(gateway: Gateway) -> contextlib.AbstractAsyncContextManager[None]:
+    """A Sandbox opens none, and is spared importing the servers."""
+    from .listening import listening
+
+    return listening(gateway)

@@ -1,67 +1,170 @@
-"""The HTTP API."""
+"""The HTTP API. Bodies are read by our own rules, which round no number and bound all nesting."""
 
-from typing import Annotated
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Annotated, TypeVar
+from urllib.parse import quote
 
-from fastapi import Depends, FastAPI, Header, Query, Request
-from fastapi.responses import JSONResponse
-from starlette.requests import ClientDisconnect
+from fastapi import FastAPI, Header, Query, Request, Response
+from pydantic import BaseModel, ValidationError
 
-from folkmoot.host.task import as_json
-from folkmoot.wire.content import MAX_BYTES
+from folkmoot.host.task import Task, as_json
+from folkmoot.wire import event
+from folkmoot.wire.content import Json, encode
 from folkmoot.wire.errors import Code, FolkmootError
 
-from . import events, problems
-from .gateway import Gateway
+from . import openapi, problems
+from .door import OPEN
+from .gateway import MAX_PAGE, PAGE, Change, Gateway
+from .sse import event_stream
+
+B = TypeVar("B", bound=BaseModel)
+
+Wait = Annotated[
+    float, Query(ge=0, allow_inf_nan=False, description="Seconds, 60 at most, to wait for its end.")
+]
+After = Annotated[str, Query(description="The cursor that was given last.")]
 
 
 def build_app(gateway: Gateway) -> FastAPI:
-    app = FastAPI(openapi_url=None, redirect_slashes=False, exception_handlers=problems.HANDLERS)
+    app = FastAPI(
+        title="Folkmoot gateway",
+        version=version("folkmoot"),
+        openapi_url=None,
+        redirect_slashes=False,
+        exception_handlers=problems.HANDLERS,
+        generate_unique_id_function=lambda route: route.name,
+    )
 
-    async def bearer(authorization: Annotated[str, Header()] = "") -> str:
-        return gateway.authenticate(authorization)
+    @app.post(
+        "/v1/events",
+        status_code=202,
+        response_model=openapi.Receipt | list[openapi.Receipt],
+        openapi_extra=openapi.events_body(),
+    )
+    async def publish(request: Request) -> Response:
+        """Store a CloudEvent in binary or structured mode, or a batch of them."""
+        bearer, headers, body = (
+            request["bearer"],
+            dict(request.headers.items()),
+            await request.body(),
+        )
+        trace = headers.get("traceparent", "")
+        if event.media_type(headers.get("content-type", "")) == event.BATCH:
+            receipts = await gateway.publish_all(bearer, event.from_batch(body), trace)
+            return _json([asdict(each) for each in receipts], 202)
+        return _json(await gateway.publish(bearer, event.from_message(headers, body), trace), 202)
 
-    @app.post("/v1/events")
-    async def publish(
+    @app.post(
+        "/v1/tasks",
+        status_code=202,
+        response_model=openapi.Task,
+        openapi_extra=openapi.body(openapi.Submission),
+    )
+    async def submit(
         request: Request,
-        caller: Annotated[str, Depends(bearer)],
+        idempotency_key: Annotated[str, Header(description="The task's id.")] = "",
         traceparent: Annotated[str, Header()] = "",
-    ) -> JSONResponse:
-        event = events.from_http(request.headers, await _body(request))
-        tasks = await gateway.publish(caller, event, traceparent)
-        return JSONResponse({"tasks": [task.id for task in tasks]}, 202)
+        wait: Wait = 0,
+    ) -> Response:
+        """Store a task. The same key with the same input is the same task."""
+        bearer, asked = request["bearer"], await _read(request, openapi.Submission)
+        task = await gateway.submit(
+            bearer,
+            asked.name,
+            asked.input,
+            id=idempotency_key.strip('"'),
+            subject=asked.subject,
+            traceparent=traceparent,
+        )
+        answer = _json(shown(await gateway.get(bearer, task.id, wait) if wait else task), 202)
+        answer.headers["Location"] = f"/v1/tasks/{quote(task.id, safe=':')}"
+        return answer
 
-    @app.get("/v1/tasks/{task:path}")
-    async def get(
-        task: str,
-        caller: Annotated[str, Depends(bearer)],
-        wait: Annotated[float, Query(ge=0, allow_inf_nan=False)] = 0,
-    ) -> JSONResponse:
-        return JSONResponse(as_json(await gateway.get(caller, task, wait)))
+    @app.get("/v1/tasks", name="list", response_model=openapi.Page)
+    async def list_tasks(
+        request: Request,
+        after: After = "",
+        limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = PAGE,
+        state: Annotated[str, Query(description="Only tasks in this state.")] = "",
+    ) -> Response:
+        """The caller's tasks, oldest first."""
+        page = await gateway.list(request["bearer"], after, limit, state)
+        return _json({"tasks": list(map(shown, page.tasks)), "next": page.next or None})
 
-    @app.get("/healthz")
-    async def health() -> JSONResponse:
-        return JSONResponse({"status": "ok"})
+    @app.get("/v1/tasks/{task:path}", response_model=openapi.Task)
+    async def get(request: Request, task: str, wait: Wait = 0) -> Response:
+        return _json(shown(await gateway.get(request["bearer"], task, wait)))
+
+    @app.post("/v1/tasks/{task:path}/cancel", response_model=openapi.Task)
+    async def cancel(request: Request, task: str) -> Response:
+        return _json(shown(await gateway.cancel(request["bearer"], task)))
+
+    @app.post(
+        "/v1/tasks/{task:path}/approve",
+        response_model=openapi.Task,
+        openapi_extra=openapi.body(openapi.Answer),
+    )
+    async def approve(request: Request, task: str) -> Response:
+        """Answer as the person whom the token was made for."""
+        said = await _read(request, openapi.Answer)
+        now = await gateway.approve(request["bearer"], task, said.yes, said.step, said.note)
+        return _json(shown(now))
+
+    @app.get(
+        "/v1/watch",
+        response_class=Response,
+        responses={
+            200: {
+                "description": "Each event's data is a Task.",
+                "content": {"text/event-stream": {}},
+            },
+            204: {"description": "The task has ended, and that was seen."},
+        },
+    )
+    async def watch(
+        request: Request,
+        task: str = "",
+        after: After = "",
+        last_event_id: Annotated[str, Header()] = "",
+    ) -> Response:
+        """One task's changes until it ends, or each of the caller's tasks as it ends."""
+        changes = gateway.watch(request["bearer"], task, last_event_id or after)
+        return await event_stream(changes, _as_event)
+
+    @app.get("/healthz", response_model=openapi.Health)
+    async def health() -> Response:
+        return _json({"status": "ok"})
+
+    @app.get("/openapi.json", include_in_schema=False)
+    async def document() -> Response:
+        return _json(openapi.document(app, OPEN))
 
     return app
 
 
-async def _body(request: Request) -> bytes:
-    """A declared length spares the reading, but a chunked body declares none."""
-    _check_size(int(request.headers.get("content-length", 0)))
-    body = bytearray()
+def shown(task: Task) -> Json:
+    fields = {**as_json(task), "name": task.name}
+    if fields.pop("waits", None):
+        fields["approvals"] = [{"step": each.step, "about": each.about} for each in task.waits]
+    return fields
+
+
+def _as_event(change: Change) -> bytes:
+    data = b"data: %b\n" % encode(shown(change.task)) if change.task else b""
+    return b"id: %b\n%b\n" % (change.cursor.encode(), data)
+
+
+async def _read(request: Request, shape: type[B]) -> B:
     try:
-        async for chunk in request.stream():
-            body += chunk
-            _check_size(len(body))
-    except ClientDisconnect:
-        raise FolkmootError(Code.MALFORMED, "the body was cut short") from None
-    return bytes(body)
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise FolkmootError(
-            Code.TOO_LARGE,
-            f"the body is over {MAX_BYTES:,} bytes",
-            "Store the data elsewhere, and pass a reference.",
+        return shape.model_validate(event.read_json(await request.body(), "body"))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        what = (
+            f"{fault['loc'][0]!s:.100}: {fault['msg']}" if fault["loc"] else "body: not an object"
         )
+        raise FolkmootError(Code.MALFORMED, what) from None
+
+
+def _json(value: Json, status: int = 200) -> Response:
+    return Response(encode(value), status, media_type="application/json")

@@ -11,24 +11,35 @@ from starlette.exceptions import HTTPException
 
 from folkmoot.wire.errors import Code, FolkmootError
 
-_STATUS: dict[str, int] = {
+MEDIA_TYPE = "application/problem+json"
+STATUS: dict[str, int] = {
     Code.MALFORMED: 400,
     Code.UNAUTHORIZED: 401,
+    Code.FORBIDDEN: 403,
     Code.UNKNOWN_TASK: 404,
     Code.CONFLICT: 409,
     Code.TOO_LARGE: 413,
     Code.INVALID_INPUT: 422,
     Code.UNKNOWN_NAME: 422,
+    Code.OVERLOADED: 429,
     Code.UNREACHABLE: 503,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "1"},
+    503: {"Retry-After": "5"},
+}
+
+
+def problem_for(error: FolkmootError) -> JSONResponse:
+    if error.code not in STATUS:
+        raise error
+    status = STATUS[error.code]
+    return _problem(status, error.code, str(error), _HEADERS.get(status))
 
 
 async def _refused(request: Request, error: FolkmootError) -> JSONResponse:
-    if error.code not in _STATUS:
-        raise error
-    status = _STATUS[error.code]
-    return _problem(status, error.code, str(error), _HEADERS.get(status))
+    return problem_for(error)
 
 
 async def _bad_parameter(request: Request, error: RequestValidationError) -> JSONResponse:
@@ -50,7 +61,7 @@ def _problem(
     status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
     problem = {"title": HTTPStatus(status).phrase, "status": status, "detail": detail, "code": code}
-    return JSONResponse(problem, status, headers, media_type="application/problem+json")
+    return JSONResponse(problem, status, headers, media_type=MEDIA_TYPE)
 
 
 HANDLERS: dict[int | type[Exception], Callable[[Request, Any], Any]] = {

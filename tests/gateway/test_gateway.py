@@ -8,20 +8,26 @@ import os
 import signal
 import socket
 import uuid
-from dataclasses import dataclass
+from base64 import b64decode, b64encode
+from pathlib import Path
+from urllib.parse import quote
 
 import grpc
 import psutil
 import pytest
+import yaml
+from yaml import BaseLoader
 from cloudevents.core.bindings.http import to_binary_event, to_structured_event
 from cloudevents.core.v1.event import CloudEvent
+from outsider import BATCH, STRUCTURED, Client, attributes, binary, refusal
 from stack import Stack, until
 
 from folkmoot.host.caller import Caller
+from folkmoot.host.directory import Directory
 from folkmoot.host.member import join
-from folkmoot.project.tokens import make_token
+from folkmoot.project.tokens import Bearer, make_token
 from folkmoot.sdk.client import operator
-from folkmoot.v1.gateway_pb2 import GetRequest, SubmitRequest
+from folkmoot.v1.gateway_pb2 import ApproveRequest, CancelRequest, ListRequest, PublishRequest, SubmitRequest, WatchRequest
 from folkmoot.v1.gateway_pb2_grpc import GatewayStub
 from folkmoot.wire.content import MAX_BYTES
 from folkmoot.wire.errors import Code, FolkmootError
@@ -54,90 +60,34 @@ FLOWS = """
 version: 1
 agents:
   clerk: {run: "agents:clerk", owner: office}
+groups:
+  leads: [lead]
+  others: [other]
 flows:
+  private: {callers: [bank], steps: [{value: 1}]}
+  tidy: {steps: [{wait: 1d}], finally: [{approve: leads}]}
   mirror: {steps: [{ask: echo}]}
   note: {input: {text: string}, steps: [{ask: echo}]}
   held: {steps: [{ask: await_file}]}
-  vetted: {steps: [{id: inside, value: internal}, {approve: leads}]}
+  vetted: {steps: [{id: inside, value: internal}, {approve: leads, with: fine?}]}
   doomed: {steps: [{ask: refuse}]}
 """
+SHARED = Path(__file__).parents[3] / "shared" / "data" / "cloudevents"
 TRIGGERS = [
+    {"event": "com.example.someevent", "flow": "mirror", "with": "${event}"},
+    {"event": "io.cloudevents.minimum", "flow": "mirror", "with": "${event}"},
     {"event": "seen", "flow": "mirror", "with": "${event}"},
     {"event": "noted", "flow": "note"},
     {"event": "filed", "flow": "mirror"},
     {"event": "filed", "flow": "note", "with": {"text": "${event.data.title}"}},
     {"event": "filed", "flow": "note", "with": {"text": "${event.source}"}},
 ]
-STRUCTURED = {"content-type": "application/cloudevents+json"}
 TRACE, SPAN = "ab" * 16, "cd" * 8
 TRACEPARENT = f"00-{TRACE}-{SPAN}-01"
 
 
 def config(triggers):
     return f"{FLOWS}triggers: {json.dumps(triggers)}\n"
-
-
-def attributes(type, **more):
-    return {"specversion": "1.0", "id": uuid.uuid4().hex, "source": "/desk", "type": type, **more}
-
-
-def binary(attributes):
-    return {f"ce-{name}": value for name, value in attributes.items()}
-
-
-@dataclass
-class Answer:
-    status: int
-    headers: http.client.HTTPMessage
-    json: dict
-
-    @property
-    def problem(self):
-        assert self.headers["content-type"] == "application/problem+json"
-        assert self.json["status"] == self.status
-        return self.status, self.json["code"]
-
-
-@dataclass
-class Client:
-    addresses: dict
-    token: str
-
-    def request(self, method, path, body=None, headers=()):
-        server = http.client.HTTPConnection(self.addresses["http"].removeprefix("http://"))
-        with contextlib.closing(server):
-            server.request(method, path, body, dict(headers, authorization=f"Bearer {self.token}"))
-            answer = server.getresponse()
-            return Answer(answer.status, answer.headers, json.load(answer))
-
-    def post(self, body, headers):
-        return self.request("POST", "/v1/events", body, headers)
-
-    def publish(self, attributes, data, **headers):
-        return self.post(json.dumps({**attributes, "data": data}), STRUCTURED | headers)
-
-    def outputs(self, accepted):
-        assert accepted.status == 202, accepted.json
-        tasks = accepted.json["tasks"]
-        return [self.request("GET", f"/v1/tasks/{id}?wait=20").json["output"] for id in tasks]
-
-    def call(self, method, request, **metadata):
-        metadata["authorization"] = f"Bearer {self.token}"
-        with grpc.insecure_channel(self.addresses["grpc"]) as channel:
-            return getattr(GatewayStub(channel), method)(request, metadata=list(metadata.items()))
-
-    def submit(self, name, input, id="", **metadata):
-        request = SubmitRequest(name=name, input_json=json.dumps(input), id=id)
-        return self.call("Submit", request, **metadata)
-
-    def get(self, task, wait=0):
-        return self.call("Get", GetRequest(task=task, wait_seconds=wait))
-
-
-def refusal(call, *arguments):
-    with pytest.raises(grpc.RpcError) as raised:
-        call(*arguments)
-    return raised.value.code().name, dict(raised.value.trailing_metadata()).get("folkmoot-code")
 
 
 @pytest.fixture(scope="module")
@@ -183,8 +133,8 @@ def test_a_repeated_event_is_one_task_in_either_mode(shop):
     event = attributes("noted")
     first = shop.publish(event, {"text": "hi"})
     assert shop.outputs(first) == [{"text": "hi"}]
-    assert shop.post('{"text": "hi"}', binary(event)).json == first.json
-    assert shop.publish({**event, "source": "/other"}, {"text": "hi"}).json != first.json
+    assert shop.post('{"text": "hi"}', binary(event)).json == {**first.json, "repeat": True}
+    assert not shop.publish({**event, "source": "/other"}, {"text": "hi"}).json["repeat"]
     assert shop.publish(event, {"text": "ho"}).problem == (409, "conflict")
 
 
@@ -198,20 +148,59 @@ def test_each_matching_trigger_starts_a_task(shop):
     assert shop.outputs(accepted) == [{"title": "tax"}, {"text": "tax"}, {"text": "/desk"}]
 
 
-@pytest.mark.parametrize(
-    ("type", "data", "code", "says"),
-    [
-        ("notd", {}, "unknown_name", "Did you mean 'noted'?"),
-        ("filed", {}, "invalid_input", "has no field 'title'"),
-        ("filed", {"title": 7}, "invalid_input", "text: 7 is not of type 'string'"),
-    ],
-)
-async def test_a_refused_event_starts_no_task(stack, shop, type, data, code, says):
-    before = await openings(stack)
-    answer = shop.publish(attributes(type), data)
-    assert answer.problem == (422, code)
-    assert says in answer.json["detail"]
-    assert await openings(stack) == before
+def conformance_events():
+    files = sorted(SHARED.glob("*.yaml"))
+    if not files:
+        pytest.skip("the CloudEvents conformance data is not beside the project")
+    for sample in (each for file in files for each in yaml.load_all(file.read_text(), BaseLoader)):
+        context = dict(sample["ContextAttributes"])
+        yield context | context.pop("Extensions", {}), sample["Data"]
+
+
+@pytest.mark.parametrize("mode", ["binary", "structured", "base64", "batch"])
+def test_the_conformance_events_arrive_intact(stack, shop, mode):
+    caller = Client(shop.addresses, make_token(stack.project, mode))
+    for sent, text in conformance_events():
+        kind = sent.get("datacontenttype", "application/json")
+        whole = {**sent, "data": json.loads(text) if "json" in kind else text}
+        if mode == "binary":
+            headers = binary({k: quote(v, safe=" /:;={}") for k, v in sent.items()})
+            headers.pop("ce-datacontenttype", None)
+            accepted = caller.post(text.encode(), headers | {"content-type": kind})
+            whole["datacontenttype"] = kind
+        elif mode == "base64":
+            whole["datacontenttype"] = kind
+            encoded = {"datacontenttype": kind, "data_base64": b64encode(text.encode()).decode()}
+            accepted = caller.post(json.dumps(sent | encoded), STRUCTURED)
+        elif mode == "batch":
+            accepted = caller.post(json.dumps([whole]), BATCH)
+            (accepted.json,) = accepted.json
+        else:
+            accepted = caller.post(json.dumps(whole), STRUCTURED)
+        assert caller.outputs(accepted) == [whole]
+
+
+def test_data_that_is_no_text_arrives_as_base64(shop):
+    headers = binary(attributes("seen")) | {"content-type": "image/png"}
+    (event,) = shop.outputs(shop.post(b"\x89PNG\xff", headers))
+    assert (event["data"], b64decode(event["data_base64"])) == (None, b"\x89PNG\xff")
+
+
+def test_a_batch_gets_a_receipt_for_each_event(shop):
+    one, other = attributes("noted", data={"text": "hi"}), attributes("seen")
+    first, second, again = shop.post(json.dumps([one, other, one]), BATCH).json
+    assert (first["tasks"], first["repeat"], again["repeat"]) == (again["tasks"], False, True)
+    assert first["tasks"] != second["tasks"]
+    changed = shop.post(json.dumps([other, {**one, "data": 1}]), BATCH)
+    assert (changed.problem, changed.json["detail"][:7]) == ((409, "conflict"), "event 1")
+    assert shop.post(json.dumps([other] * 1001), BATCH).problem == (413, "too_large")
+
+
+def test_an_event_comes_by_grpc_too(shop):
+    event = json.dumps(attributes("noted", data={"text": "hi"}))
+    (task,) = shop.call("Publish", PublishRequest(event_json=event)).tasks
+    assert shop.get(task, wait=20).output_json == '{"text":"hi"}'
+    assert refusal(shop.call, "Publish", PublishRequest()) == ("INVALID_ARGUMENT", "malformed")
 
 
 @pytest.mark.parametrize(
@@ -241,13 +230,16 @@ def test_a_malformed_attribute_is_named(shop, field, value):
         (b"[]", STRUCTURED, "body"),
         (b'{"id": NaN}', STRUCTURED, "body"),
         (b"[" * 100_000, STRUCTURED, "body"),
-        (b"[]", {"content-type": "application/cloudevents-batch+json"}, "Content-Type"),
+        (b"[]", {"content-type": "application/cloudevents+avro"}, "Content-Type"),
+        (b"{}", BATCH, "array"),
+        (json.dumps([attributes("seen"), {"id": "1"}]), BATCH, "event 1: the event has no source"),
+        (b"{}", {"content-encoding": "gzip"}, "Content-Encoding"),
         (b"{}", {"content-type": "application/json"}, "no id, source, type, specversion"),
         (b"{", binary(attributes("seen")), "data"),
         (b"\xff", binary(attributes("seen")) | {"content-type": "text/plain"}, "data"),
         (b"{}", binary(attributes("seen", subject="%ff")), "ce-subject"),
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
+    ids=lambda value: value if isinstance(value, str) and "{" not in value else "",
 )
 def test_a_malformed_request_says_what_is_wrong(shop, body, headers, says):
     answer = shop.post(body, headers)
@@ -347,6 +339,8 @@ def test_a_failed_task_is_an_answer_with_its_reason(shop):
         ({"name": "echo"}, ("NOT_FOUND", "unknown_name")),
         ({"name": "clerk.echo"}, ("NOT_FOUND", "unknown_name")),
         ({"name": "🌍" * 10_000}, ("NOT_FOUND", "unknown_name")),
+        ({"name": "private"}, ("NOT_FOUND", "unknown_name")),
+        ({"id": f"event-{'a' * 32}-mirror"}, ("INVALID_ARGUMENT", "invalid_input")),
         ({"name": "note"}, ("INVALID_ARGUMENT", "invalid_input")),
         ({"id": "x" * 193}, ("INVALID_ARGUMENT", "invalid_input")),
         ({"input_json": "{"}, ("INVALID_ARGUMENT", "malformed")),
@@ -361,12 +355,13 @@ def test_only_a_flow_with_fitting_input_can_be_submitted(shop, fields, refused):
 async def test_a_request_gives_up_while_nats_is_down(stack, monkeypatch):
     monkeypatch.setattr("folkmoot_services.gateway.gateway.PATIENCE_SECONDS", 0.1)
     async with join(stack.project, "gateway") as member, Caller.open(member) as caller:
-        gateway = Gateway(stack.project, caller)
+        gateway = Gateway(stack.project, caller, Directory(member, ()))
+        shop = Bearer("shop", ("run",))
         nats = stack.kill("nats", signal.SIGSTOP)
         try:
             errors = await asyncio.gather(
-                gateway.submit("shop", "mirror", 1, "", ""),
-                gateway.get("shop", "shop:any", 60),
+                gateway.submit(shop, "mirror", 1),
+                gateway.get(shop, "shop:any", 60),
                 return_exceptions=True,
             )
         finally:
@@ -391,9 +386,130 @@ def test_the_gateway_stays_small_and_writes_no_token(stack, shop):
     assert not [path for path in files if shop.token.encode() in path.read_bytes()]
 
 
-def test_an_event_keeps_its_tasks_when_triggers_are_added_and_reordered(stack, shop):
+def test_an_idempotency_key_names_a_task(shop):
+    key, asked = {"Idempotency-Key": '"order/8"'}, {"name": "note", "input": {"text": "hi"}}
+    first = shop.send("/v1/tasks?wait=20", asked, **key)
+    assert (first.status, first.json["output"]) == (202, {"text": "hi"})
+    assert shop.request("GET", first.headers["location"]).json == first.json
+    assert shop.send("/v1/tasks", asked, **key).json == first.json
+    assert shop.send("/v1/tasks", {"name": "mirror"}, **key).problem == (409, "conflict")
+    for wrong, field in [({}, "name"), ({**asked, "inptu": 1}, "inptu"), ([], "body")]:
+        answer = shop.send("/v1/tasks", wrong)
+        assert (answer.status, answer.json["detail"].partition(":")[0]) == (400, field)
+
+
+def test_a_caller_lists_its_own_tasks_in_pages(stack, shop):
+    till = Client(shop.addresses, make_token(stack.project, "till"))
+    ids = [till.submit(name, 1).task for name in ("mirror", "doomed", "mirror")]
+    assert [till.get(id, wait=20).state for id in ids] == ["done", "failed", "done"]
+    first = till.request("GET", "/v1/tasks?limit=2").json
+    rest = till.call("List", ListRequest(after=first["next"]))
+    assert [each["task"] for each in first["tasks"]] + [each.task for each in rest.tasks] == ids
+    assert not rest.next
+    assert [each.task for each in till.call("List", ListRequest(state="failed")).tasks] == [ids[1]]
+    assert till.request("GET", "/v1/tasks?after=x").problem == (400, "malformed")
+
+
+def test_watching_all_tasks_resumes_where_it_stopped(stack, shop):
+    till = Client(shop.addresses, make_token(stack.project, "watcher"))
+    with till.watching() as (_, events):
+        assert next(events)[1] is None
+        shop.get(shop.submit("mirror", 0).task, wait=20)
+        first = till.submit("mirror", 1).task
+        cursor, task = next(events)
+        assert (task["task"], task["output"]) == (first, 1)
+    missed = till.get(till.submit("doomed", 2).task, wait=20).task
+    with till.watching(**{"Last-Event-ID": cursor}) as (_, events):
+        assert next(events) == (cursor, None)
+        assert next(events)[1]["task"] == missed
+        assert stack.cli("keys", "revoke", "watcher").code == 0
+        assert list(events) == []
+    assert till.request("GET", "/v1/tasks").problem == (401, "unauthorized")
+
+
+def test_watching_one_task_ends_with_it(shop, bank):
+    task = shop.submit("vetted", 1).task
+    with shop.watching(f"task={task}") as (_, events):
+        cursor = next(id for id, seen in events if seen["state"] == "waiting")
+    assert refusal(bank.call, "Cancel", CancelRequest(task=task)) == ("NOT_FOUND", "unknown_task")
+    assert refusal(bank.call, "Watch", WatchRequest(task=task)) == ("NOT_FOUND", "unknown_task")
+    shop.call("Cancel", CancelRequest(task=task))
+    (last,) = shop.call("Watch", WatchRequest(task=task, after=cursor))
+    assert last.task.state == "cancelled"
+    with shop.watching(f"task={task}&after={last.cursor}") as (answer, _):
+        assert answer.status == 204
+    assert shop.send(f"/v1/tasks/{task}/cancel", None).json["state"] == "cancelled"
+
+
+def test_a_repeated_cancel_lets_a_flow_tidy_up(shop):
+    task = shop.submit("tidy", 1).task
+    until(lambda: shop.get(task).state == "waiting")
+    states = [shop.send(f"/v1/tasks/{task}/cancel", None).json["state"] for _ in range(2)]
+    assert states == ["waiting", "waiting"]
+
+
+def test_only_the_person_asked_approves(stack, shop):
+    made = stack.cli("keys", "token", "desk", "--scope", "approve", "--as", "lead", "--json")
+    lead = Client(shop.addresses, made.json["token"])
+    other = Client(shop.addresses, make_token(stack.project, "other", ["approve"]))
+    task = shop.submit("vetted", "private input").task
+    until(lambda: shop.get(task).state == "waiting")
+
+    path = f"/v1/tasks/{task}/approve"
+    assert shop.send(path, {"yes": True}).problem == (403, "forbidden")
+    assert other.send(path, {"yes": True}).problem == (404, "unknown_task")
+    assert lead.send(path, {"yes": "no"}).problem == (400, "malformed")
+    assert refusal(lead.call, "Approve", ApproveRequest(task=task))[1] == "malformed"
+    seen = lead.request("GET", f"/v1/tasks/{task}").json
+    assert (seen["input"], seen["approvals"]) == (None, [{"step": "vetted/2", "about": "fine?"}])
+
+    lead.call("Approve", ApproveRequest(task=task, yes=True, note="ok"))
+    assert json.loads(shop.get(task, wait=20).output_json) == {"by": "lead", "note": "ok"}
+    assert lead.request("GET", f"/v1/tasks/{task}").problem == (404, "unknown_task")
+
+
+def test_a_token_does_only_what_its_scopes_say(stack, shop):
+    narrow = Client(shop.addresses, make_token(stack.project, "narrow", ["publish:see*", "run:note"]))
+    assert narrow.publish(attributes("seen"), 1).status == 202
+    assert narrow.publish(attributes("noted"), 1).problem == (403, "forbidden")
+    assert narrow.submit("note", {"text": ""}).task
+    assert refusal(narrow.submit, "mirror", 1) == ("PERMISSION_DENIED", "forbidden")
+    lapsed = Client(shop.addresses, make_token(stack.project, "lapsed", expires=1))
+    assert "expired" in lapsed.request("GET", "/v1/tasks").json["detail"]
+    listed = {each["name"]: each for each in stack.cli("keys", "list", "--json").lines}
+    assert listed["narrow"]["scopes"] == ["publish:see*", "run:note"]
+
+
+def test_kept_events_are_listed_and_driven_through_new_triggers(stack, shop):
+    stack.cli("events", "discard", "--all")
+    unmatched = shop.publish(attributes("notd"), {"text": "hi"}).json
+    assert (unmatched["tasks"], "Did you mean 'noted'?" in unmatched["kept"]) == ([], True)
     event = attributes("filed")
-    first = shop.publish(event, {"title": "tax"}).json["tasks"]
-    stack.write("folkmoot.yaml", config([{"event": "new", "flow": "note"}, *reversed(TRIGGERS)]))
+    partly = shop.publish(event, {"name": "tax"})
+    assert "has no field 'title'" in partly.json["kept"]
+    assert shop.outputs(partly) == [{"name": "tax"}, {"text": "/desk"}]
+    kept = {unmatched["event"], partly.json["event"]}
+    until(lambda: {each["event"] for each in stack.cli("events", "--json").lines} == kept)
+
+    mended = json.loads(json.dumps(TRIGGERS).replace("data.title", "data.name"))
+    stack.write("folkmoot.yaml", config([{"event": "notd", "flow": "note"}, *mended]))
     assert stack.cli("apply").code == 0
-    assert shop.publish(event, {"title": "tax"}).json["tasks"] == first[::-1]
+    driven = {each["event"]: each for each in stack.cli("events", "redrive", "--all", "--json").lines}
+    (task,) = driven[unmatched["event"]]["tasks"]
+    assert shop.get(task, wait=20).output_json == '{"text":"hi"}'
+    again = shop.publish(event, {"name": "tax"})
+    assert again.json["tasks"][:2] == partly.json["tasks"]
+    assert shop.outputs(again) == [{"name": "tax"}, {"text": "/desk"}, {"text": "tax"}]
+    assert stack.cli("events").err == "no event is kept\n"
+
+
+def test_publish_sends_an_event_or_a_file_of_them(stack):
+    one = stack.cli("publish", "noted", "--data", '{"text": "hi"}', "--json").json
+    assert stack.cli("show", *one["tasks"], "--json").json["input"] == {"text": "hi"}
+    stack.write("notes.csv", "Text\n007\nhello\n")
+    first, again = (stack.cli("publish", "noted", "--each", "notes.csv", "--json") for _ in "12")
+    assert [{**each, "repeat": True} for each in first.lines] == again.lines
+    assert stack.cli("show", *first.lines[0]["tasks"], "--json").json["input"] == {"text": "007"}
+    stack.write("events.json", json.dumps([attributes("seen"), {"id": "2"}, attributes("odd")]))
+    mixed = stack.cli("publish", "--each", "events.json")
+    assert (mixed.code, mixed.err) == (1, "1 sent, 1 refused, 1 kept\n")

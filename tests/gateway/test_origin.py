@@ -1,6 +1,6 @@
 import pytest
 
-from folkmoot_services.gateway.origin import origin_of
+from folkmoot.host.origin import origin_of
 
 TRACE, SPAN = "ab" * 16, "cd" * 8
 

@@ -79,7 +79,7 @@ def _calling(login: str) -> Rights:
 def _dispatching() -> list[str]:
     return [
         subjects.kept("*"),
-        subjects.signal("*"),
+        subjects.signal("*", "*"),
         subjects.wait("*", "*"),
         subjects.ending("*"),
         *(f"{_NEXT}.{stream}.{GATEWAY}" for stream in (MESSAGES, EVENTS)),
@@ -100,10 +100,11 @@ def _rights(login: str) -> Rights:
             removing = [f"{_DELETE}.*", f"{API}.STREAM.PURGE.*", f"{subjects.ROOT}.>"]
             return Rights([*_following("*"), *_READING, *removing], [subjects.message(login, "*")])
         case subjects.OPERATOR:
-            return _calling(login)
+            calling = _calling(login)
+            return Rights([*calling.publish, f"{_DELETE}.{KEPT}"], calling.subscribe)
         case subjects.GATEWAY:
             calling = _calling(login)
-            return Rights([*calling.publish, *_dispatching()], calling.subscribe)
+            return Rights([*calling.publish, *_dispatching()], [*calling.subscribe, ROSTER_SUBJECT])
     return Rights(
         [">"] if login == ADMIN else [_local(each, login) for each in _hosting(login)], []
     )

@@ -20,7 +20,7 @@ async def provision(bus: Bus, agents: Iterable[str]) -> None:
     await _stream(bus, subjects.ROSTER, [subjects.ROSTER_SUBJECT], max_msgs_per_subject=1)
     await _stream(bus, subjects.EVENTS, [subjects.event("*")])
     await _stream(bus, subjects.KEPT, [subjects.kept("*")])
-    await _stream(bus, subjects.SIGNALS, [subjects.signal("*"), subjects.wait("*", "*")])
+    await _stream(bus, subjects.SIGNALS, [subjects.signal("*", "*"), subjects.wait("*", "*")])
     await _stream(bus, subjects.ENDINGS, [subjects.ending("*")])
     await _consumer(bus, subjects.EVENTS, subjects.GATEWAY, subjects.event("*"))
     await _consumer(bus, stream, subjects.GATEWAY, subjects.message(subjects.GATEWAY, "*"))

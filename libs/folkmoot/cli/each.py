@@ -1,13 +1,13 @@
 """`run --each`: a task for each row of a file."""
 
-import asyncio
 import contextlib
 import os
 from collections import Counter
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from folkmoot.cli.in_order import in_order
 from folkmoot.cli.progress import Bar
 from folkmoot.cli.tasks import Order, summary
 from folkmoot.cli.terminal import BAD_INPUT, FAILED, compact, exit_code, say, show
@@ -18,9 +18,6 @@ from folkmoot.rows import Row, read_rows, write_rows
 from folkmoot.sdk.client import operator
 from folkmoot.wire.content import Json, token
 from folkmoot.wire.errors import Code, FolkmootError
-
-_ROWS_AHEAD = 4096
-"""How many finished rows may wait behind a slow one, as rows are reported in order."""
 
 
 async def run_each(order: Order, path: Path, concurrency: int, output: Path | None) -> int:
@@ -34,9 +31,7 @@ async def run_each(order: Order, path: Path, concurrency: int, output: Path | No
         run = partial(_run_row, order, caller, held.enter_context(_batch(order, path)))
         # A pipe can be read only once, so its rows are not counted.
         await held.enter_async_context(bar.shown(read_rows(path, schema) if path.is_file() else ()))
-        async with contextlib.aclosing(
-            _in_order(read_rows(path, schema), run, concurrency)
-        ) as lines:
+        async with in_order(read_rows(path, schema), run, concurrency) as lines:
             async for line in lines:
                 states[line["state"]] += 1
                 if save:
@@ -80,34 +75,3 @@ def _batch(order: Order, path: Path) -> Iterator[str]:
             marker.unlink(missing_ok=True)
         raise
     marker.unlink(missing_ok=True)
-
-
-async def _in_order(
-    rows: Iterator[Row], run: Callable[[Row], Awaitable[Json]], concurrency: int
-) -> AsyncGenerator[Json, None]:
-    """Run some rows at a time, and give their results in the file's order."""
-    slots = asyncio.Semaphore(concurrency)
-    started: asyncio.Queue[asyncio.Future[Json] | None] = asyncio.Queue(_ROWS_AHEAD)
-
-    async def feed() -> None:
-        try:
-            for row in rows:
-                await slots.acquire()
-                running = asyncio.ensure_future(run(row))
-                running.add_done_callback(lambda _: slots.release())
-                await started.put(running)
-        except Exception:  # Raised below, once the rows before it have been reported.
-            await started.put(None)
-            raise
-        await started.put(None)
-
-    feeding = asyncio.create_task(feed())
-    try:
-        while result := await started.get():
-            yield await result
-        await feeding
-    finally:
-        left = [feeding, *filter(None, (started.get_nowait() for _ in range(started.qsize())))]
-        for each in left:
-            each.cancel()
-        await asyncio.gather(*left, return_exceptions=True)

@@ -5,12 +5,12 @@ import contextlib
 import json as stdlib_json
 import shlex
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from folkmoot.cli.terminal import (
     BAD_INPUT,
     FAILED,
     compact,
+    moment,
     say,
     show,
     show_json,
@@ -40,14 +40,16 @@ class Order:
 
     async def place(self, caller: Caller, input: Json, id: str | None) -> Task:
         start = caller.run if self.wait else caller.submit
-        return await start(self.name, input, id, about(self.project, self._person(input)))
+        origin = about(self.project, person_in(self.subject, input=input))
+        return await start(self.name, input, id, origin)
 
-    def _person(self, input: Json) -> str | None:
-        try:
-            person = render(self.subject, {"input": input})
-        except FolkmootError as error:
-            raise FolkmootError(Code.INVALID_INPUT, f"--subject: {error.message}") from None
-        return None if person is None else str(person)
+
+def person_in(subject: str | None, **variables: Json) -> str | None:
+    try:
+        person = render(subject, variables)
+    except FolkmootError as error:
+        raise FolkmootError(Code.INVALID_INPUT, f"--subject: {error.message}") from None
+    return None if person in (None, "") else str(person)
 
 
 async def run_one(order: Order, text: str) -> int:
@@ -113,13 +115,15 @@ def describe(task: Task, *, json: bool) -> None:
 def _waiting(task: str, wait: Wait) -> str:
     who, until = " or ".join(wait.who), ""
     if wait.until:
-        until = f" until {datetime.fromtimestamp(min(wait.until // 1000, 2**37), UTC).isoformat()}"
+        until = f" until {moment(wait.until)}"
     match wait.kind:
         case "approval":
             return f"at {wait.step}, for {who} to approve {compact(wait.about, 100)}{until}"
         case "doubt":
             how = f"folkmoot settle {shlex.quote(task)} --happened --result JSON, or --not-happened"
             return f"at {wait.step}, to be told if {wait.about['key']} happened: {how}"
+        case "event":
+            return f"at {wait.step}, for {wait.about['event']} of {wait.about['key']}{until}"
         case "time":
             return f"at {wait.step},{until}"
         case "resume":

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from datetime import UTC, datetime
 
 import orjson
 
@@ -14,6 +15,7 @@ _MISTAKES = (
     Code.BAD_CONFIG,
     Code.CONFLICT,
     Code.INVALID_INPUT,
+    Code.MALFORMED,
     Code.TOO_LARGE,
     Code.UNKNOWN_NAME,
     Code.UNKNOWN_TASK,
@@ -52,6 +54,10 @@ def say(line: str) -> None:
 def compact(value: Json, width: int = 0) -> str:
     text = orjson.dumps(value).decode()
     return f"{text[: width - 1]}…" if 0 < width < len(text) else text
+
+
+def moment(milliseconds: int) -> str:
+    return datetime.fromtimestamp(min(milliseconds // 1000, 2**37), UTC).isoformat()
 
 
 def show_table(rows: list[list[str]]) -> None:

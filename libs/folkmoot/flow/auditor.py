@@ -1,17 +1,13 @@
 """`services.auditor` in `folkmoot.yaml`."""
 
-from typing import Annotated
-
 from pydantic import Field
 
-from folkmoot.flow.fields import Duration, Section
-
-_Port = Annotated[int, Field(ge=1, le=65535)]
+from folkmoot.flow.fields import Duration, Port, Section
 
 
 class Otlp(Section):
-    http: _Port | None = None
-    grpc: _Port | None = None
+    http: Port | None = None
+    grpc: Port | None = None
 
 
 class Auditor(Section):

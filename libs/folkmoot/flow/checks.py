@@ -11,6 +11,8 @@ from folkmoot.flow.schema import fault_in
 from folkmoot.flow.skills import SkillSpec
 from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.step import Block, Step
+from folkmoot.flow.steps.wait import Awaited, Wait
+from folkmoot.flow.steps.wake import Wake
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import FolkmootError
 from folkmoot.wire.subjects import COORDINATOR
@@ -57,15 +59,32 @@ def flow_mistakes(document: Document) -> Iterator[Mistake]:
             yield from _in_template(document, (*place, *inner), template, Sight(frozenset(names)))
 
     for n, trigger in enumerate(document.config.triggers):
-        if trigger.flow not in document.names("flows"):
+        if trigger.flow and trigger.flow not in document.names("flows"):
             yield document.mistake(
                 ("triggers", n, "flow"),
                 f"there is no flow {trigger.flow!r}",
                 suggest(trigger.flow, document.config.flows),
             )
         yield from _in_template(
-            document, ("triggers", n, "with"), trigger.with_, Sight(frozenset(["event"]))
+            document, ("triggers", n), trigger.templates(), Sight(frozenset(["event"]))
         )
+    yield from _unwakeable(document)
+
+
+def _unwakeable(document: Document) -> Iterator[Mistake]:
+    """Waits for an event that nothing would ever pass on."""
+    config = document.config
+    steps = [each for name, flow in config.flows.items() for each in placed_steps(name, flow)]
+    woken = {trigger.event for trigger in config.triggers if trigger.wake}
+    woken |= {step.wake.event for step, _, _ in steps if isinstance(step, Wake)}
+    for step, place, _ in () if document.left_out else steps:
+        awaited = step.wait if isinstance(step, Wait) else None
+        if isinstance(awaited, Awaited) and awaited.event not in woken:
+            yield document.mistake(
+                (*place, "wait", "event"),
+                f"no trigger wakes the tasks that wait for {awaited.event!r}",
+                f'Add one, such as {{event: {awaited.event}, wake: "${{event.data.id}}"}}.',
+            )
 
 
 def skill_mistakes(document: Document, offered: Mapping[str, Collection[str]]) -> Iterator[Mistake]:

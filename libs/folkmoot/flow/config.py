@@ -7,9 +7,10 @@ from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from folkmoot.flow.auditor import Auditor
 from folkmoot.flow.engine import Flow
-from folkmoot.flow.fields import Name, Section, SkillName, suggest
+from folkmoot.flow.fields import Name, Port, Section, SkillName, suggest
+from folkmoot.flow.gateway import Gateway
 from folkmoot.flow.skills import SkillSpec
-from folkmoot.wire.content import Json
+from folkmoot.flow.triggers import Trigger
 from folkmoot.wire.subjects import OPERATOR, PEOPLE, PLATFORM, PLATFORM_OWNER
 
 _RESERVED = (*PLATFORM, PLATFORM_OWNER, PEOPLE, "inference", "memory", "nats", "worker")
@@ -23,7 +24,6 @@ def _free(name: str) -> str:
 
 OwnName = Annotated[Name, AfterValidator(_free)]
 Replicas = Annotated[int, Field(ge=1, le=64)]
-Port = Annotated[int, Field(ge=1, le=65535)]
 
 
 class Price(Section):
@@ -83,19 +83,8 @@ class AgentSpec(Section):
         return self
 
 
-class Trigger(Section):
-    event: str
-    flow: SkillName
-    with_: Json = Field("${event.data}", alias="with")
-
-
 class Replicated(Section):
     replicas: Replicas = 1
-
-
-class Gateway(Section):
-    http: Port | None = None
-    grpc: Port | None = None
 
 
 class Nats(Section):

@@ -77,7 +77,7 @@ class Dataflow:
         for n, trigger in enumerate(self.document.config.triggers):
             walk, place = _Walk(self, trigger.with_), ("triggers", n, "with")
             given = walk.template(trigger.with_, place, _Scope(ANY, {}))
-            if trigger.flow in self.document.config.flows:
+            if trigger.flow and trigger.flow in self.document.config.flows:
                 self.call(trigger.flow, given, place)
         return self.found
 

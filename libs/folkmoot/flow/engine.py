@@ -11,7 +11,7 @@ from folkmoot.flow.schema import Schema, require
 from folkmoot.flow.steps.step import Scope, Steps, in_order, sparing
 from folkmoot.protocols.budget import MICROS, Allowance
 from folkmoot.protocols.job import Job
-from folkmoot.protocols.perform import BROADCAST
+from folkmoot.protocols.perform import BROADCAST, HANDLER, emitted
 from folkmoot.wire.content import Json, decode, encode
 from folkmoot.wire.envelope import NEVER, error_as_json
 from folkmoot.wire.errors import Code, FolkmootError
@@ -30,6 +30,8 @@ class Budget(Section):
 
 
 class Flow(Section):
+    description: str = ""
+    """What outside agents are told that it does."""
     input: Schema | None = None
     output: Schema | None = None
     budget: Budget = Field(default_factory=Budget)
@@ -57,8 +59,8 @@ async def conduct(job: Job) -> Json:
 
     names = {"input": input}
     if name.startswith(BROADCAST):
-        names["event"] = input
-    elif definition:
+        names["event"] = emitted(job.opening)
+    elif definition and not name.startswith(HANDLER):
         job.acting_for = [name]
     path = f"{job.served.step}/{name}" if job.served.step else name
     scope = Scope(job, path, input, names, dict.fromkeys(flow.ids), _allowance(job, flow.budget))

@@ -3,8 +3,9 @@
 from folkmoot.flow.document import Document
 from folkmoot.flow.engine import DEFINITION
 from folkmoot.flow.steps.approve import GROUP
+from folkmoot.flow.triggers import Trigger
 from folkmoot.protocols.offers import FLOW
-from folkmoot.protocols.perform import BROADCAST
+from folkmoot.protocols.perform import BROADCAST, HANDLER, source_of
 from folkmoot.protocols.roster import Roster
 from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import OPERATOR, PLATFORM_OWNER
@@ -19,6 +20,8 @@ def look_up(document: Document, coordinator: str, roster: Roster, kind: str, nam
         return list(config.groups.get(name, [OPERATOR]))
     if kind == DEFINITION and name.startswith(BROADCAST):
         return _broadcast(document, roster, name.removeprefix(BROADCAST))
+    if kind == DEFINITION and name.startswith(HANDLER):
+        return {"steps": {"ask": name.removeprefix(HANDLER), "timeout": _SUBSCRIBER_TIMEOUT}}
     if kind == DEFINITION:
         return document.data["flows"][name] if flow and flow.coordinator == coordinator else None
     if flow is None:
@@ -30,10 +33,16 @@ def look_up(document: Document, coordinator: str, roster: Roster, kind: str, nam
 
 def _broadcast(document: Document, roster: Roster, event: str) -> Json:
     """A flow that tells every subscriber, none of which can spoil it for the others."""
-    asks = [(target, "${event.data}") for target in roster.subscribers(event)]
-    asks += [(each.flow, each.with_) for each in document.config.triggers if each.event == event]
-    steps = [
-        {"ask": target, "with": given, "timeout": _SUBSCRIBER_TIMEOUT, "catch": {"value": None}}
-        for target, given in asks
-    ]
+    steps: Json = [{"ask": each, "with": "${event.data}"} for each in roster.subscribers(event)]
+    steps += [_triggered(each) for each in document.config.triggers if each.event == event]
+    steps = [{**each, "timeout": _SUBSCRIBER_TIMEOUT, "catch": {"value": None}} for each in steps]
     return {"steps": {"parallel": steps, "concurrency": 1024} if steps else {"value": []}}
+
+
+def _triggered(trigger: Trigger) -> Json:
+    keyed = {"event": trigger.event, "key": trigger.wake}
+    step = {"ask": trigger.flow} if trigger.flow else {"wake": keyed}
+    step |= {"with": trigger.with_, **({"if": trigger.if_} if trigger.if_ else {})}
+    if trigger.callers is None:
+        return step
+    return {"steps": step, "if": f"${{event.source in {list(map(source_of, trigger.callers))}}}"}

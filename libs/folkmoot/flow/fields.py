@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import NAME
@@ -64,6 +64,7 @@ def _matching(pattern: re.Pattern[str], rule: str) -> AfterValidator:
 
 Duration = Annotated[int, BeforeValidator(milliseconds)]
 """In milliseconds."""
+Port = Annotated[int, Field(ge=1, le=65535)]
 Name = Annotated[str, _matching(NAME, "start with a to z, and go on with those, digits, _ and -")]
 SkillName = Annotated[str, _matching(SKILL_NAME, "use letters, digits, _ and -")]
 Target = Annotated[

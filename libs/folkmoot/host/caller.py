@@ -9,28 +9,30 @@ import contextlib
 import math
 import os
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import replace
 
 from nats.aio.msg import Msg
 
 from folkmoot.bus.connection import LostSwap
 from folkmoot.flow.fields import suggest
 from folkmoot.flow.schema import require
+from folkmoot.host.arrivals import Arrivals
 from folkmoot.host.directory import fetch_roster
 from folkmoot.host.journal import read_back
 from folkmoot.host.member import Member
+from folkmoot.host.origin import Origin
 from folkmoot.host.task import Progress, Task, ended_by, pending
 from folkmoot.host.waits import find_waits, state_by
 from folkmoot.identity.signing import id_of
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.conversation import journal_key
-from folkmoot.protocols.fipa import FIPA_REQUEST
 from folkmoot.protocols.offers import FLOW
+from folkmoot.protocols.perform import HANDLER
 from folkmoot.protocols.roster import Roster
-from folkmoot.v1.envelope_pb2 import REQUEST, Envelope, Signed
+from folkmoot.v1.envelope_pb2 import Envelope, Signed
 from folkmoot.wire import subjects
-from folkmoot.wire.content import Json, decode, pack
+from folkmoot.wire.content import Json, decode
 from folkmoot.wire.envelope import Draft, Message
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -40,15 +42,6 @@ DIRECT_CALL_MS = 5 * 60_000
 _POLL_SECONDS = 2.0
 _ROSTER_SECONDS = 2.0
 _GRACE_MS = 10_000
-
-
-@dataclass(frozen=True, slots=True)
-class Origin:
-    """On whose behalf a task is started."""
-
-    labels: Mapping[str, str] = field(default_factory=lambda: {"caller": subjects.OPERATOR})
-    trace_id: bytes = b""
-    span_id: bytes = b""
 
 
 class Caller:
@@ -80,6 +73,11 @@ class Caller:
         with self._listening(task) as answers:
             opening, new = await self._open(name, input, task, origin)
             return await self._ending(opening, answers, look_first=not new)
+
+    async def forward(self, request: Signed) -> None:
+        """Open a task with a request that was signed earlier, unless it has been opened."""
+        if not await self._claim(request, task := parse(Envelope, request.body).task):
+            await self._resend_if_queued(await self.opening(task))
 
     async def wait(self, opening: Message, timeout: float | None = None) -> Task:
         """The task once it ends, or as it stands after `timeout` seconds."""
@@ -137,17 +135,25 @@ class Caller:
         return replace(task, state=state_by(waits), waits=tuple(waits))
 
     async def opening(self, task: str) -> Message:
-        stored = await self.member.bus.last(subjects.TASKS, subjects.task(task))
+        """A task whose event still waits its turn is brought forward by being asked after."""
+        bus, subject = self.member.bus, subjects.task(task)
+        if (stored := await bus.last(subjects.TASKS, subject)) is None:
+            if request := await Arrivals(bus).opening(task):
+                await self.forward(request)
+            stored = await bus.last(subjects.TASKS, subject)
         if stored is None:
             raise unknown_task(task)
         return await self.member.message(parse(Signed, stored.data))
 
     async def openings(self) -> AsyncIterator[Message]:
         """Of every task, oldest first."""
-        position = 1
-        while stored := await self.member.bus.next(subjects.TASKS, subjects.ANY_TASK, position):
-            yield await self.member.message(parse(Signed, stored.data))
-            position = stored.position + 1
+        async for _, opening in self.openings_of("*"):
+            yield opening
+
+    async def openings_of(self, caller: str, after: int = 0) -> AsyncIterator[tuple[int, Message]]:
+        """Of the tasks whose ids begin with that name, each with its position."""
+        async for stored in self.member.bus.scan(subjects.TASKS, subjects.tasks_of(caller), after):
+            yield stored.position, await self.member.message(parse(Signed, stored.data))
 
     async def state_of(self, opening: Message) -> Task:
         """As the journal of the agent that was asked has it."""
@@ -162,6 +168,8 @@ class Caller:
 
     async def resolve(self, name: str) -> tuple[str, str, Json]:
         """Who is to be asked for a flow, `skill` or `agent.skill`; for what; and its schema."""
+        if name.startswith(HANDLER):
+            return subjects.COORDINATOR, name, None
         agent, _, skill = name.rpartition(".")
         for stale_after in (_ROSTER_SECONDS, 0):
             if time.monotonic() - self._roster_at >= stale_after:
@@ -191,49 +199,41 @@ class Caller:
         self, name: str, input: Json, task: str, origin: Origin
     ) -> tuple[Message, bool]:
         recipient, skill, schema = await self.resolve(name)
-        content = pack(input)
+        draft = origin.request(task, recipient, skill, input, self.member.now())
         is_flow = self._flow_runner(skill) == recipient
-        direct = recipient != subjects.COORDINATOR and not is_flow
         if is_flow:  # A skill's own types are its judge, not their schema.
             require(input, schema, Code.INVALID_INPUT, f"the input of {skill}")
-        envelope = Envelope(
-            recipient=recipient,
-            task=task,
-            conversation="task",
-            protocol=FIPA_REQUEST.name,
-            performative=REQUEST,
-            ontology=f"{skill}.input",
-            skill=skill,
-            trace_id=origin.trace_id or os.urandom(16),
-            span_id=origin.span_id,
-            sent_at=self.member.now(),
-            deadline=self.member.now() + DIRECT_CALL_MS if direct else 0,
-            labels=origin.labels,
-        )
+        elif recipient != subjects.COORDINATOR:
+            draft.envelope.deadline = self.member.now() + DIRECT_CALL_MS
         # Shielded, so that an interrupted caller does not leave a task claimed and unsent.
-        sending = asyncio.create_task(
-            self._claim_and_send(Draft(envelope, content), decode(content))
-        )
+        sending = asyncio.create_task(self._send(draft))
         self._sending.add(sending)
         sending.add_done_callback(self._sending.discard)
         return await asyncio.shield(sending)
 
-    async def _claim_and_send(self, draft: Draft, input: Json) -> tuple[Message, bool]:
+    async def _send(self, draft: Draft) -> tuple[Message, bool]:
         signed, task = self.member.sign(draft), draft.envelope.task
-        try:
-            await self.member.bus.store(subjects.task(task), signed.SerializeToString(), after=0)
-        except LostSwap:
+        if not await self._claim(signed, task):
             first = await self.opening(task)
             if _question(first.envelope, first.signed) != _question(draft.envelope, signed):
                 raise FolkmootError(
                     Code.CONFLICT,
                     f"the task {task!r} exists, with another flow or other input",
                     "Use another id.",
-                ) from None
+                )
             await self._resend_if_queued(first)
             return first, False
-        await self.member.send(signed)
+        input = decode(draft.content)
         return Message(id_of(signed), draft.envelope, input, subjects.PLATFORM_OWNER, signed), True
+
+    async def _claim(self, request: Signed, task: str) -> bool:
+        """Take the task's id and send its request, or say False if the id is taken."""
+        try:
+            await self.member.bus.store(subjects.task(task), request.SerializeToString(), after=0)
+        except LostSwap:
+            return False
+        await self.member.send(request)
+        return True
 
     async def _resend_if_queued(self, opening: Message) -> None:
         """Whoever claimed the task may have died before sending it."""

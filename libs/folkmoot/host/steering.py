@@ -5,8 +5,9 @@ import contextlib
 from collections.abc import Callable
 from itertools import count
 
-from folkmoot.host.caller import Caller, Origin
+from folkmoot.host.caller import Caller
 from folkmoot.host.journal import Page, read_back
+from folkmoot.host.origin import Origin
 from folkmoot.host.task import Task
 from folkmoot.host.waits import Found, find_waits
 from folkmoot.identity.signing import Signer, id_of
@@ -41,6 +42,7 @@ class Steering:
         opening = await self._caller.opening(task)
         waits = await find_waits(self._member, opening, behind=True)
         found = [each for each in waits if each.wait.kind == kind]
+        found = [each for each in found if by in each.wait.who] or found
         question = _for(by, _the_one(found, task, kind, step))
         asked = question.envelope
         envelope = self._answering(question)

@@ -7,13 +7,15 @@ from folkmoot.wire.content import Json
 from folkmoot.wire.envelope import Message, answers
 from folkmoot.wire.errors import Code, FolkmootError
 
+STATES = "queued", "running", "waiting", "parked", "in_doubt", "done", "failed", "cancelled"
+
 
 @dataclass(frozen=True, slots=True)
 class Wait:
     """Something that a task waits for."""
 
     kind: str
-    """`agent`, `approval`, `time`, `doubt` or `resume`."""
+    """`agent`, `approval`, `event`, `time`, `doubt` or `resume`."""
     step: str
     who: tuple[str, ...] = ()
     about: Json = None

@@ -9,8 +9,10 @@ from folkmoot.host.member import Member
 from folkmoot.host.task import Wait
 from folkmoot.protocols.conversation import Conversation, journal_key
 from folkmoot.protocols.people import APPROVAL, DOUBT
+from folkmoot.protocols.signals import AWAIT
 from folkmoot.v1.envelope_pb2 import Envelope
 from folkmoot.wire.envelope import Message
+from folkmoot.wire.subjects import GATEWAY
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +28,10 @@ async def find_waits(member: Member, request: Message, *, behind: bool = False) 
     With `behind`, also the questions to people in work that those jobs no longer wait for.
     """
     asked = request.envelope
-    pages = [page async for page in read_back(member, asked.recipient, journal_key(asked))][::-1]
     working = [Found(Wait("agent", asked.step or asked.skill, (asked.recipient,), asked.skill))]
+    if asked.recipient == GATEWAY:  # It keeps no journals.
+        return working
+    pages = [page async for page in read_back(member, asked.recipient, journal_key(asked))][::-1]
     if not pages or pages[0].entry.machine not in MACHINES:
         return working
     job = MACHINES[pages[0].entry.machine](asked.recipient, journal_key(asked))
@@ -45,6 +49,10 @@ async def find_waits(member: Member, request: Message, *, behind: bool = False) 
             question = await member.message(sent[each.id])
             key = each.step if each.skill == APPROVAL else each.id
             questions.setdefault(key, []).append(question)
+        elif each.skill == AWAIT:
+            awaited = (await member.message(sent[each.id])).value
+            about = {"event": awaited["event"], "key": awaited["key"]}
+            found.append(Found(Wait("event", each.step, about=about, until=awaited["until"])))
         else:
             delegated.append(await member.message(sent[each.id]))
     found += map(_question, questions.values())

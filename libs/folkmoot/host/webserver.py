@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import socket
+import ssl
 from collections.abc import AsyncIterator, Iterator
 
 import uvicorn
@@ -18,7 +19,9 @@ class _Server(uvicorn.Server):
 
 
 @contextlib.asynccontextmanager
-async def serve_http(app: ASGIApp, host: str, port: int) -> AsyncIterator[None]:
+async def serve_http(
+    app: ASGIApp, host: str, port: int, tls: ssl.SSLContext | None = None
+) -> AsyncIterator[None]:
     """Listen for as long as the block runs."""
     try:
         listener = socket.create_server((host, port), backlog=1024)
@@ -29,8 +32,17 @@ async def serve_http(app: ASGIApp, host: str, port: int) -> AsyncIterator[None]:
             "Stop what uses the port, or choose another.",
         ) from None
     config = uvicorn.Config(
-        app, lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=1
+        app,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=1,
     )
+    config.load()
+    config.ssl = tls
     server = _Server(config)
     with listener:
         async with asyncio.TaskGroup() as tasks:

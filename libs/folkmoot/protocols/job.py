@@ -165,7 +165,10 @@ class Job:
                 self._outputs.append(Draft(envelope, pack(None)))
 
     def _cancel(self, word: Message) -> None:
-        """The first spares a guarded job's tidying up. A second does not."""
+        """The first spares a guarded job's tidying up. A second does not, unless it is an outside
+        caller's, who may only be retrying."""
+        if self._cancels and word.envelope.sender == GATEWAY:
+            return
         self.paused, self._cancels = False, self._cancels + 1
         self._fibers.release()
         for fiber in [self._root] if self._guarded is None or self._cancels > 1 else self._guarded:

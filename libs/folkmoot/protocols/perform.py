@@ -23,6 +23,8 @@ ALLOWED = "callers"
 """The fact that lists who may use a skill, or None if anyone may."""
 BROADCAST = "on:"
 """Before an event's type, this names the coordinator's skill of telling every subscriber."""
+HANDLER = "to:"
+"""Before `agent.skill`, this names its skill of giving one subscriber an event from outside."""
 
 
 async def perform(job: Job) -> Json:
@@ -77,6 +79,21 @@ def _emit(job: Job, order: Message, emitted: Returned, step: str) -> None:
     allowance = replace(_allowance(job, order, emitted), due=NEVER)
     job.say(conversation, REQUEST, "folkmoot.event", emitted.result["input"], allowance)
     job.leave(conversation)
+
+
+def emitted(request: Message) -> dict[str, Json]:
+    """The event that an agent asks to have told. Its type and source are the signed ones."""
+    said, envelope = request.value, request.envelope
+    return {
+        "type": envelope.skill.removeprefix(BROADCAST),
+        "source": source_of(envelope.sender),
+        "subject": envelope.task,
+        "data": said.get("data") if isinstance(said, dict) else None,
+    }
+
+
+def source_of(agent: str) -> str:
+    return f"/agents/{agent}"
 
 
 async def _doubt(job: Job, doubt: Returned) -> None:

@@ -7,19 +7,21 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from folkmoot.host.caller import Caller, Origin, task_id
+from folkmoot.host.arrivals import Arrivals, Receipt, arrival_of
+from folkmoot.host.caller import Caller, task_id
 from folkmoot.host.member import join
+from folkmoot.host.origin import Origin
 from folkmoot.host.steering import Steering
 from folkmoot.host.task import Progress, Task
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_keys
 from folkmoot.protocols.conversation import CANCEL_JOB, PAUSE_JOB, RESUME_JOB
 from folkmoot.wire.content import Json
-from folkmoot.wire.envelope import CALLER, SUBJECT
 from folkmoot.wire.subjects import OPERATOR
 
 PATIENCE_SECONDS = 30
 """How long a connected client rides out a restart of NATS."""
+OPERATOR_SOURCE = "/operator"
 
 
 class Moot:
@@ -53,6 +55,26 @@ class Moot:
     ) -> Task:
         """Like `run`, but return as soon as the task is safely stored."""
         return await self._caller.submit(name, _plain(input), id, about(self._project, subject))
+
+    async def publish(
+        self,
+        type: str,
+        data: Any = None,
+        *,
+        id: str | None = None,
+        source: str = OPERATOR_SOURCE,
+        subject: str | None = None,
+    ) -> Receipt:
+        """Send an event, and return once the gateway has acted on it.
+
+        The same `source` and `id` are the same event. With other data it raises a conflict.
+        """
+        from folkmoot.wire.event import from_json  # Most clients never pay for the SDK's import.
+
+        named = {"id": task_id(id), "source": source, "type": type, "subject": subject}
+        event = from_json({"specversion": "1.0", **named, "data": _plain(data)})
+        member, keys = self._caller.member, load_keys(self._project, OPERATOR)
+        return await Arrivals(member.bus).send(*arrival_of(OPERATOR, event, keys, member.now()))
 
     async def get(self, id: str) -> Task:
         """A task as it stands, with what it waits for."""
@@ -115,7 +137,7 @@ def about(project: Project, subject: str | None) -> Origin:
     """The operator's task, about that person."""
     if not subject:
         return Origin()
-    return Origin({CALLER: OPERATOR, SUBJECT: load_keys(project, OPERATOR).subject_label(subject)})
+    return Origin().about(load_keys(project, OPERATOR).subject_label(subject))
 
 
 def _plain(input: Any) -> Json:

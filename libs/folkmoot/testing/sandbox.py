@@ -89,7 +89,7 @@ class Sandbox(Moot):
             return await self.wait(id)
 
     async def wait(self, id: str, *, timeout: float | None = None) -> Task:
-        """A task once it has ended, or can go no further without a person. Idle time is skipped.
+        """A task once it has ended, or needs a person or an event to go on. Idle time is skipped.
 
         With `timeout`, the task as it stands after that many seconds, skipped ones included.
         """

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x66olkmoot/v1/gateway.proto\x12\x0b\x66olkmoot.v1\"=\n\rSubmitRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ninput_json\x18\x02 \x01(\t\x12\n\n\x02id\x18\x03 \x01(\t\"0\n\nGetRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x14\n\x0cwait_seconds\x18\x02 \x01(\r\"i\n\x04Task\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x12\n\ninput_json\x18\x03 \x01(\t\x12\x13\n\x0boutput_json\x18\x04 \x01(\t\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12\x0c\n\x04\x63ode\x18\x06 \x01(\t2u\n\x07Gateway\x12\x37\n\x06Submit\x12\x1a.folkmoot.v1.SubmitRequest\x1a\x11.folkmoot.v1.Task\x12\x31\n\x03Get\x12\x17.folkmoot.v1.GetRequest\x1a\x11.folkmoot.v1.Taskb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x66olkmoot/v1/gateway.proto\x12\x0b\x66olkmoot.v1\"N\n\rSubmitRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ninput_json\x18\x02 \x01(\t\x12\n\n\x02id\x18\x03 \x01(\t\x12\x0f\n\x07subject\x18\x04 \x01(\t\"0\n\nGetRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x14\n\x0cwait_seconds\x18\x02 \x01(\r\":\n\x0bListRequest\x12\r\n\x05\x61\x66ter\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\r\x12\r\n\x05state\x18\x03 \x01(\t\">\n\x0cListResponse\x12 \n\x05tasks\x18\x01 \x03(\x0b\x32\x11.folkmoot.v1.Task\x12\x0c\n\x04next\x18\x02 \x01(\t\"+\n\x0cWatchRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\t\"9\n\x06\x43hange\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12\x1f\n\x04task\x18\x02 \x01(\x0b\x32\x11.folkmoot.v1.Task\"\x1d\n\rCancelRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\"T\n\x0e\x41pproveRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x03yes\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12\x0c\n\x04step\x18\x03 \x01(\t\x12\x0c\n\x04note\x18\x04 \x01(\tB\x06\n\x04_yes\"$\n\x0ePublishRequest\x12\x12\n\nevent_json\x18\x01 \x01(\t\"E\n\x07Receipt\x12\r\n\x05\x65vent\x18\x01 \x01(\t\x12\r\n\x05tasks\x18\x02 \x03(\t\x12\x0c\n\x04kept\x18\x03 \x01(\t\x12\x0e\n\x06repeat\x18\x04 \x01(\x08\"\xa1\x01\n\x04Task\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x12\n\ninput_json\x18\x03 \x01(\t\x12\x13\n\x0boutput_json\x18\x04 \x01(\t\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12\x0c\n\x04\x63ode\x18\x06 \x01(\t\x12\x0c\n\x04name\x18\x07 \x01(\t\x12(\n\tapprovals\x18\x08 \x03(\x0b\x32\x15.folkmoot.v1.Approval\",\n\x08\x41pproval\x12\x0c\n\x04step\x18\x01 \x01(\t\x12\x12\n\nabout_json\x18\x02 \x01(\t2\x9f\x03\n\x07Gateway\x12\x37\n\x06Submit\x12\x1a.folkmoot.v1.SubmitRequest\x1a\x11.folkmoot.v1.Task\x12\x31\n\x03Get\x12\x17.folkmoot.v1.GetRequest\x1a\x11.folkmoot.v1.Task\x12;\n\x04List\x12\x18.folkmoot.v1.ListRequest\x1a\x19.folkmoot.v1.ListResponse\x12\x39\n\x05Watch\x12\x19.folkmoot.v1.WatchRequest\x1a\x13.folkmoot.v1.Change0\x01\x12\x37\n\x06\x43\x61ncel\x12\x1a.folkmoot.v1.CancelRequest\x1a\x11.folkmoot.v1.Task\x12\x39\n\x07\x41pprove\x12\x1b.folkmoot.v1.ApproveRequest\x1a\x11.folkmoot.v1.Task\x12<\n\x07Publish\x12\x1b.folkmoot.v1.PublishRequest\x1a\x14.folkmoot.v1.Receiptb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,11 +32,29 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'folkmoot.v1.gateway_pb2', _
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SUBMITREQUEST']._serialized_start=42
-  _globals['_SUBMITREQUEST']._serialized_end=103
-  _globals['_GETREQUEST']._serialized_start=105
-  _globals['_GETREQUEST']._serialized_end=153
-  _globals['_TASK']._serialized_start=155
-  _globals['_TASK']._serialized_end=260
-  _globals['_GATEWAY']._serialized_start=262
-  _globals['_GATEWAY']._serialized_end=379
+  _globals['_SUBMITREQUEST']._serialized_end=120
+  _globals['_GETREQUEST']._serialized_start=122
+  _globals['_GETREQUEST']._serialized_end=170
+  _globals['_LISTREQUEST']._serialized_start=172
+  _globals['_LISTREQUEST']._serialized_end=230
+  _globals['_LISTRESPONSE']._serialized_start=232
+  _globals['_LISTRESPONSE']._serialized_end=294
+  _globals['_WATCHREQUEST']._serialized_start=296
+  _globals['_WATCHREQUEST']._serialized_end=339
+  _globals['_CHANGE']._serialized_start=341
+  _globals['_CHANGE']._serialized_end=398
+  _globals['_CANCELREQUEST']._serialized_start=400
+  _globals['_CANCELREQUEST']._serialized_end=429
+  _globals['_APPROVEREQUEST']._serialized_start=431
+  _globals['_APPROVEREQUEST']._serialized_end=515
+  _globals['_PUBLISHREQUEST']._serialized_start=517
+  _globals['_PUBLISHREQUEST']._serialized_end=553
+  _globals['_RECEIPT']._serialized_start=555
+  _globals['_RECEIPT']._serialized_end=624
+  _globals['_TASK']._serialized_start=627
+  _globals['_TASK']._serialized_end=788
+  _globals['_APPROVAL']._serialized_start=790
+  _globals['_APPROVAL']._serialized_end=834
+  _globals['_GATEWAY']._serialized_start=837
+  _globals['_GATEWAY']._serialized_end=1252
 # @@protoc_insertion_point(module_scope)

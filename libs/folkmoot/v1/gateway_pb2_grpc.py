@@ -44,6 +44,31 @@ class GatewayStub:
                 request_serializer=folkmoot_dot_v1_dot_gateway__pb2.GetRequest.SerializeToString,
                 response_deserializer=folkmoot_dot_v1_dot_gateway__pb2.Task.FromString,
                 _registered_method=True)
+        self.List = channel.unary_unary(
+                '/folkmoot.v1.Gateway/List',
+                request_serializer=folkmoot_dot_v1_dot_gateway__pb2.ListRequest.SerializeToString,
+                response_deserializer=folkmoot_dot_v1_dot_gateway__pb2.ListResponse.FromString,
+                _registered_method=True)
+        self.Watch = channel.unary_stream(
+                '/folkmoot.v1.Gateway/Watch',
+                request_serializer=folkmoot_dot_v1_dot_gateway__pb2.WatchRequest.SerializeToString,
+                response_deserializer=folkmoot_dot_v1_dot_gateway__pb2.Change.FromString,
+                _registered_method=True)
+        self.Cancel = channel.unary_unary(
+                '/folkmoot.v1.Gateway/Cancel',
+                request_serializer=folkmoot_dot_v1_dot_gateway__pb2.CancelRequest.SerializeToString,
+                response_deserializer=folkmoot_dot_v1_dot_gateway__pb2.Task.FromString,
+                _registered_method=True)
+        self.Approve = channel.unary_unary(
+                '/folkmoot.v1.Gateway/Approve',
+                request_serializer=folkmoot_dot_v1_dot_gateway__pb2.ApproveRequest.SerializeToString,
+                response_deserializer=folkmoot_dot_v1_dot_gateway__pb2.Task.FromString,
+                _registered_method=True)
+        self.Publish = channel.unary_unary(
+                '/folkmoot.v1.Gateway/Publish',
+                request_serializer=folkmoot_dot_v1_dot_gateway__pb2.PublishRequest.SerializeToString,
+                response_deserializer=folkmoot_dot_v1_dot_gateway__pb2.Receipt.FromString,
+                _registered_method=True)
 
 
 class GatewayServicer:
@@ -62,6 +87,40 @@ class GatewayServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def List(self, request, context):
+        """The caller's tasks, oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Watch(self, request, context):
+        """One task's changes until it ends, or each of the caller's tasks as it ends.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Cancel(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Approve(self, request, context):
+        """Answers as the person whom the token was made for.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Publish(self, request, context):
+        """Returns once the event is stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GatewayServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -74,6 +133,31 @@ def add_GatewayServicer_to_server(servicer, server):
                     servicer.Get,
                     request_deserializer=folkmoot_dot_v1_dot_gateway__pb2.GetRequest.FromString,
                     response_serializer=folkmoot_dot_v1_dot_gateway__pb2.Task.SerializeToString,
+            ),
+            'List': grpc.unary_unary_rpc_method_handler(
+                    servicer.List,
+                    request_deserializer=folkmoot_dot_v1_dot_gateway__pb2.ListRequest.FromString,
+                    response_serializer=folkmoot_dot_v1_dot_gateway__pb2.ListResponse.SerializeToString,
+            ),
+            'Watch': grpc.unary_stream_rpc_method_handler(
+                    servicer.Watch,
+                    request_deserializer=folkmoot_dot_v1_dot_gateway__pb2.WatchRequest.FromString,
+                    response_serializer=folkmoot_dot_v1_dot_gateway__pb2.Change.SerializeToString,
+            ),
+            'Cancel': grpc.unary_unary_rpc_method_handler(
+                    servicer.Cancel,
+                    request_deserializer=folkmoot_dot_v1_dot_gateway__pb2.CancelRequest.FromString,
+                    response_serializer=folkmoot_dot_v1_dot_gateway__pb2.Task.SerializeToString,
+            ),
+            'Approve': grpc.unary_unary_rpc_method_handler(
+                    servicer.Approve,
+                    request_deserializer=folkmoot_dot_v1_dot_gateway__pb2.ApproveRequest.FromString,
+                    response_serializer=folkmoot_dot_v1_dot_gateway__pb2.Task.SerializeToString,
+            ),
+            'Publish': grpc.unary_unary_rpc_method_handler(
+                    servicer.Publish,
+                    request_deserializer=folkmoot_dot_v1_dot_gateway__pb2.PublishRequest.FromString,
+                    response_serializer=folkmoot_dot_v1_dot_gateway__pb2.Receipt.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -130,6 +214,141 @@ class Gateway:
             '/folkmoot.v1.Gateway/Get',
             folkmoot_dot_v1_dot_gateway__pb2.GetRequest.SerializeToString,
             folkmoot_dot_v1_dot_gateway__pb2.Task.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def List(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/folkmoot.v1.Gateway/List',
+            folkmoot_dot_v1_dot_gateway__pb2.ListRequest.SerializeToString,
+            folkmoot_dot_v1_dot_gateway__pb2.ListResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Watch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/folkmoot.v1.Gateway/Watch',
+            folkmoot_dot_v1_dot_gateway__pb2.WatchRequest.SerializeToString,
+            folkmoot_dot_v1_dot_gateway__pb2.Change.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Cancel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/folkmoot.v1.Gateway/Cancel',
+            folkmoot_dot_v1_dot_gateway__pb2.CancelRequest.SerializeToString,
+            folkmoot_dot_v1_dot_gateway__pb2.Task.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Approve(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/folkmoot.v1.Gateway/Approve',
+            folkmoot_dot_v1_dot_gateway__pb2.ApproveRequest.SerializeToString,
+            folkmoot_dot_v1_dot_gateway__pb2.Task.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Publish(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/folkmoot.v1.Gateway/Publish',
+            folkmoot_dot_v1_dot_gateway__pb2.PublishRequest.SerializeToString,
+            folkmoot_dot_v1_dot_gateway__pb2.Receipt.FromString,
             options,
             channel_credentials,
             insecure,

@@ -43,9 +43,9 @@ def pack(value: Json) -> bytes:
     return content
 
 
-def unpack(content: bytes) -> Json:
+def unpack(content: bytes, most: int = MAX_BYTES) -> Json:
     """Decode content that someone else packed."""
-    _check_limits(content)
+    _check_limits(content, most)
     value = decode(content)
     if _LONG_NUMBER in content.translate(_ZEROS):
         encode(json.loads(content))  # Refuses a whole number that `decode` has rounded.
@@ -61,11 +61,11 @@ def token(*names: str) -> str:
     return digest(encode(names))[:16].hex()
 
 
-def _check_limits(content: bytes) -> None:
-    if len(content) > MAX_BYTES:
+def _check_limits(content: bytes, most: int = MAX_BYTES) -> None:
+    if len(content) > most:
         raise FolkmootError(
             Code.TOO_LARGE,
-            f"the content is {len(content):,} bytes, and the limit is {MAX_BYTES:,}",
+            f"the content is {len(content):,} bytes, and the limit is {most:,}",
             "Store it elsewhere, and pass a reference.",
         )
     if content.count(b"[") + content.count(b"{") > MAX_DEPTH and _too_deep(decode(content)):

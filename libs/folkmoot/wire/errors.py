@@ -18,6 +18,7 @@ class Code(StrEnum):
 
     # The stack cannot take the work now.
     UNREACHABLE = "unreachable"
+    OVERLOADED = "overloaded"
 
     # A task, or one of its steps, failed.
     SKILL_FAILED = "skill_failed"

@@ -86,8 +86,8 @@ def kept(key: str) -> str:
     return f"{ROOT}.kept.{key}"
 
 
-def signal(key: str) -> str:
-    return f"{ROOT}.signal.{key}"
+def signal(key: str, cause: str) -> str:
+    return f"{ROOT}.signal.{key}.{cause}"
 
 
 def wait(key: str, question: str) -> str:

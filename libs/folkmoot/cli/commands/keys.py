@@ -1,5 +1,6 @@
 """Commands for keys and tokens."""
 
+import time
 from typing import Annotated
 
 import typer
@@ -13,12 +14,57 @@ app = typer.Typer(help="Manage keys and tokens.", no_args_is_help=True)
 def token(
     context: typer.Context,
     name: Annotated[str, typer.Argument(metavar="NAME", help="The calling system.")],
+    scope: Annotated[
+        list[str] | None,
+        typer.Option(help="publish[:TYPE], run[:FLOW], approve or audit.  [default: publish, run]"),
+    ] = None,
+    person: Annotated[
+        str | None, typer.Option("--as", metavar="PERSON", help="Whom it approves as.")
+    ] = None,
+    expires: Annotated[str | None, typer.Option(metavar="DURATION", help="Such as 90d.")] = None,
     file: File = None,
     json: AsJson = False,
 ) -> None:
     """Make a gateway token. It is shown once, and replaces that caller's last."""
     from folkmoot.cli import terminal
-    from folkmoot.project.tokens import make_token
+    from folkmoot.flow.fields import milliseconds
+    from folkmoot.project.tokens import DEFAULT_SCOPES, make_token
 
-    made = make_token(project_of(context, file), name)
+    try:
+        until = time.time_ns() // 10**6 + milliseconds(expires) if expires else None
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--expires") from None
+    scopes = [each.strip() for given in scope or DEFAULT_SCOPES for each in given.split(",")]
+    made = make_token(project_of(context, file), name, scopes, person=person, expires=until)
     terminal.show(terminal.compact({"token": made}) if json else made)
+
+
+@app.command("list")
+def list_tokens(context: typer.Context, file: File = None, json: AsJson = False) -> None:
+    """List the gateway's tokens."""
+    from folkmoot.cli import terminal
+    from folkmoot.project import tokens
+
+    rows = [["name", "scopes", "person", "expires"]]
+    for each in tokens.list_tokens(project_of(context, file)):
+        expires = terminal.moment(each["expires"]) if each["expires"] else None
+        if json:
+            terminal.show_json({**each, "expires": expires})
+        rows.append([each["name"], ",".join(each["scopes"]), each["person"] or "", expires or ""])
+    if not json:
+        terminal.show_table(rows)
+
+
+@app.command()
+def revoke(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The calling system.")],
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Revoke a caller's token, at once. Its tasks go on."""
+    from folkmoot.cli import terminal
+    from folkmoot.project.tokens import revoke_token
+
+    revoke_token(project_of(context, file), name)
+    terminal.show(terminal.compact({"revoked": name}) if json else f"{name}'s token is revoked")

@@ -10,7 +10,8 @@ from folkmoot.flow.steps.step import KINDS
 from folkmoot.flow.steps.value import Value
 from folkmoot.flow.steps.vote import Vote
 from folkmoot.flow.steps.wait import Wait
+from folkmoot.flow.steps.wake import Wake
 
 KINDS.update(
-    {s.kind: s for s in (Approve, Ask, Choose, InOrder, Loop, Parallel, Value, Vote, Wait)}
+    {s.kind: s for s in (Approve, Ask, Choose, InOrder, Loop, Parallel, Value, Vote, Wait, Wake)}
 )

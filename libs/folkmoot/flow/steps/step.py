@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field, PlainValidator
@@ -42,6 +42,8 @@ class Scope:
     """By step id. A step that has not run is None."""
     allowance: Allowance
     attempt: int = 1
+    heard: dict[str, int] = field(default_factory=dict)
+    """For each key, the position of the last event that this flow was woken by."""
 
     @property
     def variables(self) -> Variables:
@@ -204,7 +206,7 @@ def _step(value: Json) -> Step:
     if len(kinds) > 1:
         raise ValueError(f"a step is of one kind, and this is both {' and '.join(kinds)}")
     if not kinds:
-        shared = {field.alias or name for name, field in Step.model_fields.items()}
+        shared = {each.alias or name for name, each in Step.model_fields.items()}
         odd = next((key for key in value if key not in shared), "")
         raise ValueError(f"this step is of no known kind. {suggest(odd, KINDS)}")
     return KINDS[kinds[0]].model_validate(value)

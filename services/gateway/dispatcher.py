@@ -1,0 +1,76 @@
+"""Acting on stored events, as fast as the coordinator takes tasks.
+
+Every step may be repeated, and the event leaves the stream last, so a crash loses nothing.
+"""
+
+import logging
+from functools import partial
+
+from folkmoot.bus.pull import Delivery, Inbox
+from folkmoot.host.arrivals import key_of, read
+from folkmoot.host.caller import Caller
+from folkmoot.v1.events_pb2 import Arrival
+from folkmoot.wire import event, subjects
+from folkmoot.wire.content import token
+
+from .inbox import guarded
+from .limits import Queue
+from .routing import Router
+from .signals import Signals
+
+log = logging.getLogger(__name__)
+
+_IN_FLIGHT = 32
+
+
+class Dispatcher:
+    def __init__(self, caller: Caller, router: Router, queue: Queue) -> None:
+        self._caller = caller
+        self._bus = caller.member.bus
+        self._router = router
+        self._queue = queue
+        self._signals = Signals(caller.member)
+
+    async def run(self) -> None:
+        await Inbox(self._bus, subjects.EVENTS, _IN_FLIGHT).serve(partial(guarded, self._take))
+
+    async def _take(self, delivery: Delivery) -> None:
+        key, arrival = key_of(delivery.stored), read(delivery.stored)
+        if arrival.stage == Arrival.DONE:
+            return self._queue.receipt_passed()
+        if arrival.stage == Arrival.STORED:
+            await self._router.route(key, arrival, event.stored(arrival.event))
+
+        for n, signal in enumerate(arrival.signals):
+            await self._signals.give(signal, token(key, str(n)))
+        for request in arrival.openings:
+            await self._queue.turn()
+            await self._caller.forward(request)
+        del arrival.signals[:], arrival.openings[:]
+        if arrival.faults or arrival.again:
+            await self._keep(key, arrival)
+
+        # A reason may quote the data, and a receipt outlives erasure.
+        faults = (
+            ["see `folkmoot events`"] if arrival.faults and arrival.subjects else arrival.faults
+        )
+        receipt = Arrival(
+            version=arrival.version,
+            stage=Arrival.DONE,
+            at=arrival.at,
+            fingerprint=arrival.fingerprint,
+            tasks=arrival.tasks,
+            faults=faults,
+        )
+        await self._bus.store(subjects.event(key), receipt.SerializeToString())
+        self._queue.receipt_written()
+        return await self._bus.shred(subjects.EVENTS, delivery.stored.position)
+
+    async def _keep(self, key: str, arrival: Arrival) -> None:
+        """In place of what was kept of it before, if anything is still wrong."""
+        before = [each.position async for each in self._bus.scan(subjects.KEPT, subjects.kept(key))]
+        if arrival.faults:
+            await self._bus.store(subjects.kept(key), arrival.SerializeToString())
+            log.warning("kept the event %s from %s; see `folkmoot events`", key, arrival.caller)
+        for position in before:
+            await self._bus.shred(subjects.KEPT, position)
