@@ -61,7 +61,9 @@ class Client:
     @contextlib.contextmanager
     def watching(self, query="", **headers):
         """The response, and its events as (id, task)."""
-        server = http.client.HTTPConnection(self.addresses["http"].removeprefix("http://"), timeout=60)
+        server = http.client.HTTPConnection(
+            self.addresses["http"].removeprefix("http://"), timeout=60
+        )
         with contextlib.closing(server):
             headers["authorization"] = f"Bearer {self.token}"
             server.request("GET", f"/v1/watch?{query}", headers=headers)

@@ -20,7 +20,7 @@ def record(stack):
     stack.run("poll", "the customer's words", "--id", TASK)
     assert stack.cli("verify", TASK).code == 0
     with Archive.open(stack.project.archive) as archive:
-        return archive.record(TASK)
+        return replace(archive.record(TASK), leaves=[])
 
 
 @pytest.fixture(scope="module")

@@ -140,6 +140,7 @@ def test_spans_reach_the_users_collector_even_if_it_is_busy_at_first(tmp_path):
             stack.run("f", None)
             until(lambda: len(spans) == 2)
         collector.shutdown()
-    flow, skill = sorted(spans, key=lambda span: span.name)
-    assert (flow.name, flow.parent_span_id, skill.name) == ("f coordinator", b"", "name solo")
+    skill, flow = sorted(spans, key=lambda span: span.name)
+    assert (flow.name, skill.name) == ("invoke_workflow f", "invoke_agent solo")
+    assert flow.parent_span_id == b""
     assert (skill.trace_id, skill.parent_span_id) == (flow.trace_id, flow.span_id)

@@ -40,7 +40,10 @@ CONFIG = """
       pay: {steps: [{wake: {event: paid, key: "${input}"}, with: by a flow}]}
       big: {steps: [{value: "${input}"}]}
     triggers:
-      - {event: paid, wake: "${event.data.order}", with: "${event.data.sum}", callers: [operator, clerk]}
+      - event: paid
+        callers: [operator, clerk]
+        wake: "${event.data.order}"
+        with: "${event.data.sum}"
       - {event: sold, if: "${event.data > 100}", flow: big}
 """
 

@@ -1,34 +1,36 @@
 """The gateway on a real stack, through real HTTP and gRPC clients."""
 
 import asyncio
-import contextlib
-import http.client
 import json
 import os
 import signal
 import socket
-import uuid
 from base64 import b64decode, b64encode
 from pathlib import Path
 from urllib.parse import quote
 
-import grpc
 import psutil
 import pytest
 import yaml
-from yaml import BaseLoader
 from cloudevents.core.bindings.http import to_binary_event, to_structured_event
 from cloudevents.core.v1.event import CloudEvent
 from outsider import BATCH, STRUCTURED, Client, attributes, binary, refusal
 from stack import Stack, until
+from yaml import BaseLoader
 
 from folkmoot.host.caller import Caller
 from folkmoot.host.directory import Directory
 from folkmoot.host.member import join
 from folkmoot.project.tokens import Bearer, make_token
 from folkmoot.sdk.client import operator
-from folkmoot.v1.gateway_pb2 import ApproveRequest, CancelRequest, ListRequest, PublishRequest, SubmitRequest, WatchRequest
-from folkmoot.v1.gateway_pb2_grpc import GatewayStub
+from folkmoot.v1.gateway_pb2 import (
+    ApproveRequest,
+    CancelRequest,
+    ListRequest,
+    PublishRequest,
+    SubmitRequest,
+    WatchRequest,
+)
 from folkmoot.wire.content import MAX_BYTES
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot_services.gateway.gateway import Gateway
@@ -469,7 +471,9 @@ def test_only_the_person_asked_approves(stack, shop):
 
 
 def test_a_token_does_only_what_its_scopes_say(stack, shop):
-    narrow = Client(shop.addresses, make_token(stack.project, "narrow", ["publish:see*", "run:note"]))
+    narrow = Client(
+        shop.addresses, make_token(stack.project, "narrow", ["publish:see*", "run:note"])
+    )
     assert narrow.publish(attributes("seen"), 1).status == 202
     assert narrow.publish(attributes("noted"), 1).problem == (403, "forbidden")
     assert narrow.submit("note", {"text": ""}).task
@@ -494,7 +498,9 @@ def test_kept_events_are_listed_and_driven_through_new_triggers(stack, shop):
     mended = json.loads(json.dumps(TRIGGERS).replace("data.title", "data.name"))
     stack.write("folkmoot.yaml", config([{"event": "notd", "flow": "note"}, *mended]))
     assert stack.cli("apply").code == 0
-    driven = {each["event"]: each for each in stack.cli("events", "redrive", "--all", "--json").lines}
+    driven = {
+        each["event"]: each for each in stack.cli("events", "redrive", "--all", "--json").lines
+    }
     (task,) = driven[unmatched["event"]]["tasks"]
     assert shop.get(task, wait=20).output_json == '{"text":"hi"}'
     again = shop.publish(event, {"name": "tax"})

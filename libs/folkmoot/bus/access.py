@@ -98,10 +98,12 @@ def _rights(login: str) -> Rights:
         case subjects.AUDITOR:
             # It trims and erases, and leaves tombstones where it has.
             removing = [f"{_DELETE}.*", f"{API}.STREAM.PURGE.*", f"{subjects.ROOT}.>"]
-            return Rights([*_following("*"), *_READING, *removing], [subjects.message(login, "*")])
+            heard = [subjects.message(login, "*"), subjects.manifest_wanted("*")]
+            return Rights([*_following("*"), *_READING, *removing], heard)
         case subjects.OPERATOR:
             calling = _calling(login)
-            return Rights([*calling.publish, f"{_DELETE}.{KEPT}"], calling.subscribe)
+            publish = [*calling.publish, f"{_DELETE}.{KEPT}", subjects.manifest_wanted("*")]
+            return Rights(publish, [*calling.subscribe, subjects.manifest("*")])
         case subjects.GATEWAY:
             calling = _calling(login)
             return Rights([*calling.publish, *_dispatching()], [*calling.subscribe, ROSTER_SUBJECT])

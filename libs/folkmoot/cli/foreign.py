@@ -103,7 +103,7 @@ async def _judged(run: Run, project: Project | None, model: str | None) -> Judge
 async def _by_project(run: Run, project: Project, model: str) -> Judged:
     from folkmoot.sdk.models import Models
 
-    endpoint = Models(project, OPERATOR)._endpoint(model)
+    endpoint = Models(project, OPERATOR).endpoint(model)
     say(f"asking the model {model!r} at {endpoint.base_url}")
     return await ask_model(run, endpoint)
 

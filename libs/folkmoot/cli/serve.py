@@ -3,20 +3,19 @@
 import asyncio
 import contextlib
 import gc
-import io
 import logging
 import os
 import signal
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 
 import uvloop
 
 from folkmoot.cli.readiness import Readiness
 from folkmoot.cli.terminal import exit_code, explained, say
+from folkmoot.host.logbook import keep_log
 from folkmoot.host.member import Member
 from folkmoot.host.process import Process, service_for
 from folkmoot.project.folder import Project
@@ -37,24 +36,10 @@ class _Patient(Process):
             yield replace(member, pace=replace(member.pace, drain_seconds=max(GRACE.values())))
 
 
-class _Stamped(io.TextIOWrapper):
-    """Gives what a skill prints a time, as the log's other lines have."""
-
-    _within_line = False
-
-    def write(self, text: str) -> int:
-        if text:
-            now = datetime.now().isoformat(" ", "milliseconds").replace(".", ",")
-            super().write(text if self._within_line else f"{now} {text}")
-            self._within_line = not text.endswith("\n")
-        return len(text)
-
-
 def serve(project: Project, name: str, applied: Path | None = None) -> None:
     """`applied` is a supervisor's copy of the configuration, which a later edit cannot break."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    keep_log()
     log.setLevel(logging.INFO)
-    sys.stdout = _Stamped(sys.stdout.buffer, "utf-8", "backslashreplace", line_buffering=True)
     readiness = Readiness()
 
     def ready() -> None:

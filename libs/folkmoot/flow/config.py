@@ -9,6 +9,7 @@ from folkmoot.flow.auditor import Auditor
 from folkmoot.flow.engine import Flow
 from folkmoot.flow.fields import Name, Port, Section, SkillName, suggest
 from folkmoot.flow.gateway import Gateway
+from folkmoot.flow.peers import PeerToken, PeerUrl
 from folkmoot.flow.skills import SkillSpec
 from folkmoot.flow.triggers import Trigger
 from folkmoot.wire.subjects import OPERATOR, PEOPLE, PLATFORM, PLATFORM_OWNER
@@ -20,6 +21,14 @@ def _free(name: str) -> str:
     if name in _RESERVED:
         raise ValueError(f"the name {name!r} is the platform's own; choose another")
     return name
+
+
+def _at(place: tuple[str, ...], what: str) -> ValidationError:
+    """Only a ValidationError can carry the place, from which the line is found."""
+    return ValidationError.from_exception_data(
+        "Config",
+        [{"type": "value_error", "loc": place, "input": None, "ctx": {"error": ValueError(what)}}],
+    )
 
 
 OwnName = Annotated[Name, AfterValidator(_free)]
@@ -63,6 +72,12 @@ class AgentSpec(Section):
     owner: OwnName
     run: str = ""
     skills: dict[SkillName, SkillSpec] = Field(default_factory=dict)
+    proxy: PeerUrl = ""
+    """An HTTP service that does its `skills`."""
+    a2a: PeerUrl = ""
+    """A remote A2A agent that does its `skills`."""
+    token: PeerToken = Field("", repr=False)
+    """Sent to either as a bearer token."""
     coordinator: bool = False
     """It runs the flows that name it, and no skills."""
     replicas: Replicas = 1
@@ -70,6 +85,23 @@ class AgentSpec(Section):
 
     def callers_of(self, skill: str) -> list[str] | None:
         return self.callers.get(skill) if isinstance(self.callers, dict) else self.callers
+
+    @model_validator(mode="after")
+    def _answerable(self) -> Self:
+        peer = self.proxy or self.a2a
+        if self.proxy and self.a2a:
+            raise ValueError("an agent has a `proxy` or is `a2a`, not both")
+        if peer and not self.skills:
+            raise ValueError("it names no skill. Add them, as in skills: {quote: {}}.")
+        if self.token and not peer:
+            raise ValueError("`token` needs a `proxy` or `a2a` to be sent to")
+        for name, skill in self.skills.items():
+            if peer and skill.prompt:
+                raise _at(("skills", name, "prompt"), "an agent with `proxy` or `a2a` has no model")
+            if not (peer or skill.rules or skill.prompt):
+                what = "a skill needs `rules`, a `prompt`, or an agent with `proxy` or `a2a`"
+                raise _at(("skills", name), what)
+        return self
 
     @model_validator(mode="after")
     def _runnable(self) -> Self:
@@ -126,12 +158,7 @@ class Config(Section):
         for place, name in self._named_models():
             if name not in self.models:
                 remedy = suggest(name, self.models) if self.models else "Add it under `models`."
-                error = ValueError(f"there is no model {name!r}. {remedy}")
-                # Only a ValidationError can carry the place, from which the line is found.
-                raise ValidationError.from_exception_data(
-                    "Config",
-                    [{"type": "value_error", "loc": place, "input": name, "ctx": {"error": error}}],
-                )
+                raise _at(place, f"there is no model {name!r}. {remedy}")
         return self
 
     def _named_models(self) -> Iterator[tuple[tuple[str, ...], str]]:

@@ -103,13 +103,14 @@ class Dataflow:
             self.found.append(self.document.mistake(at, f"this cannot be {role}: {what}", remedy))
 
     def _answer_of(self, agent: str, name: str) -> Shape:
-        if (skill := self.document.config.agents[agent].skills.get(name)) is None:
+        spec = self.document.config.agents[agent]
+        if (skill := spec.skills.get(name)) is None:
             return _declared(self._contracts[agent][name].output)
         if (target := f"{agent}.{name}") not in self._outputs:
             place, walk = ("agents", agent, "skills", name), _Walk(self, skill)
             declared = _declared(skill.output)
             scope = _Scope(ANY, {"input": _declared(skill.input), "output": declared})
-            answers = [TEXT] if skill.prompt else []
+            answers = [TEXT] if skill.prompt else [ANY] if spec.proxy or spec.a2a else []
             for inner, template, _ in skill.templates():
                 shape = walk.template(template, (*place, *inner), scope)
                 if inner[-1] == "then":

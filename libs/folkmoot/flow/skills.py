@@ -1,4 +1,4 @@
-"""A skill written in the configuration: rules, a prompt, or rules and then a prompt."""
+"""A skill written in the configuration: its contract, its rules, and a prompt for the rest."""
 
 from collections.abc import Iterator
 from typing import Annotated, Self, TypeAlias
@@ -47,8 +47,6 @@ class SkillSpec(Section):
 
     @model_validator(mode="after")
     def _answers(self) -> Self:
-        if not (self.rules or self.prompt):
-            raise ValueError("a skill needs `rules`, a `prompt`, or both")
         if not self.prompt and (idle := sorted(_FOR_THE_MODEL & self.model_fields_set)):
             raise ValueError(f"`{idle[0]}` needs a `prompt`")
         return self

@@ -10,6 +10,7 @@ from typing import TypeAlias, TypeVar
 from folkmoot.bus.pull import Delivery
 from folkmoot.host.journal import Journal, Page
 from folkmoot.host.member import Member
+from folkmoot.protocols.job import span_id
 from folkmoot.protocols.machine import Returned, call_name
 from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, digest, encode
@@ -47,6 +48,15 @@ class Calls:
     @property
     def recorded(self) -> list[Call]:
         return [page.entry.call for page in self._journal.pages if page.entry.HasField("call")]
+
+    @property
+    def span_id(self) -> bytes:
+        return span_id(self.member.name, self._journal.pages[0].entry.journal)
+
+    @property
+    def ended(self) -> bool:
+        """Whether the job is over. A skill is also cancelled when its process merely stops."""
+        return self._journal.ended.is_set()
 
     async def once(
         self, kind: str, name: str, request: Json, make: Callable[[Call], Awaitable[Json]]
@@ -99,7 +109,7 @@ class Calls:
         self._made = Counter({made: n for made, n in self._made.items() if made[0] != kind})
 
     def _raise_if_ended(self) -> None:
-        if self._journal.ended.is_set():
+        if self.ended:
             raise FolkmootError(
                 Code.CANCELLED, "the job has been cancelled, and can ask for no more"
             )

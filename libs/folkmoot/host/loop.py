@@ -168,8 +168,10 @@ class Host:
         delivery.free_slot()
         if pages and isinstance(opening := journal.pages[0].turn.input, Message):
             envelope, first = opening.envelope, journal.pages[0].entry
-            spans = [call_span(envelope, p.entry) for p in pages if p.entry.call.kind in _TRACED]
-            spans += [job_span(envelope, first, p.entry) for p in pages if _ends(journal, p)]
+            calls = (p for p in pages if p.entry.call.kind in _TRACED)
+            endings = (p for p in pages if _ends(journal, p))
+            spans = [call_span(envelope, p.entry, p.turn.input) for p in calls]
+            spans += [job_span(envelope, first, p.entry, p.outputs) for p in endings]
             if spans:
                 await self._spans.export(spans)
         if journal.alarm < NEVER:

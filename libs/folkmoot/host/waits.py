@@ -7,6 +7,7 @@ from folkmoot.flow.machines import MACHINES
 from folkmoot.host.journal import read_back
 from folkmoot.host.member import Member
 from folkmoot.host.task import Wait
+from folkmoot.host.tombstone import is_tombstone
 from folkmoot.protocols.conversation import Conversation, journal_key
 from folkmoot.protocols.people import APPROVAL, DOUBT
 from folkmoot.protocols.signals import AWAIT
@@ -32,6 +33,8 @@ async def find_waits(member: Member, request: Message, *, behind: bool = False) 
     if asked.recipient == GATEWAY:  # It keeps no journals.
         return working
     pages = [page async for page in read_back(member, asked.recipient, journal_key(asked))][::-1]
+    if pages and is_tombstone(pages[0].entry):
+        return []
     if not pages or pages[0].entry.machine not in MACHINES:
         return working
     job = MACHINES[pages[0].entry.machine](asked.recipient, journal_key(asked))

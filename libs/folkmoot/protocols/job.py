@@ -65,6 +65,8 @@ class Job:
     fact: Facts
     acting_for: list[str]
     """Whose request its own requests pass on."""
+    suppose: Callable[[str, str], Json] | None = None
+    """In a replay: by a step's path and kind, the result to take for it, or `...` to run it."""
     _root: Fiber
 
     def __init__(self, name: str, script: Callable[["Job"], Script], agent: str, key: str) -> None:
@@ -296,10 +298,14 @@ class Job:
             causes.pop(implied, None)
         causes[message.id] = None
         if UNTRUSTED in message.envelope.labels:
-            self._labels[UNTRUSTED] = "true"
+            self.distrust()
         if message.envelope.reply:
             self.spent.add(self._begun[message.envelope.conversation][0].charge(message))
         return message
+
+    def distrust(self) -> None:
+        """Mark all that the job says from now on as shaped by content from outside."""
+        self._labels[UNTRUSTED] = "true"
 
     def leave(self, conversation: Conversation) -> None:
         """Stop waiting for a conversation. What it was handed counts as spent."""

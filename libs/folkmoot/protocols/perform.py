@@ -44,6 +44,8 @@ async def perform(job: Job) -> Json:
                 job.spawn(_ask(job, order, returned, _place(job, next(numbers))))
             case "emit":
                 _emit(job, order, returned, _place(job, next(numbers)))
+            case "outside":
+                job.distrust()
             case "doubt":
                 doubts[step] = job.spawn(_doubt(job, returned))
     if "error" in returned.result:

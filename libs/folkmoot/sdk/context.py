@@ -32,6 +32,12 @@ class Context(Generation):
         """Why the skill's last answer was sent back, if it was."""
         return self._work.feedback[-1] if self._work.feedback else None
 
+    @property
+    def traceparent(self) -> str:
+        """This work's span, in W3C's form. Spans made under it join the task's trace."""
+        calls = self._work.calls
+        return f"00-{calls.order.envelope.trace_id.hex()}-{calls.span_id.hex()}-01"
+
     async def ask(self, skill: str, input: Any = None) -> Json:
         """Have a flow, a `skill` or an `agent.skill` done, out of this skill's budget."""
         return await self._work.ask(_name(skill), _plain(input))

@@ -61,9 +61,9 @@ class Models:
 
     def _connect(self, name: str) -> ModelClient:
         patience = _PATIENCE_WITH_FALLBACK_SECONDS if self[name].fallback else _PATIENCE_SECONDS
-        return ModelClient(self._endpoint(name), patience=patience)
+        return ModelClient(self.endpoint(name), patience=patience)
 
-    def _endpoint(self, name: str) -> Endpoint:
+    def endpoint(self, name: str) -> Endpoint:
         model = self[name]
         if model.url:
             return Endpoint(model.url, model.name, model.api_key)

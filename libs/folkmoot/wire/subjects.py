@@ -98,6 +98,14 @@ def ending(caller: str) -> str:
     return f"{ROOT}.ending.{caller}"
 
 
+def manifest_wanted(request: str) -> str:
+    return f"{ROOT}.manifest.wanted.{request}"
+
+
+def manifest(request: str) -> str:
+    return f"{ROOT}.manifest.signed.{request}"
+
+
 def spans(agent: str) -> str:
     return f"{ROOT}.spans.{agent}"
 

@@ -68,3 +68,17 @@ def revoke(
 
     revoke_token(project_of(context, file), name)
     terminal.show(terminal.compact({"revoked": name}) if json else f"{name}'s token is revoked")
+
+
+@app.command()
+def root(context: typer.Context, file: File = None, json: AsJson = False) -> None:
+    """Print the root's public key, which is all that an outsider needs for `verify --trust`."""
+    from folkmoot.cli import terminal
+    from folkmoot.project.folder import never_started
+    from folkmoot.project.keys import load_root, root_file
+
+    path = root_file(project_of(context, file))
+    if not path.exists():
+        raise never_started()
+    key = load_root(path).hex()
+    terminal.show(terminal.compact({"root": key}) if json else key)

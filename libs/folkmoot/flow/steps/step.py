@@ -129,7 +129,9 @@ class Step(Section):
         scope = replace(outer, path=f"{outer.path}/{self.id or position}")
         try:
             if holds(self.if_, outer.variables):
-                result = await self._attempts(self._with_input(scope))
+                result = outer.job.suppose(scope.path, self.kind) if outer.job.suppose else ...
+                if result is ...:
+                    result = await self._attempts(self._with_input(scope))
             else:
                 result = None
                 outer.results.update(dict.fromkeys(self.ids()))
