@@ -71,7 +71,7 @@ flows:
   mirror: {steps: [{ask: echo}]}
   note: {input: {text: string}, steps: [{ask: echo}]}
   held: {steps: [{ask: await_file}]}
-  vetted: {steps: [{id: inside, value: internal}, {approve: leads, with: fine?}]}
+  vetted: {steps: [{id: inside, value: internal}, {approve: leads, with: "fine?"}]}
   doomed: {steps: [{ask: refuse}]}
 """
 SHARED = Path(__file__).parents[3] / "shared" / "data" / "cloudevents"
