@@ -1,5 +1,6 @@
 """The `folkmoot` command."""
 
+import io
 import os
 import sys
 
@@ -8,6 +9,8 @@ from folkmoot.cli.terminal import exit_code, explained, say
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="folkmoot")
     except BrokenPipeError:
