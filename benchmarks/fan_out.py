@@ -23,7 +23,7 @@ from bare_nats import bare_fan_out
 
 import folkmoot
 from folkmoot.archive.store import Archive
-from folkmoot.cli.audit import catch_up
+from folkmoot.cli.record import catch_up
 from folkmoot.project.folder import Project
 
 PAYLOAD = "x" * 1024

@@ -3,24 +3,24 @@
 import asyncio
 import os
 
-from folkmoot.archive.store import Archive
 from folkmoot.bus.streams import journal_streams
 from folkmoot.host.process import Process
 
 from .forward import forward_spans
 from .intake import Intake
+from .scribe import Scribe
 
 _NEW_JOURNALS_SECONDS = 5
 
 
 async def serve(process: Process) -> None:
-    with Archive.open(process.project.archive, create=True) as archive:
+    with Scribe.open(process) as scribe:
         async with process.join() as member, asyncio.TaskGroup() as tasks:
-            intake = Intake(member, archive)
+            intake = Intake(member, scribe)
             tasks.create_task(intake.messages())
             tasks.create_task(intake.spans())
             if endpoint := os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT"):
-                tasks.create_task(forward_spans(member.bus, archive, endpoint))
+                tasks.create_task(forward_spans(member.bus, scribe, endpoint))
             process.ready()
 
             followed: set[str] = set()

@@ -8,11 +8,12 @@ import urllib.error
 import urllib.request
 from urllib.parse import unquote
 
-from folkmoot.archive.store import Archive
 from folkmoot.bus.connection import Bus
 from folkmoot.bus.pull import follow
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import SPANS
+
+from .scribe import Scribe
 
 log = logging.getLogger(__name__)
 
@@ -21,16 +22,15 @@ _RETRY_SECONDS = 2
 _PASSING = (429, 502, 503, 504)
 
 
-async def forward_spans(bus: Bus, archive: Archive, endpoint: str) -> None:
+async def forward_spans(bus: Bus, scribe: Scribe, endpoint: str) -> None:
     """A collector that is down misses nothing, and holds up nothing else."""
     if not endpoint.startswith(("http://", "https://")):
         raise FolkmootError(Code.BAD_CONFIG, "OTEL_EXPORTER_OTLP_ENDPOINT is not an http(s) URL")
-    async for batch in follow(bus, SPANS, after=archive.cursor(_CURSOR)):
+    async for batch in follow(bus, SPANS, after=await scribe.cursor(_CURSOR)):
         for stored in batch:
             while not await asyncio.to_thread(_post, endpoint, stored.data):
                 await asyncio.sleep(_RETRY_SECONDS)
-        with archive.advancing(_CURSOR, batch[-1].position):
-            pass
+        await scribe.advance(_CURSOR, batch[-1].position)
 
 
 def _post(endpoint: str, spans: bytes) -> bool:

@@ -2,10 +2,15 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
-from folkmoot.archive.store import Archive
+from folkmoot.archive.index import Said
+from folkmoot.archive.writer import Batch, Item
+from folkmoot.audit.leaf import Kind
+from folkmoot.audit.record import ReportedSpan
 from folkmoot.bus.connection import Stored
 from folkmoot.bus.pull import follow
 from folkmoot.host.member import Member
@@ -17,88 +22,106 @@ from folkmoot.wire.envelope import NEVER, Message
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.refusal import REFUSAL, Refusal
 
+from .scribe import Scribe
+
 _ONLY_A_RECIPIENT_KNOWS = (Code.REPLAYED, Code.MISADDRESSED, Code.OUT_OF_TURN)
 
 
 class Intake:
-    def __init__(self, member: Member, archive: Archive) -> None:
+    def __init__(self, member: Member, scribe: Scribe) -> None:
         self._member = member
-        self._archive = archive
+        self._scribe = scribe
 
     async def messages(self) -> None:
-        """What does not verify is kept apart, so that a forgery cannot spoil the task it names."""
         async for batch in self._follow(subjects.MESSAGES):
-            certificates, messages, unverified, refusals, notices = [], [], [], [], []
+            sifted = _Sifted()
             for stored in batch:
-                if stored.subject.startswith(subjects.certificate("")):
-                    certificates.append((stored.position, stored.data))
-                    continue
-                try:
-                    message = await self._member.message(parse(Signed, stored.data))
-                except FolkmootError as error:
-                    if error.code == Code.UNREACHABLE:
-                        raise
-                    unverified.append((stored.position, stored.data))
-                    refusals.append(
-                        Refusal.of(
-                            stored.position, stored.subject, stored.data, error, subjects.AUDITOR
-                        )
-                    )
-                else:
-                    said = message.envelope
-                    opens = said.sender in subjects.CALLERS and not said.causes
-                    messages.append(
-                        (stored.position, said.task, opens, stored.subject, stored.data)
-                    )
-                    notices += [message] if said.ontology == REFUSAL else []
-            with self._archive.advancing(subjects.MESSAGES, batch[-1].position):
-                self._archive.add_certificates(certificates)
-                self._archive.add_messages(messages)
-                self._archive.add_unverified(unverified)
-                self._archive.add_refusals([*refusals, *filter(None, map(self._reported, notices))])
-
-    def _reported(self, notice: Message) -> Refusal | None:
-        """An agent is believed only about its own inbox."""
-        reporter, error = notice.envelope.sender, notice.error()
-        position = notice.value.get("position") if isinstance(notice.value, dict) else None
-        if (
-            error.code in _ONLY_A_RECIPIENT_KNOWS
-            and isinstance(position, int)
-            and 0 < position < NEVER
-        ):
-            subject, data = self._archive.message_at(position) or ("", b"")
-            if subject.startswith(subjects.message(reporter, "")):
-                return Refusal.of(position, subject, data, error, reporter)
-        return None
+                await sifted.take(self._member, stored)
+            await self._scribe.advance(subjects.MESSAGES, batch[-1].position, sifted.add_to)
 
     async def journals(self, stream: str) -> None:
-        agent = stream.removeprefix(subjects.journal_stream(""))
         async for batch in self._follow(stream):
-            with self._archive.advancing(stream, batch[-1].position):
-                self._archive.add_entries(row for each in batch for row in _entry(agent, each))
+            entries = [entry for stored in batch for entry in _entry(stored)]
+            add = partial(Batch.add_leaves, items=entries)
+            await self._scribe.advance(stream, batch[-1].position, add)
 
     async def spans(self) -> None:
         async for batch in self._follow(subjects.SPANS):
-            with self._archive.advancing(subjects.SPANS, batch[-1].position):
-                self._archive.add_spans(row for each in batch for row in _spans(each))
+            spans = [span for stored in batch for span in _spans(stored)]
+            add = partial(Batch.add_spans, spans=spans)
+            await self._scribe.advance(subjects.SPANS, batch[-1].position, add)
 
-    def _follow(self, stream: str) -> AsyncIterator[list[Stored]]:
-        return follow(self._member.bus, stream, after=self._archive.cursor(stream))
+    async def _follow(self, stream: str) -> AsyncIterator[list[Stored]]:
+        async for batch in follow(self._member.bus, stream, await self._scribe.cursor(stream)):
+            yield batch
 
 
-def _entry(agent: str, stored: Stored) -> Iterator[tuple[str, str, bytes]]:
+@dataclass(slots=True)
+class _Sifted:
+    """What does not verify is kept apart, so that a forgery cannot spoil the task it names."""
+
+    leaves: list[Item] = field(default_factory=list)
+    said: list[Said] = field(default_factory=list)
+    unverified: list[tuple[int, bytes]] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
+    notices: list[Message] = field(default_factory=list)
+
+    async def take(self, member: Member, stored: Stored) -> None:
+        position, subject, data = stored.position, stored.subject, stored.data
+        if subject.startswith(subjects.certificate("")):
+            self.leaves.append(Item(Kind.CERTIFICATE, position, subject, None, data))
+            return
+        try:
+            message = await member.message(parse(Signed, data))
+        except FolkmootError as error:
+            if error.code == Code.UNREACHABLE:
+                raise
+            self.unverified.append((position, data))
+            self.refusals.append(Refusal.of(position, subject, data, error, subjects.AUDITOR))
+            return
+        self.leaves.append(Item(Kind.MESSAGE, position, subject, message.envelope.task, data))
+        self.said.append(Said(position, message.signed, message.envelope, message.owner))
+        if message.envelope.ontology == REFUSAL:
+            self.notices.append(message)
+
+    def add_to(self, batch: Batch) -> None:
+        batch.add_leaves(self.leaves)
+        batch.index(self.said)
+        batch.add_unverified(self.unverified)
+        reported = (_reported(notice, batch) for notice in self.notices)
+        batch.add_refusals([*self.refusals, *filter(None, reported)])
+
+
+def _reported(notice: Message, batch: Batch) -> Refusal | None:
+    """An agent is believed only about its own inbox."""
+    reporter, error = notice.envelope.sender, notice.error()
+    position = notice.value.get("position") if isinstance(notice.value, dict) else None
+    if error.code in _ONLY_A_RECIPIENT_KNOWS and type(position) is int and 0 < position < NEVER:
+        subject, data = batch.message_at(position) or ("", b"")
+        if subject.startswith(subjects.message(reporter, "")):
+            return Refusal.of(position, subject, data, error, reporter)
+    return None
+
+
+def _entry(stored: Stored) -> Iterator[Item]:
     """The entry alone: the messages stored with it are archived from their own stream."""
     with contextlib.suppress(FolkmootError):
         signed = parse(StoredEntry, stored.data).entry
-        yield agent, parse(Entry, signed.body).task, signed.SerializeToString()
+        task = parse(Entry, signed.body).task
+        yield Item(Kind.ENTRY, stored.position, stored.subject, task, signed.SerializeToString())
 
 
-def _spans(stored: Stored) -> Iterator[tuple[str, str, int, bytes]]:
-    service = subjects.carrier(stored.subject)
+def _spans(stored: Stored) -> Iterator[tuple[int, str | None, ReportedSpan]]:
+    """The auditor has no Host, so the spans under its name are those that it received."""
+    carrier = subjects.carrier(stored.subject)
     with contextlib.suppress(FolkmootError):
         for group in parse(TracesData, stored.data).resource_spans:
             described = {each.key: each.value for each in group.resource.attributes}
             pid = described["process.pid"].int_value if "process.pid" in described else 0
+            service = described["service.name"].string_value if "service.name" in described else ""
             for span in (span for scope in group.scope_spans for span in scope.spans):
+                if carrier == subjects.AUDITOR:
+                    yield stored.position, None, ReportedSpan(service, pid, span, received=True)
+                    continue
                 tasks = (a.value.string_value for a in span.attributes if a.key == "folkmoot.task")
-                yield next(tasks, ""), service, pid, span.SerializeToString()
+                yield stored.position, next(tasks, ""), ReportedSpan(carrier, pid, span)

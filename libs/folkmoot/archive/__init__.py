@@ -1,1 +1,1 @@
-"""The record, kept in SQLite."""
+"""The record, kept in SQLite or PostgreSQL."""

@@ -1,130 +1,131 @@
-"""The archive. Signed bytes are kept exactly as they came; the other columns only find them."""
+"""Reading the archive."""
 
 import contextlib
-import sqlite3
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple
 from pathlib import Path
 
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
+from sqlalchemy import Connection, bindparam, select, tuple_
 
+from folkmoot.archive import log, schema, tables
+from folkmoot.archive.database import Database, connect
+from folkmoot.audit import merkle
+from folkmoot.audit.leaf import Kind, Leaf
 from folkmoot.audit.record import Record, ReportedSpan
-from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.identity.trust import parse
+from folkmoot.v1.envelope_pb2 import Envelope, Signed
+from folkmoot.v1.journal_pb2 import Entry
+from folkmoot.wire import subjects
+from folkmoot.wire.errors import FolkmootError
 from folkmoot.wire.refusal import Refusal
 
-VERSION = 1
+MAX_RECEIVED_SPANS = 10_000
 
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE cursors (name TEXT PRIMARY KEY, position INTEGER NOT NULL);
-CREATE TABLE certificates (position INTEGER PRIMARY KEY, chain BLOB NOT NULL);
-CREATE TABLE messages (
-    position INTEGER PRIMARY KEY, task TEXT NOT NULL, opens INTEGER NOT NULL,
-    subject TEXT NOT NULL, signed BLOB NOT NULL
-);
-CREATE TABLE entries (agent TEXT NOT NULL, task TEXT NOT NULL, signed BLOB NOT NULL);
-CREATE TABLE spans (task TEXT NOT NULL, service TEXT NOT NULL, pid INTEGER, span BLOB NOT NULL);
-CREATE TABLE refusals (
-    position INTEGER, kind TEXT, reason TEXT, agent TEXT, claimed_sender TEXT, claimed_task TEXT,
-    reporter TEXT, PRIMARY KEY (position, kind)
-);
-CREATE TABLE unverified (position INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
-CREATE INDEX messages_by_task ON messages (task);
-CREATE INDEX entries_by_task ON entries (task);
-CREATE INDEX spans_by_task ON spans (task);
-CREATE INDEX refusals_by_task ON refusals (claimed_task);
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
+_PAGE = 1000
+_leaf, _span, _task, _refusal = tables.leaves.c, tables.spans.c, tables.tasks.c, tables.refusals.c
+_CURSOR = select(tables.cursors.c.position).where(tables.cursors.c.name == bindparam("name"))
 
 
 class Archive:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._db = database
+    def __init__(self, database: Database) -> None:
+        self.database = database
 
     @classmethod
     @contextlib.contextmanager
-    def open(cls, path: Path, *, create: bool = False) -> Iterator["Archive"]:
-        if create:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        elif not path.exists():
-            raise FolkmootError(
-                Code.UNREACHABLE, "nothing has been recorded here", "Start with `folkmoot up`."
-            )
-        try:
-            with contextlib.closing(sqlite3.connect(path, timeout=30)) as database:
-                (version,) = database.execute("PRAGMA user_version").fetchone()
-                if version == 0 and create:
-                    database.executescript(f"PRAGMA journal_mode = WAL; {_SCHEMA}")
-                elif version != VERSION:
-                    raise FolkmootError(
-                        Code.BAD_CONFIG,
-                        f"{path} is an archive of format {version}; this release reads {VERSION}",
-                    )
-                # What a power cut loses is read again from the bus, as the cursors go with it.
-                database.execute("PRAGMA synchronous = NORMAL")
-                yield cls(database)
-        except sqlite3.DatabaseError as error:
-            raise FolkmootError(
-                Code.BAD_CONFIG, f"the archive {path} cannot be used: {error}"
-            ) from None
+    def open(cls, location: Path | str) -> Iterator["Archive"]:
+        """A path is a SQLite file, and text is a PostgreSQL URL."""
+        with connect(location) as database:
+            with database.reading() as db:
+                schema.require_current(db, database.name)
+            yield cls(database)
 
     def cursor(self, name: str) -> int:
         """How far a stream has been read."""
-        row = self._db.execute("SELECT position FROM cursors WHERE name = ?", [name]).fetchone()
-        return int(row[0]) if row else 0
-
-    @contextlib.contextmanager
-    def advancing(self, name: str, position: int) -> Iterator[None]:
-        """Whatever is added inside is stored together with the cursor, or not at all."""
-        with self._db:
-            yield
-            self._db.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?)", [name, position])
-
-    def add_certificates(self, rows: Iterable[tuple[int, bytes]]) -> None:
-        self._db.executemany("INSERT INTO certificates VALUES (?, ?)", rows)
-
-    def add_messages(self, rows: Iterable[tuple[int, str, bool, str, bytes]]) -> None:
-        self._db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?)", rows)
-
-    def message_at(self, position: int) -> tuple[str, bytes] | None:
-        """Its subject, and its bytes."""
-        query = "SELECT subject, signed FROM messages WHERE position = ?"
-        row = self._db.execute(query, [position]).fetchone()
-        return (row[0], row[1]) if row else None
-
-    def add_unverified(self, rows: Iterable[tuple[int, bytes]]) -> None:
-        self._db.executemany("INSERT INTO unverified VALUES (?, ?)", rows)
-
-    def add_refusals(self, refusals: Iterable[Refusal]) -> None:
-        insert = "INSERT OR IGNORE INTO refusals VALUES (?, ?, ?, ?, ?, ?, ?)"
-        self._db.executemany(insert, map(astuple, refusals))
-
-    def add_entries(self, rows: Iterable[tuple[str, str, bytes]]) -> None:
-        self._db.executemany("INSERT INTO entries VALUES (?, ?, ?)", rows)
-
-    def add_spans(self, rows: Iterable[tuple[str, str, int, bytes]]) -> None:
-        self._db.executemany("INSERT INTO spans VALUES (?, ?, ?, ?)", rows)
-
-    def tasks(self) -> list[str]:
-        query = "SELECT task FROM messages WHERE opens GROUP BY task ORDER BY min(position)"
-        return [task for (task,) in self._db.execute(query)]
-
-    def refusals(self) -> Iterator[Refusal]:
-        return (Refusal(*row) for row in self._db.execute("SELECT * FROM refusals ORDER BY 1"))
+        with self.database.reading() as db:
+            return cursor_of(db, name)
 
     def record(self, task: str) -> Record:
-        def rows(query: str) -> sqlite3.Cursor:
-            return self._db.execute(query, [task])
-
-        with self._db:
-            self._db.execute("BEGIN")  # One moment's view, while the auditor writes on.
-            spans = rows("SELECT service, pid, span FROM spans WHERE task = ?")
+        with self.database.reading() as db:
+            own = log.leaves(db, _leaf.task == task)
+            signers = {subjects.certificate(each.hex()) for each in _certificates_of(own)}
+            needed = (_leaf.kind != Kind.CERTIFICATE) | _leaf.subject.in_(signers)
+            shared = log.leaves(db, _leaf.task.is_(None), needed)
+            refusals = select(tables.refusals).where(_refusal.claimed_task == task)
             return Record(
                 task,
-                [chain for (chain,) in self._db.execute("SELECT chain FROM certificates")],
-                list(rows("SELECT position, signed FROM messages WHERE task = ? ORDER BY 1")),
-                list(rows("SELECT agent, signed FROM entries WHERE task = ?")),
-                [ReportedSpan(service, pid, Span.FromString(span)) for service, pid, span in spans],
-                [Refusal(*row) for row in rows("SELECT * FROM refusals WHERE claimed_task = ?")],
+                leaves=sorted(own + shared, key=lambda leaf: leaf.index),
+                spans=_spans(db, task),
+                refusals=[Refusal(*row) for row in db.execute(refusals.order_by("position"))],
             )
+
+    def tasks(self) -> Iterator[str]:
+        """Every task's id, oldest first."""
+        query, after = select(_task.opened, _task.task).order_by(_task.opened).limit(_PAGE), 0
+        while True:
+            with self.database.reading() as db:
+                rows = db.execute(query.where(_task.opened > after)).all()
+            if not rows:
+                return
+            yield from (row.task for row in rows)
+            after = rows[-1].opened
+
+    def refusals(self) -> Iterator[Refusal]:
+        """Oldest first."""
+        key = _refusal.position, _refusal.kind
+        query, after = select(tables.refusals).order_by(*key).limit(_PAGE), (0, "")
+        while True:
+            with self.database.reading() as db:
+                page = [Refusal(*row) for row in db.execute(query.where(tuple_(*key) > after))]
+            if not page:
+                return
+            yield from page
+            after = page[-1].position, page[-1].kind
+
+    def certificates(self) -> list[Leaf]:
+        """Everyone's, and every revocation."""
+        with self.database.reading() as db:
+            return log.leaves(db, _leaf.task.is_(None))
+
+    def checkpoint(self) -> str | None:
+        """The newest signed note. It covers every leaf that was read before this call."""
+        newest = select(tables.checkpoints.c.note).order_by(tables.checkpoints.c.minute.desc())
+        with self.database.reading() as db:
+            return db.scalars(newest.limit(1)).first()
+
+    def hashes(self, subtrees: Iterable[range]) -> list[bytes]:
+        """Of the subtrees that `merkle.inclusion` or `merkle.consistency` asks for."""
+        wanted = list(subtrees)
+        with self.database.reading() as db:
+            return merkle.hashes_of(wanted, log.nodes(db, merkle.nodes_of(wanted)))
+
+
+def cursor_of(db: Connection, name: str) -> int:
+    return db.scalar(_CURSOR, {"name": name}) or 0
+
+
+def _certificates_of(leaves: list[Leaf]) -> Iterator[bytes]:
+    for leaf in leaves:
+        with contextlib.suppress(FolkmootError):  # It is for the verifier to find fault.
+            body = leaf.signed.body
+            said = parse(Entry, body) if leaf.kind == Kind.ENTRY else parse(Envelope, body)
+            yield said.certificate[:32]
+
+
+def _spans(db: Connection, task: str) -> list[ReportedSpan]:
+    """The task's own, and those that came from outside in the trace that its opening names."""
+    query = select(_span.service, _span.pid, _span.span)
+    found = [
+        ReportedSpan(service, pid, Span.FromString(span))
+        for service, pid, span in db.execute(query.where(_span.task == task))
+    ]
+    opened = select(_task.opened).where(_task.task == task).scalar_subquery()
+    at = _leaf.stream == subjects.MESSAGES, _leaf.position == opened
+    with contextlib.suppress(FolkmootError):
+        if opening := db.scalar(select(_leaf.data).where(*at)):
+            trace = parse(Envelope, parse(Signed, opening).body).trace_id
+            query = query.where(_span.task.is_(None), _span.trace == trace)
+            found += [
+                ReportedSpan(service, pid, Span.FromString(span), received=True)
+                for service, pid, span in db.execute(query.limit(MAX_RECEIVED_SPANS))
+            ]
+    return found

@@ -10,22 +10,14 @@ from pathlib import Path
 from folkmoot.archive.store import Archive
 from folkmoot.audit.account import Account, Event, explain
 from folkmoot.audit.history import INCOMPLETE, Fault
-from folkmoot.audit.record import Record
 from folkmoot.audit.trace import Trace
 from folkmoot.audit.verifier import VERIFIED, Verdict, verify
-from folkmoot.bus.streams import journal_streams
-from folkmoot.cli.runstate import RunState
+from folkmoot.cli.record import caught_up, record_of
 from folkmoot.cli.terminal import FAILED, compact, say, show, show_json, show_table
-from folkmoot.host.caller import unknown_task
-from folkmoot.host.member import join
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_root, root_file
 from folkmoot.wire import subjects
-from folkmoot.wire.errors import Code, FolkmootError
 
-_STALLED_SECONDS = 15
-_STRAGGLER_SECONDS = 2
-"""How long to wait for a task's last spans, and the last entries of the agents that lost."""
 _WIDTH = 100
 
 
@@ -33,9 +25,8 @@ async def verify_tasks(
     project: Project, task: str | None, trust: Path | None, *, json: bool
 ) -> int:
     verdicts: Counter[str] = Counter()
-    with Archive.open(project.archive) as archive:
+    async with caught_up(project) as (archive, until):
         root = load_root(trust or root_file(project))
-        until = await catch_up(project, archive)
         for each in archive.tasks() if task is None else [task]:
             verdict = await _settled(archive, each, root, until)
             verdicts[verdict.verdict] += 1
@@ -46,11 +37,11 @@ async def verify_tasks(
 
 
 async def explain_task(project: Project, task: str, *, json: bool) -> int:
-    with Archive.open(project.archive) as archive:
+    async with caught_up(project) as (archive, until):
         root = load_root(root_file(project))
-        await _settled(archive, task, root, until=await catch_up(project, archive))
+        await _settled(archive, task, root, until)
         try:
-            account = explain(_record(archive, task), root)
+            account = explain(record_of(archive, task), root)
         except Fault as fault:
             say(f"error: the record of {task} is {fault.verdict}: {fault}")
             return FAILED
@@ -62,54 +53,19 @@ async def explain_task(project: Project, task: str, *, json: bool) -> int:
 
 
 async def list_alerts(project: Project, *, json: bool) -> None:
-    with Archive.open(project.archive) as archive:
-        await catch_up(project, archive)
+    async with caught_up(project) as (archive, _):
         for each in archive.refusals():
             line = f"{each.kind}  message {each.position} from {each.agent}: {each.reason}"
             show(compact(asdict(each)) if json else line)
 
 
-async def catch_up(project: Project, archive: Archive) -> float:
-    """Wait for the archive to have all that the bus has now. Return when to stop expecting more."""
-    restarting = 10 if RunState(project).load() else 0  # Its NATS may be away for a moment.
-    try:
-        async with join(project, subjects.OPERATOR, patience=10, wait=restarting) as member:
-            streams = [subjects.MESSAGES, subjects.SPANS, *await journal_streams(member.bus)]
-            ends = dict(
-                zip(streams, await asyncio.gather(*map(member.bus.end_of, streams)), strict=True)
-            )
-    except FolkmootError as error:
-        if error.code != Code.UNREACHABLE:
-            raise
-        return 0
-    behind, moved_at = 0, time.monotonic()
-    while lag := sum(max(0, end - archive.cursor(stream)) for stream, end in ends.items()):
-        if lag != behind:
-            behind, moved_at = lag, time.monotonic()
-        if time.monotonic() - moved_at > _STALLED_SECONDS:
-            raise FolkmootError(
-                Code.UNREACHABLE,
-                f"the auditor is {lag:,} items behind, and is not catching up",
-                "See whether it is running with `folkmoot status`.",
-            )
-        await asyncio.sleep(0.05)
-    return time.monotonic() + _STRAGGLER_SECONDS
-
-
 async def _settled(archive: Archive, task: str, root: bytes, until: float) -> Verdict:
     while True:
-        verdict = verify(_record(archive, task), root)
+        verdict = verify(record_of(archive, task), root)
         unsettled = verdict.verdict == INCOMPLETE or (verdict.trace and not verdict.trace.connected)
         if not unsettled or time.monotonic() > until:
             return verdict
         await asyncio.sleep(0.1)
-
-
-def _record(archive: Archive, task: str) -> Record:
-    record = archive.record(task) if task and task.isprintable() else None
-    if not (record and (record.messages or record.entries)):
-        raise unknown_task(task)
-    return record
 
 
 def _verdict_line(verdict: Verdict) -> str:

@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from folkmoot.archive.store import Archive
-from folkmoot.cli.audit import catch_up
 from folkmoot.cli.terminal import show, show_json
 from folkmoot.flow.fields import suggest
 from folkmoot.host.caller import unknown_task
@@ -69,9 +67,12 @@ def logs(project: Project, name: str | None, task: str | None, *, follow: bool, 
 
 def _during(project: Project, task: str) -> Callable[[_Line], bool]:
     """Picks what the agents in a task wrote while it ran."""
-    with Archive.open(project.archive) as archive:
+    from folkmoot.cli.record import catch_up, record_of
+    from folkmoot.project.archive import open_archive
+
+    with open_archive(project) as archive:
         asyncio.run(catch_up(project, archive))
-        messages = archive.record(task).messages if task.isprintable() else []
+        messages = record_of(archive, task).messages
     if not messages:
         raise unknown_task(task)
     envelopes = [Envelope.FromString(Signed.FromString(data).body) for _, data in messages]

@@ -1,0 +1,1 @@
+"""Alembic's scripts. The newest one's revision is `tables.REVISION`."""

@@ -1,0 +1,25 @@
+"""Where a project's archive is."""
+
+import contextlib
+from pathlib import Path
+
+from folkmoot.archive.store import Archive
+from folkmoot.project.folder import MAX_CONFIG_BYTES, Project
+
+_SECTION = ("services", "auditor")
+
+
+def open_archive(project: Project) -> contextlib.AbstractContextManager[Archive]:
+    return Archive.open(archive_location(project))
+
+
+def archive_location(project: Project) -> Path | str:
+    """A PostgreSQL URL, or the SQLite file. Mistakes in other settings do not hide the record."""
+    with project.file.open("rb") as file:
+        if b"archive" not in file.read(MAX_CONFIG_BYTES).replace(b"\0", b""):  # UTF-16 too.
+            return project.archive
+    document = project.read(tolerant=True)
+    for mistake in document.mistakes:
+        if mistake.place[:2] in (_SECTION, _SECTION[:1]):
+            raise mistake
+    return document.config.services.auditor.archive or project.archive

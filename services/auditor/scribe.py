@@ -1,0 +1,69 @@
+"""The archive as the auditor's event loop uses it."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import TypeVar, TypeVarTuple
+
+from folkmoot.archive.writer import Batch, Writer
+from folkmoot.host.process import Process
+from folkmoot.project.archive import archive_location
+from folkmoot.project.keys import load_keys
+from folkmoot.wire.errors import Code, FolkmootError
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+_LONGEST_PAUSE_SECONDS = 5.0
+
+
+class Scribe:
+    def __init__(self, writer: Writer, thread: Executor | None) -> None:
+        self.writer = writer
+        self.archive = writer.archive
+        self._thread = thread
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, process: Process) -> Iterator["Scribe"]:
+        """A Sandbox never touches the project's real archive, and must see all work in its loop."""
+        project, keys = process.project, load_keys(process.project, process.name)
+        location = archive_location(project) if process.alone else project.archive
+        with (
+            Writer.open(location, keys.root, keys.signer.key) as writer,
+            ThreadPoolExecutor(1, "archive") as thread,
+        ):
+            yield cls(writer, thread if process.alone else None)
+
+    async def do(self, call: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        """Tried again for as long as the database is away, so it must be safe to repeat."""
+        pause, loop = 0.1, asyncio.get_running_loop()
+        while True:
+            try:
+                if self._thread is None:
+                    return call(*arguments)
+                return await loop.run_in_executor(self._thread, call, *arguments)
+            except FolkmootError as error:
+                if error.code != Code.UNREACHABLE:
+                    raise
+                log.warning("%s; trying again", error.message)
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+
+    async def cursor(self, name: str) -> int:
+        return await self.do(self.archive.cursor, name)
+
+    async def advance(
+        self, name: str, position: int, fill: Callable[[Batch], None] = lambda _: None
+    ) -> None:
+        """Move a cursor, and store with it whatever `fill` adds."""
+
+        def write() -> None:
+            with self.writer.advancing(name, position) as batch:
+                fill(batch)
+
+        await self.do(write)
