@@ -1,6 +1,7 @@
 """From the streams into the archive, each exactly once and in order."""
 
 import contextlib
+import logging
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,6 +24,8 @@ from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.refusal import REFUSAL, Refusal
 
 from .scribe import Scribe
+
+log = logging.getLogger(__name__)
 
 _ONLY_A_RECIPIENT_KNOWS = (Code.REPLAYED, Code.MISADDRESSED, Code.OUT_OF_TURN)
 
@@ -52,7 +55,15 @@ class Intake:
             await self._scribe.advance(subjects.SPANS, batch[-1].position, add)
 
     async def _follow(self, stream: str) -> AsyncIterator[list[Stored]]:
-        async for batch in follow(self._member.bus, stream, await self._scribe.cursor(stream)):
+        bus, after = self._member.bus, await self._scribe.cursor(stream)
+        if lost := max(0, after - await bus.end_of(stream)):
+            log.error(
+                "%s ends %d places before the archive does, so as many new items will not be "
+                "archived: NATS has lost data, or was restored from an older backup",
+                stream,
+                lost,
+            )
+        async for batch in follow(bus, stream, after):
             yield batch
 
 

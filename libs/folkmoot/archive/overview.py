@@ -72,8 +72,8 @@ def states(archive: Archive) -> dict[str, int]:
     unended = select(STATE.label("state")).where(_task.ended.is_(None)).subquery().c.state
     ended = select(_task.state, func.count()).where(_task.state.not_in(("running", "parked")))
     with archive.database.reading() as db:
-        counts = db.execute(select(unended, func.count()).group_by(unended)).tuples().all()
-        return dict([*counts, *db.execute(ended.group_by(_task.state)).tuples()])
+        counts = db.execute(select(unended, func.count()).group_by(unended)).all()
+        return {row[0]: row[1] for row in [*counts, *db.execute(ended.group_by(_task.state))]}
 
 
 def latest_refusals(archive: Archive, limit: int = 100, before: int = 0) -> list[Refusal]:
@@ -87,5 +87,5 @@ def latest_refusals(archive: Archive, limit: int = 100, before: int = 0) -> list
 
 def _tasks_by(db: Connection, kind: str) -> dict[str, int]:
     each, prefix = tables.terms.c.term, term(kind, "")
-    query = select(each, func.count()).where(each.between(prefix, f"{prefix}~")).group_by(each)
+    query = select(each, func.count()).where(each > prefix, each < f"{prefix}~").group_by(each)
     return {name.removeprefix(prefix): count for name, count in db.execute(query)}

@@ -159,7 +159,7 @@ def _summaries(db: Connection, rows: Any) -> list[Summary]:
     terms = tables.terms.c
     for part in in_parts([row.opened for row in rows]):
         of_part = select(terms.opened, terms.term).where(terms.opened.in_(part))
-        for opened, each in sorted(db.execute(of_part).tuples()):
+        for opened, each in sorted(db.execute(of_part)):
             kind, _, value = each.partition(":")
             filed[opened, kind].append(value)
 

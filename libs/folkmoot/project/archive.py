@@ -15,6 +15,8 @@ def open_archive(project: Project) -> contextlib.AbstractContextManager[Archive]
 
 def archive_location(project: Project) -> Path | str:
     """A PostgreSQL URL, or the SQLite file. Mistakes in other settings do not hide the record."""
+    if "document" in vars(project):  # A service keeps to the configuration that it began with.
+        return project.config.services.auditor.archive or project.archive
     with project.file.open("rb") as file:
         if b"archive" not in file.read(MAX_CONFIG_BYTES).replace(b"\0", b""):  # UTF-16 too.
             return project.archive

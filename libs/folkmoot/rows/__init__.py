@@ -2,6 +2,7 @@
 
 from folkmoot.rows._read import read_rows
 from folkmoot.rows._row import Row
+from folkmoot.rows._spellings import moments
 from folkmoot.rows._write import write_rows
 
-__all__ = ["Row", "read_rows", "write_rows"]
+__all__ = ["Row", "moments", "read_rows", "write_rows"]
