@@ -1,8 +1,10 @@
 """An agent whose skills are written in `folkmoot.yaml`."""
 
-from collections.abc import Mapping
+import contextlib
 from functools import partial
+from typing import TYPE_CHECKING
 
+from folkmoot.flow.config import AgentSpec
 from folkmoot.flow.expressions import holds, render
 from folkmoot.flow.schema import require
 from folkmoot.flow.skills import SkillSpec
@@ -12,21 +14,47 @@ from folkmoot.sdk.skill import Skill
 from folkmoot.wire.content import Json, encode
 from folkmoot.wire.errors import Code, FolkmootError
 
+if TYPE_CHECKING:
+    from .a2a_agent import RemoteAgent
+    from .proxy import Service
 
-def configured_agent(name: str, skills: Mapping[str, SkillSpec]) -> Agent:
-    agent = Agent(name)
-    for skill, spec in skills.items():
-        agent._offer(_skill(skill, spec))
+_REMOTE_CONCURRENCY = 1024
+"""A remote task may take days, and waiting for it costs little."""
+
+
+def configured_agent(name: str, spec: AgentSpec) -> Agent:
+    agent = Agent(name, concurrency=_REMOTE_CONCURRENCY) if spec.a2a else Agent(name)
+    if server := _server(spec):
+        agent._lifespan = partial(contextlib.aclosing, server.peer.http)
+    for skill, written in spec.skills.items():
+        agent._offer(_skill(skill, written, server))
     return agent
 
 
-def _skill(name: str, spec: SkillSpec) -> Skill:
+def _server(spec: AgentSpec) -> "Service | RemoteAgent | None":
+    if spec.proxy:
+        from .proxy import Service
+
+        return Service(spec.proxy, spec.token)
+    if spec.a2a:
+        from .a2a_agent import RemoteAgent
+
+        return RemoteAgent(spec.a2a, spec.token)
+    return None
+
+
+def _skill(name: str, spec: SkillSpec, server: "Service | RemoteAgent | None") -> Skill:
     async def answer(input: Json, ctx: Context) -> Json:
         require(input, spec.input, Code.INVALID_INPUT, f"the input of {name}")
         variables = {"input": input}
         for rule in spec.rules:
             if holds(rule.if_, variables):
                 return render(rule.then, variables)
+        if server:
+            output = await server.answer(name, spec, input, ctx)
+            if objection := _objection(spec, output, input):  # It takes no feedback, as models do.
+                raise server.peer.fault(Code.INVALID_OUTPUT, f"answered {name} badly: {objection}")
+            return output
         if not spec.prompt:
             remedy = "Add a last rule with no `if`, or a `prompt`."
             raise FolkmootError(Code.NO_CHOICE, f"no rule of {name} fits the input", remedy)

@@ -7,6 +7,7 @@ import os
 import sys
 import traceback
 from collections.abc import AsyncIterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +22,17 @@ log = logging.getLogger(__name__)
 
 
 def load_agent(project: Project, name: str) -> Agent:
-    if skills := project.config.agents[name].skills:
-        return configured_agent(name, skills)
+    spec = project.config.agents[name]
+    if spec.a2a and not find_spec("a2a"):
+        what, remedy = (
+            "this needs a2a-sdk, which is not installed",
+            "Install Folkmoot's `a2a` extra.",
+        )
+        raise project.document.mistake(("agents", name, "a2a"), what, remedy)
+    if spec.skills:
+        return configured_agent(name, spec)
     place = ("agents", name, "run")
-    module_name, _, attribute = project.config.agents[name].run.partition(":")
+    module_name, _, attribute = spec.run.partition(":")
     os.environ.setdefault("FOLKMOOT_CALLER_DIR", str(Path.cwd()))
     os.chdir(project.folder)
     sys.path.insert(0, str(project.folder))

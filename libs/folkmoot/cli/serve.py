@@ -15,10 +15,13 @@ import uvloop
 
 from folkmoot.cli.readiness import Readiness
 from folkmoot.cli.terminal import exit_code, explained, say
+from folkmoot.flow.fields import suggest
+from folkmoot.flow.peers import peer_url
 from folkmoot.host.logbook import keep_log
 from folkmoot.host.member import Member
 from folkmoot.host.process import Process, service_for
 from folkmoot.project.folder import Project
+from folkmoot.wire.errors import Code, FolkmootError
 
 REPLACED = signal.SIGUSR1
 GRACE = {signal.SIGINT: 10, signal.SIGTERM: 10, REPLACED: 600}
@@ -36,7 +39,7 @@ class _Patient(Process):
             yield replace(member, pace=replace(member.pace, drain_seconds=max(GRACE.values())))
 
 
-def serve(project: Project, name: str, applied: Path | None = None) -> None:
+def serve(project: Project, name: str | None, applied: Path | None, proxy: str | None) -> None:
     """`applied` is a supervisor's copy of the configuration, which a later edit cannot break."""
     keep_log()
     log.setLevel(logging.INFO)
@@ -52,6 +55,9 @@ def serve(project: Project, name: str, applied: Path | None = None) -> None:
     code = 0
     try:
         project.document = project.read(applied)
+        if proxy is not None:
+            name = _put_behind(project, name, proxy)
+        assert name is not None
         uvloop.run(_until_signal(service_for(project, name), _Patient(project, name, ready)))
     except Exception as raised:
         if (error := explained(raised)) is None:
@@ -61,6 +67,24 @@ def serve(project: Project, name: str, applied: Path | None = None) -> None:
         code = exit_code(error)
     sys.stdout.flush()
     os._exit(code)  # A skill's thread cannot be stopped, and must not hold the process.
+
+
+def _put_behind(project: Project, name: str | None, url: str) -> str:
+    """Have the service at `url` do an agent's skills. With no name, it is the one with `proxy`."""
+    agents = project.config.agents
+    proxied = [key for key, agent in agents.items() if agent.proxy]
+    if name is None and len(proxied) == 1:
+        name = proxied[0]
+    if name not in proxied:
+        what = f"{name!r} is no agent with a `proxy`" if name else "--proxy needs an agent's name"
+        entry = f"{name or 'NAME'}: {{owner: OWNER, proxy: URL, skills: {{SKILL: {{}}}}}}"
+        remedy = suggest(name or "", proxied) if proxied else f"Add `{entry}` under `agents`."
+        raise FolkmootError(Code.BAD_CONFIG, what, remedy)
+    try:
+        agents[name] = agents[name].model_copy(update={"proxy": peer_url(url)})
+    except ValueError as error:
+        raise FolkmootError(Code.BAD_CONFIG, f"--proxy: {error}") from None
+    return name
 
 
 async def _until_signal(service: Callable[[Process], Awaitable[None]], process: Process) -> None:

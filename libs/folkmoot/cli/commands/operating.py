@@ -94,14 +94,21 @@ def logs(
 @app.command()
 def serve(
     context: typer.Context,
-    name: Annotated[str, typer.Argument(metavar="SERVICE", help="A service, or an agent.")],
+    name: Annotated[
+        str | None, typer.Argument(metavar="SERVICE", help="A service, or an agent.")
+    ] = None,
+    proxy: Annotated[
+        str | None, typer.Option(metavar="URL", help="An HTTP service to do the agent's skills.")
+    ] = None,
     applied: Annotated[Path | None, typer.Option(hidden=True)] = None,
     file: File = None,
 ) -> None:
     """Run one service or agent in this process."""
     from folkmoot.cli import serve
 
-    serve.serve(project_of(context, file), name, applied)
+    if name is None and proxy is None:
+        raise typer.BadParameter("name a service or an agent.", param_hint="SERVICE")
+    serve.serve(project_of(context, file), name, applied, proxy)
 
 
 @app.command()
