@@ -8,6 +8,7 @@ from folkmoot.host.process import Process
 
 from .forward import forward_spans
 from .intake import Intake
+from .receiver import receiving
 from .scribe import Scribe
 
 _NEW_JOURNALS_SECONDS = 5
@@ -15,7 +16,11 @@ _NEW_JOURNALS_SECONDS = 5
 
 async def serve(process: Process) -> None:
     with Scribe.open(process) as scribe:
-        async with process.join() as member, asyncio.TaskGroup() as tasks:
+        async with (
+            process.join() as member,
+            receiving(process, member.bus),
+            asyncio.TaskGroup() as tasks,
+        ):
             intake = Intake(member, scribe)
             tasks.create_task(intake.messages())
             tasks.create_task(intake.spans())

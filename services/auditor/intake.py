@@ -15,6 +15,7 @@ from folkmoot.audit.record import ReportedSpan
 from folkmoot.bus.connection import Stored
 from folkmoot.bus.pull import follow
 from folkmoot.host.member import Member
+from folkmoot.host.tombstone import is_tombstone
 from folkmoot.identity.trust import parse
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.v1.journal_pb2 import Entry, StoredEntry
@@ -118,8 +119,9 @@ def _entry(stored: Stored) -> Iterator[Item]:
     """The entry alone: the messages stored with it are archived from their own stream."""
     with contextlib.suppress(FolkmootError):
         signed = parse(StoredEntry, stored.data).entry
-        task = parse(Entry, signed.body).task
-        yield Item(Kind.ENTRY, stored.position, stored.subject, task, signed.SerializeToString())
+        if not is_tombstone(entry := parse(Entry, signed.body)):
+            data = signed.SerializeToString()
+            yield Item(Kind.ENTRY, stored.position, stored.subject, entry.task, data)
 
 
 def _spans(stored: Stored) -> Iterator[tuple[int, str | None, ReportedSpan]]:

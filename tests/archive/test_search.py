@@ -102,6 +102,7 @@ def test_only_open_questions_are_listed(archive):
         for each in overview.questions(archive)
     ]
     assert listed == [("asked", "approval", "ann"), ("doubted", "doubt", "operator")]
+    assert [each.kind for each in overview.questions(archive, task="doubted")] == ["doubt"]
 
 
 def test_totals_agree_with_searches(archive):

@@ -43,12 +43,14 @@ class Party:
     last_seen: int
 
 
-def questions(archive: Archive, limit: int = 200) -> list[Question]:
-    """Oldest first."""
+def questions(archive: Archive, limit: int = 200, task: str = "") -> list[Question]:
+    """Of one task, or of all. Oldest first."""
     at = _leaf.stream == MESSAGES, _leaf.position == _question.position
     asked = select(_leaf.data).where(*at).scalar_subquery()
     query = select(_task.task, _task.name, _question.kind, _question.position, asked)
     query = query.join_from(tables.questions, tables.tasks, _task.opened == _question.opened)
+    if task:
+        query = query.where(_task.task == task)
     with archive.database.reading() as db:
         rows = db.execute(query.order_by(_question.position).limit(limit)).all()
     return [Question(*row[:4], signed=Signed.FromString(row[4])) for row in rows]

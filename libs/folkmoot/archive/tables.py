@@ -97,6 +97,8 @@ nodes = Table(
 
 checkpoints = Table("checkpoints", metadata, _number("minute", key=True), _words("note"))
 
+erasures = Table("erasures", metadata, Column("task", Key, primary_key=True), _number("log_size"))
+
 # What nobody vouches for.
 
 spans = Table(

@@ -65,6 +65,7 @@ def _leaves() -> Iterator[tuple[Any, ...]]:
 
 def _make_the_rest() -> None:
     op.create_table("about", _key("name", Key), *_each(Words, "value"))
+    op.create_table("erasures", _key("task", Key), *_each(Number, "log_size"))
     cursors = op.create_table("cursors", _key("name", Key), *_each(Number, "position"))
     _fill(cursors, _rows("name, position FROM old_cursors"))
     spans = op.create_table(
