@@ -13,7 +13,8 @@ from folkmoot.wire.errors import Code, FolkmootError
 _IDS = {"traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id"}
 _HOLDERS = {"resourceSpans", "scopeSpans", "spans", "links", "resource_spans", "scope_spans"}
 _HEX_ID = re.compile(r"(?:[0-9a-fA-F]{16}){1,2}")
-_PLACE = re.compile(r" at TracesData\.([\w.\[\]]{1,200}\w)")
+_PLACE = re.compile(r" at TracesData\.([\w.\[\]]{1,200}[\w\]])")
+_FIELD = re.compile(r"(?:Failed to parse (\w{1,40}) field: )+")
 
 
 def traces_from_protobuf(data: bytes) -> TracesData:
@@ -31,7 +32,7 @@ def traces_from_json(document: Json) -> TracesData:
     try:
         return ParseDict(_with_base64_ids(document), TracesData(), ignore_unknown_fields=True)
     except (ParseError, RecursionError, TypeError, ValueError, OverflowError) as error:
-        place = _PLACE.search(str(error))
+        place = _PLACE.search(str(error)) or _FIELD.match(str(error))
         message = f"{place[1] if place else 'a field'} is not as OTLP defines it"
         raise FolkmootError(Code.MALFORMED, message) from None
 
