@@ -20,6 +20,7 @@ from folkmoot.project.otlp import otlp_host
 from folkmoot.telemetry.outside import MAX_SPANS, without_content
 from folkmoot.telemetry.spans import SCOPE, describe
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot_services.auditor.collector import collector_at
 from folkmoot_services.auditor.receiver import MAX_REQUEST_BYTES, receiving
 
 SECRET = "my card is 4111"
@@ -216,3 +217,10 @@ def test_content_is_dropped_wherever_an_instrumentation_puts_it(key):
     assert SECRET.encode() not in kept.SerializeToString()
     (span,) = kept.resource_spans[0].scope_spans[0].spans
     assert (span.status.code, len(span.links), len(span.events)) == (Status.STATUS_CODE_ERROR, 1, 1)
+
+
+def test_a_bad_header_for_the_collector_is_refused_without_being_shown(monkeypatch):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "api-key=open%0Asesame")
+    with pytest.raises(FolkmootError, match="OTEL_EXPORTER_OTLP_HEADERS") as raised:
+        collector_at("http://collector.invalid")
+    assert "sesame" not in str(raised.value)
