@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from folkmoot.audit.graph import Graph, graph_of, is_erased
 from folkmoot.audit.history import History, JobRecord, Line
 from folkmoot.audit.measures import Measures, measure
+from folkmoot.audit.receipt import covered_by
 from folkmoot.audit.record import Record
 from folkmoot.audit.trace import Trace, trace_of
 from folkmoot.protocols.budget import MICROS
@@ -43,6 +44,12 @@ _WORDS = {
     "failure": "failed",
     "refuse": "refused",
 }
+_OUTSIDE = {
+    "folkmoot.approval": "asked {to} to approve",
+    "folkmoot.doubt": "asked {to} whether an effect happened",
+    "folkmoot.await": "waited for an event",
+    "folkmoot.wake": "woke whoever waits",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +77,10 @@ class Account:
     task: str
     name: str
     caller: str
+    """For a task from outside, the token's name."""
+    began_at: int
+    erased_at: int | None
+    """When the auditor signed that it had erased the content."""
     state: str
     input: Json
     output: Json
@@ -100,10 +111,13 @@ def explain(record: Record, root: bytes) -> Account:
         else:
             state = "cancelled" if job.lines[-1].entry.ending == Ending.CANCELLED else "failed"
             error = ERASED if is_erased(ending) else str(ending.error())
+    receipts = filter(covered_by, history.messages.values())
     return Account(
         task=record.task,
         name=opening.envelope.skill,
-        caller=opening.envelope.labels.get("caller", opening.envelope.sender),
+        caller=graph.caller,
+        began_at=graph.began_at,
+        erased_at=min((each.envelope.sent_at for each in receipts), default=None),
         state=state,
         input=opening.value,
         output=output,
@@ -160,6 +174,8 @@ class _Teller:
         did = _WORDS.get(name, f"said {name}").format(to=envelope.recipient, skill=envelope.skill)
         if envelope.protocol == CONTROL:
             did = f"said {envelope.ontology.removeprefix('folkmoot.')}"
+        elif not envelope.reply and envelope.skill in _OUTSIDE and name != "cancel":
+            did = _OUTSIDE[envelope.skill].format(to=envelope.recipient)
         offer = self._offers.get((envelope.sender, envelope.skill))
         if envelope.performative == PROPOSE and offer and not is_erased(message):
             bid = read_bid(message, offer)
@@ -173,7 +189,7 @@ class _Teller:
         elif envelope.reply and (asked := self._asked.get(envelope.conversation)):
             took = envelope.sent_at - asked.envelope.sent_at
             if (envelope.performative, asked.envelope.performative) == (INFORM, QUERY_REF):
-                did = "voted"
+                did = "told of the event" if envelope.skill in _OUTSIDE else "voted"
         return Event(
             at_ms=envelope.sent_at - self._start,
             depth=depth,

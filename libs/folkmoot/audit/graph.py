@@ -10,8 +10,8 @@ from folkmoot.audit.record import ReportedSpan
 from folkmoot.protocols.budget import MICROS
 from folkmoot.protocols.people import APPROVAL, DOUBT
 from folkmoot.v1.envelope_pb2 import INFORM
-from folkmoot.wire.content import Json
-from folkmoot.wire.envelope import Message, act
+from folkmoot.wire.content import Json, decode
+from folkmoot.wire.envelope import CALLER, Message, act
 from folkmoot.wire.subjects import CALLERS, PEOPLE, PLATFORM
 
 _CALLS = ("model", "tool", "step")
@@ -78,6 +78,8 @@ class Made:
     """The conversation that it was made for."""
     tokens: int
     money: float
+    result: Json
+    """None once erased."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +114,8 @@ class Timing:
 class Graph:
     task: str
     name: str
+    caller: str
+    """For a task from outside, the token's name. It is the gateway that signed for it."""
     began_at: int
     """In milliseconds since 1970."""
     nodes: list[Node]
@@ -159,10 +163,12 @@ def graph_of(history: History, spans: list[ReportedSpan]) -> Graph:
                 paying.tokens += made.tokens
                 paying.money = round(paying.money + made.money, 6)
 
-    timings = {each.span.span_id: _timing(each, opening.sent_at) for each in spans}
+    hosts_last = sorted(spans, key=lambda each: not each.received)  # Theirs win a contested id.
+    timings = {each.span.span_id: _timing(each, opening.sent_at) for each in hosts_last}
     return Graph(
         task=opening.task,
         name=opening.skill,
+        caller=opening.labels.get(CALLER, opening.sender),
         began_at=opening.sent_at,
         nodes=list(nodes.values()),
         edges=list(edges.values()),
@@ -221,6 +227,7 @@ def _made(line: Line, asked: Message, began_at: int) -> Made:
         serves=asked.envelope.conversation,
         tokens=call.input_tokens + call.output_tokens,
         money=call.micros / MICROS,
+        result=decode(line.content).get("result") if line.content else None,
     )
 
 

@@ -4,21 +4,20 @@ import asyncio
 import contextlib
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
 from folkmoot.archive.store import Archive
-from folkmoot.audit.account import Account, Event, explain
 from folkmoot.audit.history import INCOMPLETE, Fault
+from folkmoot.audit.record import Record
 from folkmoot.audit.trace import Trace
 from folkmoot.audit.verifier import VERIFIED, Verdict, verify
 from folkmoot.cli.record import caught_up, record_of
-from folkmoot.cli.terminal import FAILED, compact, say, show, show_json, show_table
+from folkmoot.cli.terminal import FAILED, compact, say, show
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_root, root_file
-from folkmoot.wire import subjects
-
-_WIDTH = 100
+from folkmoot.wire.errors import Code, FolkmootError
 
 
 async def verify_tasks(
@@ -36,20 +35,23 @@ async def verify_tasks(
     return FAILED if set(verdicts) - {VERIFIED} else 0
 
 
-async def explain_task(project: Project, task: str, *, json: bool) -> int:
+async def settled_records(project: Project, *tasks: str) -> tuple[bytes, list[Record]]:
+    """The root's key, and each task's record once its last entries and spans have come."""
     async with caught_up(project) as (archive, until):
         root = load_root(root_file(project))
-        await _settled(archive, task, root, until)
-        try:
-            account = explain(record_of(archive, task), root)
-        except Fault as fault:
-            say(f"error: the record of {task} is {fault.verdict}: {fault}")
-            return FAILED
-    if json:
-        show_json(asdict(account))
-    else:
-        _tell(account)
-    return 0
+        for task in tasks:
+            await _settled(archive, task, root, until)
+        return root, [record_of(archive, task) for task in tasks]
+
+
+@contextlib.contextmanager
+def unsound(task: str) -> Iterator[None]:
+    """Tell of a fault in a record as of any other failure."""
+    try:
+        yield
+    except Fault as fault:
+        message = f"the record of {task} is {fault.verdict}: {fault}"
+        raise FolkmootError(Code.MALFORMED, message) from None
 
 
 async def list_alerts(project: Project, *, json: bool) -> None:
@@ -80,47 +82,3 @@ def _verdict_line(verdict: Verdict) -> str:
 def _trace_line(trace: Trace) -> str:
     shape = "one connected trace" if trace.connected else "a partial trace"
     return f"{shape} of {trace.spans} spans in {trace.processes} processes"
-
-
-def _tell(account: Account) -> None:
-    state = account.state
-    if account.took_ms is not None:
-        state += f" in {_duration(account.took_ms)}"
-    rows = [
-        ["task", f"{account.task}: {account.name}, for {account.caller}"],
-        ["state", f"{state}, {account.tokens:,} tokens"],
-        ["input", compact(account.input)],
-    ]
-    if account.took_ms is not None:
-        rows.append(
-            ["error", account.error] if account.error else ["output", compact(account.output)]
-        )
-    show_table([*rows, ["trace", f"{account.trace.id}: {_trace_line(account.trace)} (unsigned)"]])
-    show()
-    for event in account.events:
-        show(f"{event.at_ms / 1000:8.3f}s  {'  ' * event.depth}{_event_line(event)}")
-    for each in account.refusals:
-        show(f"  refused  a {each.kind} message that {each.agent} published: {each.reason}")
-
-
-def _event_line(event: Event) -> str:
-    who = (
-        event.agent if event.owner == subjects.PLATFORM_OWNER else f"{event.agent} ({event.owner})"
-    )
-    content = event.content
-    if event.act == "generate":
-        with contextlib.suppress(KeyError, TypeError):
-            content = content["completion"]["text"]
-    elif event.act in ("failure", "refuse", "cancel") and isinstance(content, dict):
-        content = content.get("message", content.get("code"))
-    elif event.act == "query-ref" or (event.act, event.to) == ("request", subjects.NEGOTIATOR):
-        content = None
-    said = "" if content is None else f": {compact(content, _WIDTH)}"
-    costs = [] if event.took_ms is None else [_duration(event.took_ms)]
-    costs += [f"{event.tokens:,} tokens"] if event.tokens else []
-    costs += [f"costing {event.money:g}"] if event.money else []
-    return f"{who} {event.did}{said}" + (f"  [{', '.join(costs)}]" if costs else "")
-
-
-def _duration(milliseconds: int) -> str:
-    return f"{milliseconds} ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f} s"

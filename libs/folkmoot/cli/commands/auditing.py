@@ -1,21 +1,105 @@
 """Commands that read the record."""
 
+import contextlib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from folkmoot.cli.commands.options import AsJson, File, TaskId, finish, project_of
+from folkmoot.project.folder import CONFIG_NAME
 
 app = typer.Typer()
 
 
 @app.command()
-def explain(context: typer.Context, task: TaskId, file: File = None, json: AsJson = False) -> None:
+def explain(
+    context: typer.Context,
+    task: TaskId,
+    format: Annotated[
+        Literal["svg", "dot", "prov"] | None,
+        typer.Option(case_sensitive=False, help="Write its graph instead. prov is W3C PROV-JSON."),
+    ] = None,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
     """Tell who asked, bid, voted and answered in a task, with time and tokens."""
-    from folkmoot.cli import audit
+    from folkmoot.cli.explaining import explain_task
 
-    finish(audit.explain_task(project_of(context, file), task, json=json))
+    if json and format in ("svg", "dot"):
+        raise typer.BadParameter(f"give either --json or --format {format}")
+    finish(explain_task(project_of(context, file), task, format, json=json))
+
+
+@app.command()
+def replay(
+    context: typer.Context,
+    task: TaskId,
+    without: Annotated[
+        list[str] | None, typer.Option(metavar="AGENT", help="Leave out an agent or a person.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="STEP=VALUE", help="A step's result, as JSON or text."),
+    ] = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Run skills and models for answers not recorded.")
+    ] = False,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Run a task again from its record, as it was or with a change. No effect is caused."""
+    from folkmoot.cli.replaying import replay_task
+
+    project = project_of(context, file)
+    finish(replay_task(project, task, without or (), settings or (), live=live, json=json))
+
+
+@app.command()
+def blame(
+    context: typer.Context,
+    what: Annotated[
+        str,
+        typer.Argument(metavar="TASK|FILE", help="A task's id, or another system's log or trace."),
+    ],
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="TASK", help="For a task: one that ended well, on the same input."),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="For a file: the judge. One of the project's models, an OpenAI-compatible URL, "
+            "or `none` for heuristics.",
+        ),
+    ] = None,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Name the agent and the step that an outcome turned on."""
+    has_project = bool(file or context.obj) or Path(CONFIG_NAME).is_file()
+    if _is_file(what, has_project=has_project):
+        from folkmoot.cli.foreign import blame_file
+
+        if against is not None:
+            raise typer.BadParameter("--against is for a task, and this is a file")
+        project = project_of(context, file) if has_project else None
+        finish(blame_file(Path(what), project, model, json=json))
+    else:
+        from folkmoot.cli.replaying import blame_task
+
+        if model is not None:
+            raise typer.BadParameter("--model is for a file. A task is blamed by replaying it")
+        finish(blame_task(project_of(context, file), what, against, json=json))
+
+
+def _is_file(what: str, *, has_project: bool) -> bool:
+    """Or is meant as one. A task's id may hold a slash too."""
+    with contextlib.suppress(OSError):  # Too long for a file's name.
+        if Path(what).exists() and not Path(what).is_dir():
+            return True
+    return what.lower().endswith((".json", ".jsonl")) or ("/" in what and not has_project)
 
 
 @app.command()

@@ -1,0 +1,128 @@
+"""`replay` and `blame TASK`."""
+
+from collections.abc import Sequence
+
+from folkmoot.audit.blame import Blame, blame
+from folkmoot.audit.history import History
+from folkmoot.audit.replay import UNKNOWN, Counterfactual, Need, Outcome, Replay, WhatIf
+from folkmoot.audit.replay.transcript import Transcript
+from folkmoot.cli.audit import settled_records, unsound
+from folkmoot.cli.terminal import FAILED, compact, show, show_json, show_table
+from folkmoot.project.folder import Project
+from folkmoot.wire.content import Json, unpack
+from folkmoot.wire.errors import Code, FolkmootError
+
+_WIDTH = 100
+_FACTS = {"offers": "who offers {}", "flow": "the flow {}", "group": "who is in the group {}"}
+_METHODS = {
+    "comparison": "answers swapped for those in {against}",
+    "repair": "failures undone",
+    "absence": "answers withheld. To find a wrong one, name a good task with --against",
+}
+
+
+async def replay_task(
+    project: Project,
+    task: str,
+    without: Sequence[str],
+    settings: Sequence[str],
+    *,
+    live: bool,
+    json: bool,
+) -> int:
+    what_if = WhatIf(without, dict(map(_setting, settings)))
+    root, (record,) = await settled_records(project, task)
+    with unsound(task):
+        transcript = Transcript(History(record, root))
+    if live:
+        from folkmoot.cli.rehearsal import replay_live
+
+        replay = (await replay_live(project, transcript, what_if)).report()
+    else:
+        replay = Counterfactual(transcript, what_if).report()
+    if json:
+        show_json(replay)
+    else:
+        _tell_replay(replay, live=live)
+    untrue = replay.same is False and not (without or settings)
+    return FAILED if untrue or replay.state == UNKNOWN else 0
+
+
+async def blame_task(project: Project, task: str, against: str | None, *, json: bool) -> None:
+    root, records = await settled_records(project, task, *([] if against is None else [against]))
+    with unsound(" or ".join(record.task for record in records)):
+        found = blame(*(History(record, root) for record in records))
+    if json:
+        show_json(found)
+    else:
+        _tell_blame(found)
+
+
+def _setting(text: str) -> tuple[str, Json]:
+    """What is not JSON is text, unless it begins as JSON does."""
+    step, equals, value = text.partition("=")
+    if not (step.strip() and equals):
+        message = f"--set {text[:60]} is not STEP=VALUE"
+        raise FolkmootError(Code.INVALID_INPUT, message, "Write it as in --set intent=refund.")
+    try:
+        return step.strip(), unpack(value.encode(errors="replace"))
+    except FolkmootError as error:
+        if error.code == Code.MALFORMED and not value.lstrip().startswith(("{", "[", '"')):
+            return step.strip(), value
+        message = f"--set {step}: {error.message}"
+        raise FolkmootError(Code.INVALID_INPUT, message, error.remedy) from None
+
+
+def _tell_replay(replay: Replay, *, live: bool) -> None:
+    rows = [["replay", _outcome(Outcome(replay.state, replay.output, replay.error))]]
+    if replay.recorded.state == UNKNOWN:
+        rows.append(["recorded", "it has not ended"])
+    else:
+        rows.append(["recorded", "the same" if replay.same else _outcome(replay.recorded)])
+    for each in replay.changes:
+        said = compact(each.error or each.output, _WIDTH)
+        rows.append([each.source, f"{each.agent}'s {each.skill} at {each.step}: {said}"])
+    label = "needs" if replay.state == UNKNOWN else "did without"
+    show_table([*rows, *([label, _need(each)] for each in replay.needs)])
+    if replay.state == UNKNOWN and replay.recorded.state != UNKNOWN:
+        show(f"Give that step's result with --set{'' if live else ', or try --live'}.")
+
+
+def _outcome(outcome: Outcome) -> str:
+    if outcome.state == UNKNOWN:
+        return "unknown, as it needs what was not recorded"
+    told = outcome.error["message"] if outcome.error else compact(outcome.output)
+    return f"{outcome.state}: {told}"
+
+
+def _need(need: Need) -> str:
+    place = f" at {need.step}" if need.step else ""
+    if need.kind == "answer":
+        return f"{need.agent}'s answer to {need.skill}{place}, given {compact(need.input, _WIDTH)}"
+    return _FACTS.get(need.kind, f"the {need.kind} {{}}").format(need.skill) + place
+
+
+def _tell_blame(found: Blame) -> None:
+    show(f"{found.agent or 'nobody'}{f', at step {found.step}' if found.step else ''}")
+    rows = [["  why", found.reason]]
+    if found.tied:
+        rows.append(["  tied", f"the record cannot tell it from {', '.join(found.tied)}"])
+    if first := found.earliest:
+        rows.append(
+            ["  earliest", f"{first.agent}'s answer at {first.step or 'the task'} flips it"]
+        )
+    if found.method in _METHODS:
+        how = _METHODS[found.method].format(against=found.against)
+        rows.append(["  method", f"{found.replays:,} replays, with {how}"])
+    show_table(rows)
+    if found.shares:
+        show()
+        heading = ["  agent", "Shapley value" + ("" if found.exact else " (sampled, 95% interval)")]
+        shares = (
+            [
+                f"  {each.agent}",
+                f"{each.value:.3f}" + ("" if found.exact else f" ± {each.margin:.3f}"),
+            ]
+            for each in found.shares
+        )
+        show_table([heading, *shares])
