@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 import folkmoot
 from folkmoot.cli.runstate import RunState
 from folkmoot.host.member import join
+from folkmoot.project import files, otlp
 from folkmoot.project.folder import Project
 from folkmoot.wire.subjects import OPERATOR, TASKS
 
@@ -63,6 +65,9 @@ class Stack:
         (self.folder / name).write_text(textwrap.dedent(text).lstrip("\n"))
 
     def up(self):
+        # Stacks that start together could each find the same port free. `up` prefers these.
+        if not (kept := self.project.ports_file).exists():
+            files.save(kept, own_ports("nats", "http", "grpc", otlp.HTTP, otlp.GRPC))
         result = self.cli("up", "--detach")
         assert result.code == 0, result.err
 
@@ -74,8 +79,8 @@ class Stack:
     def cli(self, *arguments):
         with self.spawn(*arguments) as process:
             try:
-                out, err = process.communicate(timeout=240)
-            except subprocess.TimeoutExpired:
+                out, err = process.communicate(timeout=600)
+            except BaseException:  # The test's own time limit usually comes first.
                 process.terminate()
                 raise
         assert "Traceback" not in err, err
@@ -107,7 +112,9 @@ class Stack:
         async def run(report):
             async with join(self.project, OPERATOR, patience=60) as me:
                 begun = await me.bus.end_of(TASKS)
-                with self.spawn("run", name, "--each", file, "--json", stdout=report) as running:
+                # With more rows at a time than lie between two kills, the kills would bunch up.
+                flags = ("--each", file, "--concurrency", min(every // 2, 32), "--json")
+                with self.spawn("run", name, *flags, stdout=report) as running:
                     for n, victim in enumerate(victims, 1):
                         while await me.bus.end_of(TASKS) < begun + n * every:
                             assert running.poll() is None, running.stderr.read()
@@ -129,16 +136,27 @@ class Stack:
             whole = {line["task"] for line in lines if line["trace"] and line["trace"]["connected"]}
             return whole >= set(tasks)
 
-        until(proved, seconds=60)
+        until(proved)
 
     def connect(self):
         return folkmoot.connect(self.folder)
 
 
-def until(condition, seconds=30):
+def own_ports(*names):
+    """A port for each name, from a range that no other worker, and no `up`, draws from."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    ports = random.sample(range(12_000 + worker, 20_000, workers), len(names))
+    return dict(zip(names, ports, strict=True))
+
+
+def until(condition, seconds=90):
     """The condition's first true value."""
     give_up = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < give_up, "the condition never held"
-        time.sleep(0.05)
-    return value
+    while True:
+        asked = time.monotonic()
+        if value := condition():
+            return value
+        assert asked < give_up, "the condition never held"
+        # A condition that starts a process must leave the cores to what it waits for.
+        time.sleep(min(max(time.monotonic() - asked, 0.05), 1))

@@ -7,7 +7,6 @@ import os
 import re
 import shlex
 import shutil
-import socket
 import subprocess
 import sys
 import urllib.request
@@ -16,7 +15,7 @@ from pathlib import Path
 import yaml
 from huggingface_hub.constants import HF_HOME
 from model_server import ModelServer
-from stack import until
+from stack import own_ports, until
 
 from folkmoot.cli.nats_binary import find_nats_server
 
@@ -39,9 +38,7 @@ class Containers(contextlib.ExitStack):
         self.root = root
         self.services = services(**settings)
         self.processes = {}
-        with contextlib.ExitStack() as held:
-            free = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in PORTS]
-            self.ports = dict(zip(PORTS, (each.getsockname()[1] for each in free), strict=True))
+        self.ports = own_ports(*PORTS)
 
         shutil.copytree(
             ROOT / "examples/triage", root / "project", ignore=shutil.ignore_patterns(".folkmoot")

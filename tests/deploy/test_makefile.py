@@ -62,6 +62,20 @@ def test_the_demo_installs_torch_only_without_a_model_server(fresh):
     assert "[local]" not in served
 
 
+@pytest.mark.parametrize(("uv", "installer"), [("uv", "uv pip"), ("", ".venv/bin/python -m pip")])
+def test_either_installer_keeps_to_the_lock_and_finds_torch_there_already(fresh, uv, installer):
+    commands = make(fresh, "--dry-run", "install-dev", f"UV={uv}").stdout
+    installs = [line for line in commands.splitlines() if "--editable" in line]
+    assert len(installs) == 3
+    assert all(line.startswith(installer) and "constraints.txt" in line for line in installs)
+    assert commands.index("+cpu") < commands.index("[local]")
+
+
+def test_only_the_full_run_tries_every_case(fresh):
+    assert "--full" in make(fresh, "--dry-run", "test-full").stdout
+    assert "--full" not in make(fresh, "--dry-run", "test").stdout
+
+
 def test_a_python_that_will_not_do_gets_one_clear_message(fresh):
     made = make(fresh, "install", "PYTHON=false")
     assert made.returncode

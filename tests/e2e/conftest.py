@@ -33,7 +33,7 @@ CONFIG = """
         budget: {tokens: 39}
         steps: [{ask: compose}, {ask: compose}, {ask: compose}]
       impatient:
-        steps: [{ask: nap, timeout: 500ms}]
+        steps: [{ask: nap, timeout: 3s}]
 """
 
 AGENTS = """
@@ -111,15 +111,15 @@ def scripted(body):
     return json.dumps({"n": 3 if len(body["messages"]) > 1 else "three"})
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def model():
     with ModelServer(scripted) as server:
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def stack(tmp_path_factory, model):
-    """One stack, for the tests that kill nothing."""
+    """One stack a file, for the tests that kill nothing."""
     folder = tmp_path_factory.mktemp("shared")
     with Stack(folder, CONFIG, {"MODEL_URL": model.url}, agents=AGENTS) as stack:
         yield stack

@@ -56,7 +56,9 @@ AGENTS = """
         def transfer():
             with open("bank", "a") as bank:
                 print(key, file=bank)
-            time.sleep(2)
+            while not pathlib.Path(key).exists():
+                time.sleep(0.05)
+            time.sleep(1)
             return "receipt"
         return await ctx.step("transfer", transfer, once=key)
 
@@ -108,11 +110,11 @@ def settled(stack):
 
 
 @pytest.mark.parametrize("which", ["single", "doubled"])
-def test_every_process_can_be_killed_under_load(request, which):
-    stack, rows = settled(request.getfixturevalue(which)), 480
+def test_every_process_can_be_killed_under_load(request, which, full):
+    stack, rows = settled(request.getfixturevalue(which)), 480 if full else 240
     victims = ["coordinator", "negotiator", "a", "auditor", "monitor", "nats", "coordinator"]
     stack.write("rows.csv", "n\n" + "".join(f"{n}\n" for n in range(rows)))
-    lines = stack.run_each_killing("both", "rows.csv", victims, every=60)
+    lines = stack.run_each_killing("both", "rows.csv", victims, every=rows // 8)
 
     assert [line["output"] for line in lines] == [[n * n, 1, n * n] for n in range(rows)]
     stack.await_proof([line["task"] for line in lines])
@@ -164,6 +166,7 @@ async def test_a_kill_in_an_effect_leaves_a_doubt_and_a_stop_leaves_none(single,
         await moot.submit("pay", key, id=key)
         until(lambda: bank.exists() and key in bank.read_text())
         single.kill("a", number)
+        single.write(key, "The transfer may end.")
         while (task := await moot.wait(key, timeout=0.2)).state == "running":
             pass
         assert task.state == state
@@ -196,12 +199,15 @@ def test_a_winner_that_goes_silent_is_replaced_and_changes_nothing_when_it_wakes
     assert single.cli("verify", id).code == 0
 
 
-def test_a_timer_outlives_the_coordinator_and_the_server(single):
+async def test_a_timer_outlives_the_coordinator_and_the_server(single):
+    id = "patient"
     settled(single).kill("b", signal.SIGSTOP)
     try:
-        id = single.run("patient", {"n": 1}, "--no-wait")["task"]
-        until(lambda: single.cli("show", id, "--json").json["state"] == "running")
-        single.kill("coordinator")
+        async with single.connect() as moot:
+            await moot.submit("patient", {"n": 1}, id=id)
+            while (await moot.get(id)).state == "queued":
+                await asyncio.sleep(0.01)
+            single.kill("coordinator")
         single.kill("nats")
         ended = until(
             lambda: single.cli("run", "patient", "--input", '{"n":1}', "--id", id, "--json").out

@@ -92,7 +92,7 @@ def test_ctrl_c_leaves_no_process_behind(tmp_path):
         finally:
             up.send_signal(signal.SIGINT)
         assert (up.communicate()[1], up.returncode) == ("stopped\n", 0)
-    until(lambda: not processes_in(tmp_path), seconds=2)
+    until(lambda: not processes_in(tmp_path))
     assert_unreachable(stack)
 
 
@@ -107,7 +107,7 @@ def test_stopping_in_the_middle_of_start_up_leaves_nothing(tmp_path, flags, numb
         until((tmp_path / "importing").exists)
         up.send_signal(number)
         assert "Traceback" not in up.communicate()[1]
-    until(lambda: not processes_in(tmp_path), seconds=5)
+    until(lambda: not processes_in(tmp_path))
 
 
 def test_two_projects_do_not_collide(tmp_path, stack):

@@ -93,7 +93,7 @@ async def test_in_the_sandbox_a_crash_at_any_position_changes_nothing(tmp_path):
 
 
 @pytest.mark.timeout(600)
-async def test_killed_at_every_journal_position_it_pays_once_and_loses_no_refund(tmp_path):
+async def test_killed_at_every_journal_position_it_pays_once_and_loses_no_refund(tmp_path, full):
     shutil.copytree(
         EXAMPLE, tmp_path, ignore=shutil.ignore_patterns(".*", "*.txt"), dirs_exist_ok=True
     )
@@ -103,8 +103,13 @@ async def test_killed_at_every_journal_position_it_pays_once_and_loses_no_refund
     }
     orders, tasks = itertools.count(20_000), {}
 
+    def crash_points(agent, entries):
+        """All of the payer's. Of the others', every third, which is by turns before and after."""
+        points = list(itertools.product(range(1, entries + 1), ("before", "after")))
+        return points if full or agent == "payer" else points[::3]
+
     async def kill_in_turn(moot, agent, entries):
-        for nth, when in itertools.product(range(1, entries + 1), ("before", "after")):
+        for nth, when in crash_points(agent, entries):
             order = next(orders)
             tasks[order] = await approved(moot, order, f"{agent}.{nth}.{when}")
             while not any(f" {order} " in line for line in lines(tmp_path, "mail.txt")):
@@ -126,7 +131,7 @@ async def test_killed_at_every_journal_position_it_pays_once_and_loses_no_refund
         def kills():
             return (stack.project.state / "logs" / "supervisor.log").read_text().count("signal 9")
 
-        until(lambda: kills() == 2 * positions.total())
+        until(lambda: kills() == sum(len(crash_points(*each)) for each in positions.items()))
         until(lambda: stack.cli("verify", "--all").code == 0)
 
     assert {order: task.output["payment"] for order, task in tasks.items()} == {

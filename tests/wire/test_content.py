@@ -53,7 +53,7 @@ def test_limits_hold_at_both_ends(fits, too_much):
         assert refused.value.code == "too_large"
 
 
-@pytest.mark.parametrize("value", [2**64, {1: 2}, object(), "\ud800"], ids=ascii)
+@pytest.mark.parametrize("value", [2**64, {1: 2}, object(), "\ud800"])
 def test_what_json_cannot_hold_is_refused(value):
     with pytest.raises(folkmoot.FolkmootError, match="cannot be written as JSON"):
         pack(value)
