@@ -26,6 +26,8 @@ class Door:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, path, caller = dict(scope["headers"]), scope["path"], ""
+        if path.startswith("/v1/tasks/"):  # Routed as it was sent, since an id may hold a slash.
+            scope["path"] = scope["raw_path"].decode("latin-1")
         try:
             if not (path in OPEN or path.startswith(OPEN_BELOW)):
                 shown = headers.get(b"authorization", b"").decode("latin-1")

@@ -210,7 +210,7 @@ class Gateway:
         while True:
             task = await self.get(bearer, id, wait)
             self._tokens.confirm(bearer, self.member.now())
-            cursor = token(task.state, *(each.step for each in task.waits))[:16]
+            cursor = str(int(token(task.state, *(each.step for each in task.waits))[:12], 16))
             if cursor != after:
                 yield Change(after := cursor, task)
             if task.ended:

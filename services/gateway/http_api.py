@@ -2,11 +2,11 @@
 
 from dataclasses import asdict
 from importlib.metadata import version
-from typing import Annotated, TypeVar
-from urllib.parse import quote
+from typing import Annotated, Literal, TypeVar
+from urllib.parse import quote, unquote
 
-from fastapi import FastAPI, Header, Query, Request, Response
-from pydantic import BaseModel, ValidationError
+from fastapi import FastAPI, Header, Path, Query, Request, Response
+from pydantic import AfterValidator, BaseModel, ValidationError
 
 from folkmoot.host.task import Task, as_json
 from folkmoot.wire import event
@@ -15,7 +15,7 @@ from folkmoot.wire.errors import Code, FolkmootError
 
 from . import openapi, problems
 from .door import OPEN
-from .gateway import MAX_PAGE, PAGE, Change, Gateway
+from .gateway import MAX_ID, MAX_PAGE, PAGE, Change, Gateway
 from .sse import event_stream
 
 B = TypeVar("B", bound=BaseModel)
@@ -23,7 +23,10 @@ B = TypeVar("B", bound=BaseModel)
 Wait = Annotated[
     float, Query(ge=0, allow_inf_nan=False, description="Seconds, 60 at most, to wait for its end.")
 ]
-After = Annotated[str, Query(description="The cursor that was given last.")]
+TaskId = Annotated[str, Path(description="With any / in it as %2F."), AfterValidator(unquote)]
+_ID = f"^[ -~]{{0,{MAX_ID}}}$"
+_CURSOR = "^[0-9]{0,18}$"
+After = Annotated[str, Query(pattern=_CURSOR, description="The cursor that was given last.")]
 
 
 def build_app(gateway: Gateway) -> FastAPI:
@@ -43,7 +46,11 @@ def build_app(gateway: Gateway) -> FastAPI:
         openapi_extra=openapi.events_body(),
     )
     async def publish(request: Request) -> Response:
-        """Store a CloudEvent in binary or structured mode, or a batch of them."""
+        """Store a CloudEvent, or a batch of them.
+
+        Any other content type is binary mode: the body is the data, and each attribute is a header
+        such as `ce-id`.
+        """
         bearer, headers, body = (
             request["bearer"],
             dict(request.headers.items()),
@@ -63,7 +70,7 @@ def build_app(gateway: Gateway) -> FastAPI:
     )
     async def submit(
         request: Request,
-        idempotency_key: Annotated[str, Header(description="The task's id.")] = "",
+        idempotency_key: Annotated[str, Header(pattern=_ID, description="The task's id.")] = "",
         traceparent: Annotated[str, Header()] = "",
         wait: Wait = 0,
     ) -> Response:
@@ -86,26 +93,26 @@ def build_app(gateway: Gateway) -> FastAPI:
         request: Request,
         after: After = "",
         limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = PAGE,
-        state: Annotated[str, Query(description="Only tasks in this state.")] = "",
+        state: Annotated[openapi.State | Literal[""], Query(description="Only these.")] = "",
     ) -> Response:
         """The caller's tasks, oldest first."""
         page = await gateway.list(request["bearer"], after, limit, state)
         return _json({"tasks": list(map(shown, page.tasks)), "next": page.next or None})
 
-    @app.get("/v1/tasks/{task:path}", response_model=openapi.Task)
-    async def get(request: Request, task: str, wait: Wait = 0) -> Response:
+    @app.get("/v1/tasks/{task}", response_model=openapi.Task)
+    async def get(request: Request, task: TaskId, wait: Wait = 0) -> Response:
         return _json(shown(await gateway.get(request["bearer"], task, wait)))
 
-    @app.post("/v1/tasks/{task:path}/cancel", response_model=openapi.Task)
-    async def cancel(request: Request, task: str) -> Response:
+    @app.post("/v1/tasks/{task}/cancel", response_model=openapi.Task)
+    async def cancel(request: Request, task: TaskId) -> Response:
         return _json(shown(await gateway.cancel(request["bearer"], task)))
 
     @app.post(
-        "/v1/tasks/{task:path}/approve",
+        "/v1/tasks/{task}/approve",
         response_model=openapi.Task,
         openapi_extra=openapi.body(openapi.Answer),
     )
-    async def approve(request: Request, task: str) -> Response:
+    async def approve(request: Request, task: TaskId) -> Response:
         """Answer as the person whom the token was made for."""
         said = await _read(request, openapi.Answer)
         now = await gateway.approve(request["bearer"], task, said.yes, said.step, said.note)
@@ -126,7 +133,7 @@ def build_app(gateway: Gateway) -> FastAPI:
         request: Request,
         task: str = "",
         after: After = "",
-        last_event_id: Annotated[str, Header()] = "",
+        last_event_id: Annotated[str, Header(pattern=_CURSOR)] = "",
     ) -> Response:
         """One task's changes until it ends, or each of the caller's tasks as it ends."""
         changes = gateway.watch(request["bearer"], task, last_event_id or after)

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from pydantic import BaseModel, ConfigDict, Field
 
 from folkmoot.wire.content import Json
-from folkmoot.wire.event import BATCH, MAX_BATCH, STRUCTURED
+from folkmoot.wire.event import BATCH, MAX_ATTRIBUTE, MAX_BATCH, STRUCTURED
 
 from .problems import MEDIA_TYPE, STATUS
 
@@ -71,12 +71,24 @@ class Problem(BaseModel):
     code: str
 
 
-_TEXT = {"type": "string", "minLength": 1}
+_BASE64 = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
+_TEXT = {"type": "string", "minLength": 1, "maxLength": MAX_ATTRIBUTE}
+_OPTIONAL = {**_TEXT, "type": ["string", "null"]}
 _EVENT = {
     "type": "object",
     "description": "A CloudEvent 1.0. Any other member is an extension.",
     "required": ["specversion", "id", "source", "type"],
-    "properties": {"specversion": {"const": "1.0"}, "id": _TEXT, "source": _TEXT, "type": _TEXT},
+    "properties": {
+        "specversion": {"const": "1.0"},
+        **dict.fromkeys(("id", "source", "type"), _TEXT),
+        **dict.fromkeys(("subject", "datacontenttype", "dataschema"), _OPTIONAL),
+        "time": {"type": ["string", "null"], "format": "date-time"},
+        "data": {},
+        "data_base64": {"type": ["string", "null"], "pattern": _BASE64},
+    },
+    "propertyNames": {"pattern": "^([a-z0-9]+|data_base64)$"},
+    "additionalProperties": {"type": ["string", "number", "boolean", "null"]},
+    "anyOf": [{"properties": {each: {"type": "null"}}} for each in ("data", "data_base64")],
 }
 
 
@@ -86,13 +98,7 @@ def body(shape: type[BaseModel]) -> Json:
 
 def events_body() -> Json:
     batch = {"type": "array", "items": _EVENT, "maxItems": MAX_BATCH}
-    described = _body({STRUCTURED: _EVENT, BATCH: batch, "application/json": {}})
-    described["requestBody"]["required"] = False
-    described["parameters"] = [
-        {"name": f"ce-{name}", "in": "header", "description": "In binary mode.", "schema": {}}
-        for name in _EVENT["required"]
-    ]
-    return described
+    return _body({STRUCTURED: _EVENT, BATCH: batch})
 
 
 def document(app: FastAPI, open_paths: tuple[str, ...]) -> Json:

@@ -8,6 +8,7 @@ from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -20,7 +21,7 @@ STATUS: dict[str, int] = {
     Code.CONFLICT: 409,
     Code.TOO_LARGE: 413,
     Code.INVALID_INPUT: 422,
-    Code.UNKNOWN_NAME: 422,
+    Code.UNKNOWN_NAME: 404,
     Code.OVERLOADED: 429,
     Code.UNREACHABLE: 503,
 }
@@ -49,7 +50,11 @@ async def _bad_parameter(request: Request, error: RequestValidationError) -> JSO
 
 async def _no_route(request: Request, error: HTTPException) -> JSONResponse:
     detail = f"there is no {request.method} {request.scope['path']}"
-    return _problem(error.status_code, Code.UNKNOWN_NAME, detail, error.headers)
+    # Starlette names the methods of only the first route that has the path.
+    routes = (each for each in request.app.routes if each.matches(request.scope)[0] != Match.NONE)
+    allowed = sorted(method for each in routes for method in getattr(each, "methods", None) or ())
+    headers = {"Allow": ", ".join(allowed)} if error.status_code == 405 else None
+    return _problem(error.status_code, Code.UNKNOWN_NAME, detail, headers)
 
 
 async def _failed(request: Request, error: Exception) -> JSONResponse:

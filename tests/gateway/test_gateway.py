@@ -195,7 +195,7 @@ def test_a_batch_gets_a_receipt_for_each_event(shop):
     assert first["tasks"] != second["tasks"]
     changed = shop.post(json.dumps([other, {**one, "data": 1}]), BATCH)
     assert (changed.problem, changed.json["detail"][:7]) == ((409, "conflict"), "event 1")
-    assert shop.post(json.dumps([other] * 1001), BATCH).problem == (413, "too_large")
+    assert shop.post(json.dumps([other] * 1001), BATCH).problem == (400, "malformed")
 
 
 def test_an_event_comes_by_grpc_too(shop):
@@ -308,7 +308,7 @@ def test_the_same_id_is_the_same_task(shop):
     task = shop.submit("mirror", [2**53 + 1], "order/7").task
     assert shop.get(task, wait=20).output_json == f"[{2**53 + 1}]"
     assert shop.submit("mirror", [2**53 + 1], "order/7").state == "done"
-    assert shop.request("GET", f"/v1/tasks/{task}").json["state"] == "done"
+    assert shop.request("GET", "/v1/tasks/shop:order%2F7").json["state"] == "done"
     assert refusal(shop.submit, "mirror", [], "order/7") == ("ALREADY_EXISTS", "conflict")
     assert shop.submit("mirror", 1).task != shop.submit("mirror", 1).task
 

@@ -165,8 +165,13 @@ def _needs_restart(old: Project, new: Project) -> list[FolkmootError]:
     return [
         new.document.mistake(("services", name), "this cannot change while it runs", remedy)
         for name in ("nats", "gateway")
-        if getattr(old.config.services, name) != getattr(new.config.services, name)
+        if _fixed(old)[name] != _fixed(new)[name]
     ]
+
+
+def _fixed(project: Project) -> dict[str, object]:
+    services = project.config.services
+    return {"nats": services.nats, "gateway": (services.gateway.http, services.gateway.grpc)}
 
 
 def _error(raised: Exception) -> FolkmootError:

@@ -1,5 +1,6 @@
 """`status` and `agents`."""
 
+import contextlib
 from typing import Any
 
 from folkmoot.cli.runstate import RunState
@@ -16,9 +17,11 @@ _PRIVATE: Any = {"since": True, "skills": {"__all__": {"kind", "on"}}}
 
 
 def gateway_addresses(project: Project) -> dict[str, str]:
-    host = _reachable(project.listen_host)
+    host, scheme = _reachable(project.listen_host), "http"
+    with contextlib.suppress(FolkmootError):  # The file may be halfway through an edit.
+        scheme = "https" if project.read(tolerant=True).config.services.gateway.tls else scheme
     return {
-        "http": f"http://{host}:{project.port('http')}",
+        "http": f"{scheme}://{host}:{project.port('http')}",
         "grpc": f"{host}:{project.port('grpc')}",
     }
 

@@ -62,6 +62,8 @@ def _unknown_callers(
 
     for name, flow in config.flows.items():
         yield from strangers(("flows", name, "callers"), flow.callers)
+    for n, trigger in enumerate(config.triggers):
+        yield from strangers(("triggers", n, "callers"), trigger.callers)
     for name, agent in config.agents.items():
         place = ("agents", name, "callers")
         if not isinstance(agent.callers, dict):

@@ -66,7 +66,11 @@ def from_json(fields: Json) -> Event:
     except (TypeError, ValueError):
         raise _malformed("data_base64 is not Base64") from None
     content_type = attributes.get("datacontenttype", "application/octet-stream")
-    return _event(attributes, _data(content, content_type))
+    try:
+        read = _data(content, content_type)
+    except FolkmootError:  # It is not what its type says, and is passed on as it came.
+        read = {"data": None, "data_base64": encoded}
+    return _event(attributes, read)
 
 
 def from_batch(body: bytes) -> list[Event]:
@@ -76,7 +80,7 @@ def from_batch(body: bytes) -> list[Event]:
         raise _malformed("body: a batch is a JSON array")
     if len(listed) > MAX_BATCH:
         message = f"the batch has {len(listed):,} events, and the limit is {MAX_BATCH:,}"
-        raise FolkmootError(Code.TOO_LARGE, message, "Split it.")
+        raise _malformed(message, "Split it.")
     for n, fields in enumerate(listed):
         try:
             events.append(from_json(fields))
@@ -109,7 +113,7 @@ def _check(attributes: Mapping[str, Json]) -> None:
             f"Send attributes as ce- headers, or the whole event as {STRUCTURED}.",
         )
     for name, value in attributes.items():
-        if isinstance(value, dict | list) or len(name) + len(str(value)) > MAX_ATTRIBUTE:
+        if isinstance(value, dict | list) or max(len(name), len(str(value))) > MAX_ATTRIBUTE:
             raise _malformed(
                 f"{name[:64]} is not a plain value of up to {MAX_ATTRIBUTE:,} characters",
                 "Put it in the data.",
