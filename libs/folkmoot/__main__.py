@@ -1,3 +1,4 @@
 from folkmoot.cli import main
 
-main()
+if __name__ == "__main__":  # The console's processes import this again.
+    main()

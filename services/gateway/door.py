@@ -11,7 +11,7 @@ from folkmoot.wire.event import BATCH, MAX_BATCH_BYTES, media_type
 from .gateway import Gateway
 from .problems import problem_for
 
-OPEN = ("/healthz", "/openapi.json")
+OPEN = ("/console", "/healthz", "/openapi.json")
 """These need no token, and tell nothing of the project."""
 OPEN_BELOW = ("/console/", "/v1/hooks/")
 """The console's own files, and webhooks, which are signed instead."""

@@ -84,7 +84,7 @@ class Gateway:
         bearer.require(PUBLISH, event.type)
         key, arrival = arrival_of(bearer.name, event, self._keys, self.member.now())
         arrival.traceparent = traceparent[:256]
-        async with _patiently():
+        async with patiently():
             await self.queue.join()
             await self.router.route(key, arrival, event)
             return await self._arrivals.store(key, arrival)
@@ -127,20 +127,20 @@ class Gateway:
             raise FolkmootError(Code.INVALID_INPUT, message)
         origin = origin_of(bearer.name, traceparent)
         origin = origin.about(subject and self._keys.subject_label(subject))
-        async with _patiently():
+        async with patiently():
             await self.queue.join()
             return _as_seen_by(bearer, await self.caller.submit(flow, input, task, origin))
 
     async def get(self, bearer: Bearer, task: str, wait: float = 0) -> Task:
         """The task once it ends, or as it stands after `wait` seconds."""
-        async with _patiently():
+        async with patiently():
             opening = await self.caller.opening(task)
             if not _owns(bearer, opening):
                 return await self._asking(bearer, opening)
             if not wait:
                 return _as_seen_by(bearer, await self.caller.inspect(opening))
         wait = min(wait, MAX_WAIT_SECONDS)
-        async with _patiently(wait):
+        async with patiently(wait):
             return _as_seen_by(bearer, await self.caller.wait(opening, wait))
 
     async def list(
@@ -151,7 +151,7 @@ class Gateway:
             message = f"state: there is none called {state[:40]!r}"
             raise FolkmootError(Code.MALFORMED, message, suggest(state[:40], STATES))
         tasks, size, looked_at = [], 0, 0
-        async with _patiently():
+        async with patiently():
             async for position, opening in self.caller.openings_of(bearer.name, _position(after)):
                 task = _as_seen_by(bearer, await self.caller.inspect(opening))
                 if _owns(bearer, opening) and state in ("", task.state):
@@ -168,7 +168,7 @@ class Gateway:
 
     async def cancel(self, bearer: Bearer, task: str) -> Task:
         bearer.require(RUN)
-        async with _patiently():
+        async with patiently():
             if not _owns(bearer, opening := await self.caller.opening(task)):
                 raise unknown_task(task)
             if (now := await self.caller.state_of(opening)).state != "cancelled":
@@ -184,7 +184,7 @@ class Gateway:
         bearer.require(APPROVE)
         person = bearer.person
         assert person, "a token that approves is a person's"
-        async with _patiently():
+        async with patiently():
             opening = await self.caller.opening(task)
             await self._asking(bearer, opening)
             steering, said = Steering(self.caller, lambda _: person), {"yes": yes, "note": note}
@@ -204,7 +204,7 @@ class Gateway:
 
     async def _changes(self, bearer: Bearer, id: str, after: str) -> AsyncIterator[Change]:
         wait, longest = 0.0, _LOOK_SECONDS[1]
-        async with _patiently():
+        async with patiently():
             if not _owns(bearer, await self.caller.opening(id)):
                 raise unknown_task(id)
         while True:
@@ -219,7 +219,7 @@ class Gateway:
 
     async def _endings(self, bearer: Bearer, after: str) -> AsyncIterator[Change]:
         bus, (pause, longest) = self.member.bus, _LOOK_SECONDS
-        async with _patiently():
+        async with patiently():
             position = _position(after) if after else await bus.end_of(subjects.ENDINGS)
         yield Change(str(position), None)
         while True:
@@ -262,7 +262,7 @@ def _position(cursor: str) -> int:
 
 
 @contextlib.asynccontextmanager
-async def _patiently(longer: float = 0) -> AsyncIterator[None]:
+async def patiently(longer: float = 0) -> AsyncIterator[None]:
     """The bus rides out any outage, but an outside caller needs an answer."""
     try:
         async with asyncio.timeout(PATIENCE_SECONDS + longer):

@@ -36,7 +36,7 @@ def problem_for(error: FolkmootError) -> JSONResponse:
     if error.code not in STATUS:
         raise error
     status = STATUS[error.code]
-    return _problem(status, error.code, str(error), _HEADERS.get(status))
+    return problem(status, error.code, str(error), _HEADERS.get(status))
 
 
 async def _refused(request: Request, error: FolkmootError) -> JSONResponse:
@@ -45,7 +45,7 @@ async def _refused(request: Request, error: FolkmootError) -> JSONResponse:
 
 async def _bad_parameter(request: Request, error: RequestValidationError) -> JSONResponse:
     fault = error.errors()[0]
-    return _problem(400, Code.MALFORMED, f"{fault['loc'][-1]}: {fault['msg']}")
+    return problem(400, Code.MALFORMED, f"{fault['loc'][-1]}: {fault['msg']}")
 
 
 async def _no_route(request: Request, error: HTTPException) -> JSONResponse:
@@ -54,19 +54,19 @@ async def _no_route(request: Request, error: HTTPException) -> JSONResponse:
     routes = (each for each in request.app.routes if each.matches(request.scope)[0] != Match.NONE)
     allowed = sorted(method for each in routes for method in getattr(each, "methods", None) or ())
     headers = {"Allow": ", ".join(allowed)} if error.status_code == 405 else None
-    return _problem(error.status_code, Code.UNKNOWN_NAME, detail, headers)
+    return problem(error.status_code, Code.UNKNOWN_NAME, detail, headers)
 
 
 async def _failed(request: Request, error: Exception) -> JSONResponse:
     """The server logs the error, which is not for outsiders to read."""
-    return _problem(500, Code.INTERNAL, "the gateway failed; its log says why")
+    return problem(500, Code.INTERNAL, "the gateway failed; its log says why")
 
 
-def _problem(
+def problem(
     status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
-    problem = {"title": HTTPStatus(status).phrase, "status": status, "detail": detail, "code": code}
-    return JSONResponse(problem, status, headers, media_type=MEDIA_TYPE)
+    fields = {"title": HTTPStatus(status).phrase, "status": status, "detail": detail, "code": code}
+    return JSONResponse(fields, status, headers, media_type=MEDIA_TYPE)
 
 
 HANDLERS: dict[int | type[Exception], Callable[[Request, Any], Any]] = {

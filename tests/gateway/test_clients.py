@@ -19,7 +19,10 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "events"
 CONFIG = (
     (EXAMPLE / "folkmoot.yaml")
     .read_text()
-    .replace("flows:\n", "groups: {leads: [lead]}\nflows:\n  any: {steps: [{approve: leads}]}\n")
+    .replace(
+        "flows:\n",
+        "groups: {leads: [lead]}\nflows:\n  any: {steps: {approve: leads, timeout: 0.3}}\n",
+    )
 )
 FUZZING = """
 [dictionaries.flows]

@@ -103,6 +103,8 @@ def describe(task: Task, *, json: bool) -> None:
     if json:
         return show_json(as_json(task))
     rows = [["task", task.id], ["name", task.name], ["state", task.state]]
+    if task.error and task.error.code == Code.ERASED:
+        return show_table([*rows, ["content", "erased"]])
     rows.append(["input", compact(task.input)])
     if task.ended:
         rows.append(["error", str(task.error)] if task.error else ["output", compact(task.output)])
@@ -139,7 +141,7 @@ async def list_tasks(project: Project, *, json: bool) -> None:
 
 
 def summary(line: dict[str, Json], name: str = "") -> str:
-    outcome = compact(line["output"]) if line["state"] == "done" else line["error"]
+    outcome = line["error"] or (compact(line["output"]) if line["state"] == "done" else None)
     return "  ".join(filter(None, [line["task"], name, line["state"], outcome]))
 
 

@@ -22,7 +22,8 @@ from folkmoot.host.directory import fetch_roster
 from folkmoot.host.journal import read_back
 from folkmoot.host.member import Member
 from folkmoot.host.origin import Origin
-from folkmoot.host.task import Progress, Task, ended_by, pending
+from folkmoot.host.task import Progress, Task, ended_by, erased, pending
+from folkmoot.host.tombstone import ERASED, erased_ending
 from folkmoot.host.waits import find_waits, state_by
 from folkmoot.identity.signing import id_of
 from folkmoot.identity.trust import parse
@@ -126,7 +127,7 @@ class Caller:
         With `behind`, also what its events and tidying up ask of people, even after its end.
         """
         task = await self.state_of(opening)
-        if task.state != "running" and not (behind and task.ended):
+        if erased_ending(opening) or (task.state != "running" and not (behind and task.ended)):
             return task
         found = await find_waits(self.member, opening, behind=behind)
         if task.ended:
@@ -157,8 +158,12 @@ class Caller:
 
     async def state_of(self, opening: Message) -> Task:
         """As the journal of the agent that was asked has it."""
+        if ending := erased_ending(opening):
+            return erased(opening, ending)
         envelope = opening.envelope
         async for page in read_back(self.member, envelope.recipient, journal_key(envelope)):
+            if page.entry.machine == ERASED:
+                return erased(opening, page.entry.ending)
             if not page.entry.ending:
                 return pending(opening, "running")
             for output in page.outputs:
@@ -215,6 +220,10 @@ class Caller:
         signed, task = self.member.sign(draft), draft.envelope.task
         if not await self._claim(signed, task):
             first = await self.opening(task)
+            if erased_ending(first):
+                raise FolkmootError(
+                    Code.CONFLICT, f"the task {task!r} has been erased", "Use another id."
+                )
             if _question(first.envelope, first.signed) != _question(draft.envelope, signed):
                 raise FolkmootError(
                     Code.CONFLICT,

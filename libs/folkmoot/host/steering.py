@@ -9,6 +9,7 @@ from folkmoot.host.caller import Caller
 from folkmoot.host.journal import Page, read_back
 from folkmoot.host.origin import Origin
 from folkmoot.host.task import Task
+from folkmoot.host.tombstone import erased_ending
 from folkmoot.host.waits import Found, find_waits
 from folkmoot.identity.signing import Signer, id_of
 from folkmoot.protocols.conversation import control, journal_key
@@ -73,6 +74,8 @@ class Steering:
         """A task has one ending, so another try is another task."""
         opening = await self._caller.opening(task)
         asked, labels = opening.envelope, opening.envelope.labels
+        if erased_ending(opening):
+            raise FolkmootError(Code.CONFLICT, f"the input of the task {task!r} has been erased")
         if (state := (await self._caller.inspect(opening)).state) not in ("failed", "cancelled"):
             message = f"the task {task!r} is {state}"
             raise FolkmootError(

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from folkmoot.v1.envelope_pb2 import INFORM
+from folkmoot.v1.journal_pb2 import Ending
 from folkmoot.wire.content import Json
 from folkmoot.wire.envelope import Message, answers
 from folkmoot.wire.errors import Code, FolkmootError
@@ -45,7 +46,7 @@ class Task:
     output: Json = None
     """Once it is `done`."""
     error: FolkmootError | None = None
-    """Once it has `failed`, or is `cancelled`."""
+    """Once it has `failed`, or is `cancelled`; and with the code `erased`, once it has been."""
     waits: tuple[Wait, ...] = ()
 
     @property
@@ -55,6 +56,12 @@ class Task:
 
 def pending(opening: Message, state: str) -> Task:
     return Task(opening.envelope.task, opening.envelope.skill, state, opening.value)
+
+
+def erased(opening: Message, ending: Ending) -> Task:
+    error = FolkmootError(Code.ERASED, "its content has been erased")
+    state = Ending.Name(ending).lower()
+    return Task(opening.envelope.task, opening.envelope.skill, state, None, error=error)
 
 
 def ended_by(opening: Message, answer: Message) -> Task | None:

@@ -58,7 +58,7 @@ async def find_waits(member: Member, request: Message, *, behind: bool = False) 
             found.append(Found(Wait("event", each.step, about=about, until=awaited["until"])))
         else:
             delegated.append(await member.message(sent[each.id]))
-    found += map(_question, questions.values())
+    found += map(question_of, questions.values())
     for below in await asyncio.gather(
         *(find_waits(member, each, behind=behind) for each in delegated)
     ):
@@ -79,7 +79,7 @@ def state_by(waits: list[Wait]) -> str:
     return "running" if "agent" in kinds else "waiting"
 
 
-def _question(questions: list[Message]) -> Found:
+def question_of(questions: list[Message]) -> Found:
     first, people = questions[0], tuple(question.envelope.recipient for question in questions)
     if first.envelope.skill == DOUBT:
         step = f"{first.envelope.step}/{first.value['step']}[{first.value['key']}]".lstrip("/")

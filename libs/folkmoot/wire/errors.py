@@ -38,6 +38,9 @@ class Code(StrEnum):
     LOOP_LIMIT = "loop_limit"
     INTERNAL = "internal"
 
+    # A task's input and output are gone, however it ended.
+    ERASED = "erased"
+
     # A message was refused.
     MALFORMED = "malformed"
     FORGED = "forged"
