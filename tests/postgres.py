@@ -16,14 +16,18 @@ import pytest
 _SETTINGS = "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off"
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 class Postgres:
     def __init__(self, programs, folder):
         self.password = secrets.token_hex(8)
         self.data = folder / "data"
         self._programs, self._folder, self._names = programs, folder, itertools.count()
         self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self._port = probe.getsockname()[1]
+        self._port = free_port()
         (folder / "password").write_text(self.password)
         if self._user:
             shutil.chown(folder, self._user)
@@ -41,11 +45,11 @@ class Postgres:
         import psycopg
 
         name = f"moot{next(self._names)}"
-        with psycopg.connect(self._url("postgres"), autocommit=True) as db:
+        with psycopg.connect(self.url("postgres"), autocommit=True) as db:
             db.execute(f"CREATE DATABASE {name}")
-        return self._url(name)
+        return self.url(name)
 
-    def _url(self, name):
+    def url(self, name):
         return f"postgresql://moot:{self.password}@127.0.0.1:{self._port}/{name}"
 
     def _run(self, program, *arguments):

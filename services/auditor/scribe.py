@@ -5,12 +5,14 @@ import contextlib
 import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
+from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
+from folkmoot.archive.moving import copy
 from folkmoot.archive.writer import Batch, Writer
 from folkmoot.host.process import Process
 from folkmoot.project.archive import archive_location
-from folkmoot.project.keys import load_keys
+from folkmoot.project.keys import Keys, load_keys
 from folkmoot.wire.errors import Code, FolkmootError
 
 log = logging.getLogger(__name__)
@@ -37,6 +39,8 @@ class Scribe:
             Writer.open(location, keys.root, keys.signer.key) as writer,
             ThreadPoolExecutor(1, "archive") as thread,
         ):
+            if location != project.archive and project.archive.exists():
+                _move(project.archive, writer, keys)
             yield cls(writer, thread if process.alone else None)
 
     async def do(self, call: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
@@ -67,3 +71,15 @@ class Scribe:
                 fill(batch)
 
         await self.do(write)
+
+
+def _move(file: Path, to: Writer, keys: Keys) -> None:
+    """The log goes on in PostgreSQL, so that the checkpoints which were published still hold."""
+    with Writer.open(file, keys.root, keys.signer.key) as old:
+        copy(old.archive, to.archive)
+    kept = file.rename(file.with_suffix(".moved"))
+    log.warning(
+        "the archive has moved to %s; delete %s, which no erasure reaches",
+        to.archive.database.name,
+        kept,
+    )

@@ -9,6 +9,7 @@ from alembic.migration import MigrationContext
 
 from folkmoot.archive import log, schema, tables
 from folkmoot.archive.database import connect
+from folkmoot.archive.moving import copy
 from folkmoot.archive.search import Query, search
 from folkmoot.archive.store import Archive
 from folkmoot.audit import merkle
@@ -91,6 +92,21 @@ def test_an_archive_of_the_first_format_opens_whole(first, past, archive):
         assert_whole(migrated, past, archive)
 
 
+def test_an_archive_moves_to_postgresql_whole_and_once(first, past, archive, postgres):
+    with past.open(first) as old, past.open(postgres.new_database()) as new:
+        for _ in range(2):
+            copy(old.archive, new.archive)
+        assert_whole(new.archive, past, archive)
+        assert new.archive.checkpoint() == old.archive.checkpoint()
+
+
+def test_no_archive_is_moved_onto_another(first, past, postgres):
+    with past.open(first) as old, past.open(postgres.new_database()) as new:
+        past.write(new)
+        with pytest.raises(FolkmootError, match="hold different records"):
+            copy(old.archive, new.archive)
+
+
 def test_a_migration_that_is_cut_short_leaves_no_trace(first, past, monkeypatch):
     def dump():
         with contextlib.closing(sqlite3.connect(first)) as db:
@@ -145,7 +161,7 @@ def test_a_file_that_is_no_archive_is_named(past, tmp_path):
     ],
 )
 def test_no_error_shows_the_password(postgres, spoil):
-    with pytest.raises(FolkmootError) as raised, Archive.open(spoil(postgres._url("postgres"))):
+    with pytest.raises(FolkmootError) as raised, Archive.open(spoil(postgres.url("postgres"))):
         pass
     assert "archive" in str(raised.value) and postgres.password not in str(raised.value)
 

@@ -73,7 +73,7 @@ class Writer:
 
     def _take_over(self, db: Connection) -> None:
         """Claim the archive for this root, and derive whatever a migration has left to derive."""
-        about = {name: value for name, value in db.execute(select(tables.about))}  # noqa: C416
+        about = {row.name: row.value for row in db.execute(select(tables.about))}
         if about.get("root", self._root.hex()) != self._root.hex():
             raise FolkmootError(
                 Code.BAD_CONFIG,
