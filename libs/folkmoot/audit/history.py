@@ -1,20 +1,22 @@
 """A task's record with every signature checked, arranged by job."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from folkmoot.audit.leaf import Kind, Leaf
+from folkmoot.audit.merkle import BadProof
 from folkmoot.audit.record import Record
 from folkmoot.identity.signing import id_of
-from folkmoot.identity.trust import Trust, parse
+from folkmoot.identity.trust import Trust, is_erased, parse
 from folkmoot.protocols.conversation import journal_key
-from folkmoot.v1.envelope_pb2 import Signed
+from folkmoot.v1.envelope_pb2 import Envelope
 from folkmoot.v1.identity_pb2 import Chain
 from folkmoot.v1.journal_pb2 import Entry
 from folkmoot.wire.content import decode
-from folkmoot.wire.envelope import Message
+from folkmoot.wire.envelope import NEVER, Message
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import CALLERS
+from folkmoot.wire.subjects import CALLERS, journal_stream
 
 INVALID = "invalid"
 """The record contradicts itself, or a signature."""
@@ -39,7 +41,14 @@ class Line:
     id: bytes
     entry: Entry
     content: bytes
+    """Empty once erased."""
     owner: str
+    leaf: Leaf
+
+    @property
+    def place(self) -> str:
+        entry = self.entry
+        return f"entry {entry.index} of {entry.sender}'s journal {entry.journal[:8]}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,25 +59,24 @@ class JobRecord:
 
 
 class History:
-    def __init__(self, record: Record, root: bytes) -> None:
-        trust = Trust(root)
-        for chain in record.chains:
-            with contextlib.suppress(FolkmootError):  # What it signed will then fail, by name.
-                trust.admit(parse(Chain, chain))
-
+    def __init__(self, record: Record, root: bytes, trust: Trust | None = None) -> None:
+        self.trust = trust or trust_in(record.leaves, root)
         self.messages: dict[bytes, Message] = {}
-        for position, data in record.messages:
-            with _blaming(f"message {position}"):
-                message = trust.message(parse(Signed, data))
+        self.positions: dict[bytes, int] = {}
+        """Where each message first stands in the message stream."""
+        self._message_leaves = record.of(Kind.MESSAGE)
+        for leaf in self._message_leaves:
+            with blaming(leaf.place):
+                message = self.trust.message(leaf.signed, erasable=True)
             if message.envelope.task == record.task:
                 self.messages.setdefault(message.id, message)
+                self.positions.setdefault(message.id, leaf.position)
 
         # An agent's entries are verified once the task reaches it, so a bystander's spoil nothing.
-        self._trust = trust
-        self._unverified: dict[str, list[bytes]] = {}
+        self._unverified: dict[str, list[Leaf]] = {}
         self._journals: dict[tuple[str, str], dict[bytes, Line]] = {}
-        for agent, data in record.entries:
-            self._unverified.setdefault(agent, []).append(data)
+        for leaf in record.of(Kind.ENTRY):
+            self._unverified.setdefault(leaf.stream, []).append(leaf)
 
         for message in self.messages.values():
             if message.envelope.sender in CALLERS and not message.envelope.causes:
@@ -79,21 +87,15 @@ class History:
     def job_for(self, message: Message) -> JobRecord:
         """The job that a message goes to. It has no lines if its agent never took it up."""
         agent, key = message.envelope.recipient, journal_key(message.envelope)
-        for data in self._unverified.pop(agent, ()):
-            with _blaming(f"an entry of {agent}'s"):
-                line = self._line(parse(Signed, data), agent)
-            self._journals.setdefault((agent, line.entry.journal), {})[line.id] = line
-        lines = self._journals.get((agent, key), {}).values()
-        return JobRecord(agent, key, sorted(lines, key=lambda line: line.entry.index))
-
-    def _line(self, signed: Signed, agent: str) -> Line:
-        entry = self._trust.entry(signed)
-        if entry.sender != agent:
-            raise FolkmootError(Code.FORGED, f"it holds an entry by {entry.sender}")
-        noted = decode(signed.content)
-        if not (isinstance(noted, dict) and isinstance(noted.get("facts"), dict)):
-            raise FolkmootError(Code.MALFORMED, f"entry {entry.index} does not hold its facts")
-        return Line(id_of(signed), entry, signed.content, self._trust.owner(entry))
+        for leaf in self._unverified.pop(journal_stream(agent), ()):
+            with blaming(leaf.place):
+                line = self._line(leaf, agent)
+            self._journals.setdefault((agent, line.entry.journal), {}).setdefault(line.id, line)
+        found = self._journals.get((agent, key), {}).values()
+        lines = sorted(found, key=lambda line: line.entry.index)
+        while lines and not self._stands(lines[-1]):  # An entry vouches for those before it.
+            lines.pop()
+        return JobRecord(agent, key, lines)
 
     def sent(self, line: Line) -> list[Message]:
         return [self.messages[id] for id in line.entry.outputs if id in self.messages]
@@ -108,10 +110,56 @@ class History:
                 yield job
                 queue += [m for line in job.lines for m in self.sent(line) if not m.envelope.reply]
 
+    def in_force(self, said: Envelope | Entry) -> range:
+        """The positions in the message stream at which a signer's certificate holds."""
+        identity = self.trust.identity(said)
+        return range(identity.since, self.trust.revoked_from(identity))
+
+    def counts(self, message: Message) -> bool:
+        return self.positions[message.id] in self.in_force(message.envelope)
+
+    def _stands(self, line: Line) -> bool:
+        """An entry has no position among messages. It is dated by those that it sent, or else by
+        one that the log took after it."""
+        until = self.in_force(line.entry).stop
+        if until == NEVER:
+            return True
+        if line.entry.outputs:
+            return all(self.positions.get(id, NEVER) < until for id in line.entry.outputs)
+        return any(
+            leaf.index > line.leaf.index and leaf.position < until for leaf in self._message_leaves
+        )
+
+    def _line(self, leaf: Leaf, agent: str) -> Line:
+        signed = leaf.signed
+        entry = self.trust.entry(signed, erasable=True)
+        if entry.sender != agent:
+            raise FolkmootError(Code.FORGED, f"it holds an entry by {entry.sender}")
+        if not is_erased(signed):
+            noted = decode(signed.content)
+            if not (isinstance(noted, dict) and isinstance(noted.get("facts"), dict)):
+                raise FolkmootError(Code.MALFORMED, f"entry {entry.index} does not hold its facts")
+        return Line(id_of(signed), entry, signed.content, self.trust.identity(entry).owner, leaf)
+
+
+def trust_in(leaves: Iterable[Leaf], root: bytes) -> Trust:
+    """Who may speak, by the certificates and revocations among these leaves."""
+    trust = Trust(root)
+    for leaf in leaves:
+        # What a bad certificate signed will fail, by name. A bad revocation revokes nothing.
+        with contextlib.suppress(FolkmootError):
+            if leaf.kind == Kind.CERTIFICATE:
+                trust.admit(parse(Chain, leaf.data), leaf.position)
+            elif leaf.kind == Kind.REVOCATION:
+                trust.revoke(leaf.signed, leaf.position)
+    return trust
+
 
 @contextlib.contextmanager
-def _blaming(place: str) -> Iterator[None]:
+def blaming(place: str) -> Iterator[None]:
     try:
         yield
     except FolkmootError as error:
         raise Fault(INVALID, place, error.message) from None
+    except BadProof as error:
+        raise Fault(INVALID, place, str(error)) from None

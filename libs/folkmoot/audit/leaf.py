@@ -28,6 +28,11 @@ class Leaf:
     """A `Chain` for a certificate, and otherwise a `Signed`."""
 
     @property
+    def place(self) -> str:
+        where = f"of {self.stream}" if self.kind == Kind.ENTRY else f"at position {self.position}"
+        return f"leaf {self.index} ({self.kind} {where})"
+
+    @property
     def signed(self) -> Signed:
         return Signed(body=self.data) if self.kind == Kind.CERTIFICATE else parse(Signed, self.data)
 

@@ -23,19 +23,21 @@ class ReportedSpan:
 @dataclass(frozen=True, slots=True)
 class Record:
     task: str
-    chains: list[bytes] = field(default_factory=list)
-    messages: list[tuple[int, bytes]] = field(default_factory=list)
-    entries: list[tuple[str, bytes]] = field(default_factory=list)
-    spans: list[ReportedSpan] = field(default_factory=list)
-    refusals: list[Refusal] = field(default_factory=list)
     leaves: list[Leaf] = field(default_factory=list)
     """Its messages and entries, their signers' certificates and every revocation, in log order."""
+    spans: list[ReportedSpan] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        for leaf in self.leaves:
-            if leaf.kind == Kind.CERTIFICATE:
-                self.chains.append(leaf.data)
-            elif leaf.kind == Kind.MESSAGE:
-                self.messages.append((leaf.position, leaf.data))
-            elif leaf.kind == Kind.ENTRY:
-                self.entries.append((leaf.stream.removeprefix(journal_stream("")), leaf.data))
+    def of(self, *kinds: Kind) -> list[Leaf]:
+        return [leaf for leaf in self.leaves if leaf.kind in kinds]
+
+    @property
+    def messages(self) -> list[tuple[int, bytes]]:
+        """Each with its position."""
+        return [(leaf.position, leaf.data) for leaf in self.of(Kind.MESSAGE)]
+
+    @property
+    def entries(self) -> list[tuple[str, bytes]]:
+        """Each with its agent."""
+        prefix = journal_stream("")
+        return [(leaf.stream.removeprefix(prefix), leaf.data) for leaf in self.of(Kind.ENTRY)]

@@ -1,21 +1,34 @@
 """Does the record prove the outcome? This needs the root's public key, and nothing running."""
 
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from folkmoot.audit.history import INCOMPLETE, INVALID, Fault, History, JobRecord, Line
+from folkmoot.audit import anchoring, conduct
+from folkmoot.audit.anchoring import Proofs
+from folkmoot.audit.history import Fault, History, trust_in
 from folkmoot.audit.record import Record
 from folkmoot.audit.trace import Trace, trace_of
-from folkmoot.flow.machines import MACHINES
-from folkmoot.protocols.conversation import ERROR, journal_key
-from folkmoot.protocols.machine import Machine, Turn
-from folkmoot.v1.envelope_pb2 import NOT_UNDERSTOOD, Envelope
-from folkmoot.wire.content import decode
-from folkmoot.wire.envelope import Draft, Message, act, answers, error_from
-from folkmoot.wire.subjects import CALLERS, COORDINATOR, NEGOTIATOR, PEOPLE
 
 VERIFIED = "verified"
+REDACTED = "redacted"
+"""Nothing is wrong, and content is missing only where a signed receipt says that it was erased."""
 
-_ROLES = {COORDINATOR: "flow/", NEGOTIATOR: "decision/"}
+PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
+
+CHECKS = {
+    "checkpoint": "the log's checkpoint is signed by an auditor that the root vouches for",
+    "manifest": "the leaves are exactly those that the auditor lists for the task",
+    "signatures": "every message and journal entry is signed by the agent that it names",
+    "inclusion": "every leaf is in the log",
+    "consistency": "the log has only grown since the earlier checkpoint",
+    "certificates": "every signer was certified, and not revoked, at that position",
+    "erasures": "content is missing only where a signed receipt says so",
+    "equivocation": "no agent signed two different answers",
+    "causes": "every journal is unbroken, and all that was relied on is here",
+    "decisions": "every decision follows from its inputs, by the same Machines",
+    "ending": "the task has exactly one ending",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,130 +37,88 @@ class Verdict:
     verdict: str
     place: str | None = None
     reason: str | None = None
+    equivocators: tuple[str, ...] = ()
+    checks: dict[str, str] = field(default_factory=lambda: dict.fromkeys(CHECKS, SKIPPED))
+    """How each of `CHECKS` went."""
+    log_size: int | None = None
+    """Of the checkpoint that the verdict is as of."""
     messages: int = 0
     entries: int = 0
     agents: int = 0
+    erased: int = 0
     trace: Trace | None = None
+    """Unsigned. Nothing else here depends on a span."""
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict in (VERIFIED, REDACTED)
 
 
-def verify(record: Record, root: bytes) -> Verdict:
+def verify(
+    record: Record, root: bytes, proofs: Proofs | None = None, since: str | None = None
+) -> Verdict:
+    """`since` is an earlier signed checkpoint. Without `proofs`, the log's checks are skipped."""
+    checks = dict.fromkeys(CHECKS, SKIPPED)
     try:
-        # 1. Every message and entry is signed by an agent that the root vouches for.
-        history = History(record, root)
-        jobs = list(history.jobs())
-        # 2. Every journal is one unbroken chain, and all that it names is in the record.
-        for job in jobs:
-            _check_chain(history, job)
-        # 3. Whatever an agent relied on, the sender's own journal says that it sent.
-        _check_provenance(history, jobs)
-        # 4. Every message, and its causes, is what the agent's Machine decides on those inputs.
-        for job in jobs:
-            _check_decisions(history, job)
-        # 5. The task has exactly one ending.
-        _check_ending(history)
+        return _verify(record, root, proofs, since, checks)
     except Fault as fault:
-        return Verdict(record.task, fault.verdict, fault.place, fault.reason)
+        named = fault.agents if isinstance(fault, conduct.Equivocation) else ()
+        return Verdict(record.task, fault.verdict, fault.place, fault.reason, named, checks)
+
+
+def _verify(
+    record: Record, root: bytes, proofs: Proofs | None, since: str | None, checks: dict[str, str]
+) -> Verdict:
+    @contextlib.contextmanager
+    def check(name: str) -> Iterator[None]:
+        checks[name] = FAILED
+        yield
+        checks[name] = PASSED
+
+    manifest = proofs.manifest if proofs else None
+    trust = trust_in(record.leaves, root)
+    if proofs:
+        with check("checkpoint"):  # 1
+            checkpoint, auditor = anchoring.check_checkpoint(proofs.checkpoint, trust, root)
+    if manifest:
+        with check("manifest"):  # 2
+            anchoring.check_manifest(record, manifest, auditor)
+    with check("signatures"):  # 3
+        history = History(record, root, trust)
+        jobs = list(history.jobs())
+    if proofs:
+        with check("inclusion"):  # 4
+            anchoring.check_inclusion(record, checkpoint, proofs.inclusion)
+            anchoring.check_pasts(proofs, checkpoint)
+    if proofs and since is not None:
+        with check("consistency"):  # 5
+            anchoring.check_since(since, proofs, checkpoint, trust, root)
+    with check("certificates"):  # 6
+        conduct.check_certificates(history, jobs)
+    with check("erasures"):  # 7
+        erased = conduct.check_erasures(record, history)
+        if manifest:
+            anchoring.check_contents(record, manifest)
+    with check("equivocation"):  # 8
+        conduct.check_one_voice(history, jobs)
+    with check("causes"):  # 9
+        conduct.check_causes(history, jobs)
+    with check("decisions"):  # 10
+        replayed = [conduct.check_decisions(history, job) for job in jobs]
+    if not all(replayed):
+        checks["decisions"] = SKIPPED
+    with check("ending"):  # 11
+        conduct.check_ending(history)
+
     lines = [line for job in jobs for line in job.lines]
     return Verdict(
         record.task,
-        VERIFIED,
+        REDACTED if erased else VERIFIED,
+        checks=checks,
+        log_size=checkpoint.size if proofs else None,
         messages=1 + sum(len(line.entry.outputs) for line in lines),
         entries=len(lines),
         agents=len({job.agent for job in jobs}),
+        erased=erased,
         trace=trace_of(history, record.spans),
     )
-
-
-def _check_chain(history: History, job: JobRecord) -> None:
-    previous = b""
-    for index, line in enumerate(job.lines):
-        entry = line.entry
-        if entry.index < index:
-            raise Fault(INVALID, _place(line), f"{job.agent} signed two entries with this number")
-        if entry.index > index:
-            raise Fault(INCOMPLETE, _place(line), f"entry {index} before it is missing")
-        if entry.previous != previous:
-            raise Fault(INVALID, _place(line), "it does not follow from the entry before")
-        for id in filter(None, [entry.message, *entry.outputs]):
-            if id not in history.messages:
-                raise Fault(INCOMPLETE, _place(line), f"the message {id.hex()[:12]} is missing")
-        previous = line.id
-
-
-def _check_provenance(history: History, jobs: list[JobRecord]) -> None:
-    sent = {id for job in jobs for line in job.lines for id in line.entry.outputs}
-    relied_on = {cause for id in sent for cause in history.messages[id].envelope.causes}
-    for job in jobs:
-        for line in job.lines:
-            if not line.entry.message:
-                continue
-            message = history.messages[line.entry.message]
-            heard = message.envelope
-            if (heard.recipient, journal_key(heard)) != (job.agent, job.key):
-                raise Fault(INVALID, _place(line), "it takes a message that was meant for another")
-            if message.id in relied_on and message.id not in sent and _is_journaled(message):
-                raise Fault(
-                    INCOMPLETE,
-                    _place(line),
-                    f"{heard.sender}'s journal does not show its {act(heard.performative)}",
-                )
-
-
-def _is_journaled(message: Message) -> bool:
-    """Callers and people keep no journals, and refusing a message changes none."""
-    envelope = message.envelope
-    human = envelope.sender in CALLERS or message.owner == PEOPLE
-    return not human and envelope.performative != NOT_UNDERSTOOD
-
-
-def _check_decisions(history: History, job: JobRecord) -> None:
-    name = job.lines[0].entry.machine
-    if name not in MACHINES or not name.startswith(_ROLES.get(job.agent, "")):
-        raise Fault(INVALID, _place(job.lines[0]), f"{name!r} is not this agent's Machine")
-    machine = MACHINES[name](job.agent, job.key)
-    for line in job.lines:
-        drafts, sent = _replay(history, machine, line), history.sent(line)
-        for draft, message in zip(drafts, sent, strict=False):
-            if message.envelope.sender != job.agent or not _says(draft, message):
-                said = f"{act(message.envelope.performative)} to {message.envelope.recipient}"
-                raise Fault(INVALID, _place(line), f"its {said} does not follow from its inputs")
-        if len(drafts) != len(sent) or machine.ending != line.entry.ending:
-            raise Fault(INVALID, _place(line), "what it did does not follow from its inputs")
-
-
-def _replay(history: History, machine: Machine, line: Line) -> list[Draft]:
-    if line.entry.machine != machine.name:
-        raise Fault(INVALID, _place(line), f"{line.entry.machine!r} is not this agent's Machine")
-    try:
-        heard = history.messages.get(line.entry.message)
-        return Turn.recorded(line.entry, line.content, heard).replay(machine)
-    except Exception as error:  # The entry's author chose its content.
-        raise Fault(INVALID, _place(line), f"it is no legal step: {error}") from None
-
-
-def _says(draft: Draft, message: Message) -> bool:
-    envelope = Envelope()
-    envelope.CopyFrom(message.envelope)
-    for added_by_signing in ("version", "sender", "certificate", "content_digest"):
-        envelope.ClearField(added_by_signing)
-    if envelope != draft.envelope:
-        return False
-    if envelope.ontology == ERROR:  # The wording of an error may change between releases.
-        return error_from(decode(draft.content)).code == message.error().code
-    return draft.content == message.signed.content
-
-
-def _check_ending(history: History) -> None:
-    opening = history.opening
-    endings = [message for message in history.messages.values() if answers(message, opening)]
-    journaled = {id for line in history.job_for(opening).lines for id in line.entry.outputs}
-    if len(endings) > 1:
-        raise Fault(INVALID, "the task", f"{opening.envelope.recipient} signed two endings")
-    if not endings:
-        raise Fault(INCOMPLETE, "the task", "it has not ended")
-    if endings[0].id not in journaled:
-        raise Fault(INCOMPLETE, "the task", "its ending is in no journal")
-
-
-def _place(line: Line) -> str:
-    return f"entry {line.entry.index} of {line.entry.sender}'s journal {line.entry.journal[:8]}"

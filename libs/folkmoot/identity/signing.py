@@ -2,19 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from nacl.signing import SigningKey
 
 from folkmoot.v1.envelope_pb2 import Envelope, Signed
-from folkmoot.v1.identity_pb2 import Certificate
+from folkmoot.v1.identity_pb2 import Certificate, Revocation
 from folkmoot.v1.journal_pb2 import Entry
 from folkmoot.wire.content import digest
 from folkmoot.wire.envelope import VERSION
 
 SALT_BYTES = 16
 
+Statement: TypeAlias = Envelope | Entry | Certificate | Revocation
 
-def domain(body: Envelope | Entry | Certificate) -> bytes:
+
+def domain(body: Statement) -> bytes:
     """Prefixed to what is signed, so that one kind of statement cannot pass for another."""
     return f"folkmoot.v1.{type(body).__name__}\0".encode()
 
@@ -27,6 +30,16 @@ def certify(certificate: Certificate, by: SigningKey) -> Signed:
     certificate.version = VERSION
     certificate.certified_by = bytes(by.verify_key)
     return _sign(certificate, by)
+
+
+def revoke(key: bytes, by: SigningKey, compromised_since: int = 0) -> Signed:
+    revocation = Revocation(
+        version=VERSION,
+        signing_key=key,
+        revoked_by=bytes(by.verify_key),
+        compromised_since=compromised_since,
+    )
+    return _sign(revocation, by)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +65,6 @@ class Signer:
         return signed
 
 
-def _sign(body: Envelope | Entry | Certificate, key: SigningKey) -> Signed:
+def _sign(body: Statement, key: SigningKey) -> Signed:
     data = body.SerializeToString(deterministic=True)
     return Signed(body=data, signature=key.sign(domain(body) + data).signature)

@@ -8,12 +8,12 @@ from google.protobuf.message import Message as Protobuf
 from nacl.exceptions import CryptoError
 from nacl.signing import VerifyKey
 
-from folkmoot.identity.signing import SALT_BYTES, domain, id_of
+from folkmoot.identity.signing import SALT_BYTES, Statement, domain, id_of
 from folkmoot.v1.envelope_pb2 import Envelope, Signed
-from folkmoot.v1.identity_pb2 import Certificate, Chain, Role
+from folkmoot.v1.identity_pb2 import Certificate, Chain, Revocation, Role
 from folkmoot.v1.journal_pb2 import Entry
 from folkmoot.wire.content import digest, unpack
-from folkmoot.wire.envelope import MAX_NAME, VERSION, Message
+from folkmoot.wire.envelope import MAX_NAME, NEVER, VERSION, Message
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import NAME
 
@@ -29,6 +29,10 @@ class Identity:
     name: str
     owner: str
     key: VerifyKey
+    lineage: tuple[bytes, ...]
+    """The keys of the root, the issuer, the owner and the agent."""
+    since: int
+    """The position in the message stream at which it was certified."""
 
 
 class UnknownCertificate(FolkmootError):
@@ -45,34 +49,60 @@ class Trust:
     def __init__(self, root: bytes) -> None:
         self._root = root
         self._known: dict[bytes, Identity] = {}
+        self._revoked: dict[bytes, list[tuple[int, Revocation]]] = {}
 
-    def admit(self, chain: Chain) -> Identity:
+    def admit(self, chain: Chain, position: int = 0) -> Identity:
         issuer = _certified(chain.issuer, Role.ISSUER, by=self._root)
         owner = _certified(chain.owner, Role.OWNER, by=issuer.signing_key)
         agent = _certified(chain.agent, Role.AGENT, by=owner.signing_key)
         if agent.name not in owner.names or not NAME.fullmatch(agent.name):
             raise FolkmootError(Code.FORGED, f"{owner.name} may not certify {agent.name!r}")
-        identity = Identity(agent.name, owner.name, _key(agent.signing_key))
+        lineage = self._root, issuer.signing_key, owner.signing_key, agent.signing_key
+        identity = Identity(agent.name, owner.name, _key(agent.signing_key), lineage, position)
         return self._known.setdefault(id_of(chain.agent), identity)
 
-    def message(self, signed: Signed) -> Message:
+    def revoke(self, signed: Signed, position: int) -> None:
+        """Note a revocation. Whether its signer may make it is judged for each chain."""
+        revocation = parse(Revocation, signed.body)
+        if revocation.version != VERSION:
+            raise FolkmootError(Code.MALFORMED, f"format version {revocation.version} is not known")
+        _check_signature(revocation, signed, _key(revocation.revoked_by), "the revoker")
+        self._revoked.setdefault(revocation.signing_key, []).append((position, revocation))
+
+    def revoked_from(self, identity: Identity) -> int:
+        """The first position at which an identity's word no longer counts, or `NEVER`."""
+        may_revoke_until = {self._root: NEVER}
+        until = NEVER
+        for key in identity.lineage[1:]:
+            for position, revocation in self._revoked.get(key, ()):
+                if position < may_revoke_until.get(revocation.revoked_by, 0):
+                    until = min(until, position, revocation.compromised_since or NEVER)
+            may_revoke_until.setdefault(key, until)
+        return until
+
+    def identity(self, verified: Envelope | Entry) -> Identity:
+        return self._known[verified.certificate]
+
+    def named(self, name: str) -> list[Identity]:
+        return [identity for identity in self._known.values() if identity.name == name]
+
+    def message(self, signed: Signed, *, erasable: bool = False) -> Message:
+        """With `erasable`, one whose content has been erased passes too, with the value None."""
         if len(signed.body) > MAX_ENVELOPE_BYTES:
             raise FolkmootError(Code.TOO_LARGE, f"the envelope is {len(signed.body):,} bytes")
         envelope = parse(Envelope, signed.body)
-        speaker = self._speaker(envelope, signed)
+        speaker = self._speaker(envelope, signed, erasable)
         if len(signed.body) > MAX_NAME:  # A shorter one has no room for a long name.
             _check_echoed(envelope)
-        return Message(id_of(signed), envelope, unpack(signed.content), speaker.owner, signed)
+        value = None if is_erased(signed) else unpack(signed.content)
+        return Message(id_of(signed), envelope, value, speaker.owner, signed)
 
-    def entry(self, signed: Signed) -> Entry:
+    def entry(self, signed: Signed, *, erasable: bool = False) -> Entry:
         entry = parse(Entry, signed.body)
-        self._speaker(entry, signed)
+        self._speaker(entry, signed, erasable)
         return entry
 
-    def owner(self, verified: Entry) -> str:
-        return self._known[verified.certificate].owner
-
-    def _speaker(self, body: Envelope | Entry, signed: Signed) -> Identity:
+    def _speaker(self, body: Envelope | Entry, signed: Signed, erasable: bool) -> Identity:
         if body.version != VERSION:
             raise FolkmootError(Code.MALFORMED, f"format version {body.version} is not known")
         identity = self._known.get(body.certificate)
@@ -83,6 +113,8 @@ class Trust:
                 Code.FORGED, f"{identity.name}'s certificate was used for {body.sender[:64]!r}"
             )
         _check_signature(body, signed, identity.key, identity.name)
+        if erasable and is_erased(signed):
+            return identity
         # With a salt of any length, bytes could be moved between it and the content.
         if (
             len(signed.salt) != SALT_BYTES
@@ -90,6 +122,10 @@ class Trust:
         ):
             raise FolkmootError(Code.ALTERED, f"the content is not what {body.sender} signed")
         return identity
+
+
+def is_erased(signed: Signed) -> bool:
+    return not (signed.salt or signed.content)
 
 
 def parse(kind: type[P], data: bytes) -> P:
@@ -125,9 +161,7 @@ def _key(public: bytes) -> VerifyKey:
         raise FolkmootError(Code.MALFORMED, "a public key is not 32 bytes") from None
 
 
-def _check_signature(
-    body: Envelope | Entry | Certificate, signed: Signed, key: VerifyKey, name: str
-) -> None:
+def _check_signature(body: Statement, signed: Signed, key: VerifyKey, name: str) -> None:
     try:
         key.verify(domain(body) + signed.body, signed.signature)
     except CryptoError:
