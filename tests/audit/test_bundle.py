@@ -238,6 +238,7 @@ def test_a_bundle_that_was_zipped_anew_gets_the_same_verdict(court, bundle, resa
         (lambda texts: zipped({"report.txt": b""}), "it is no bundle"),
         (lambda texts: zipped([*texts.items(), ("leaves.json", [])]), "'leaves.json' twice"),
         (lambda texts: zipped({**texts, "old/Leaves.json": []}), "'Leaves.json' twice"),
+        (lambda texts: zipped({"leaves.json": []}) + zipped(texts), "directory does not list"),
         (lambda texts: zipped({f"{n}/{n}": t for n, t in texts.items()}), "more than one folder"),
         (lambda texts: zipped({str(n): b"" for n in range(65)}), "more than 64 files"),
         (lambda texts: zipped(texts, zipfile.ZIP_BZIP2), "another method than deflate"),

@@ -2,9 +2,10 @@
 
 import io
 import json
+import re
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NoReturn
 
 from folkmoot.wire.content import Json
@@ -16,7 +17,8 @@ MAX_MEMBERS = 64
 MAX_VALUES = 10_000_000
 MAX_DEPTH = 128
 
-_MEMBER_MARK = b"PK\1\2"
+_LISTED, _STORED = b"PK\1\2", b"PK\3\4"
+"""The marks of a member: in the directory, and before its data."""
 _LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OverflowError, NotImplementedError)
 _AS_EXPORTED = "Ask for the file as `folkmoot export` wrote it."
@@ -39,12 +41,14 @@ class Zip:
     def __init__(self, data: bytes) -> None:
         if len(data) > MAX_BYTES:
             raise _too_large(f"it is over {MAX_BYTES:,} bytes")
-        if data.count(_MEMBER_MARK) > MAX_MEMBERS:  # Counted before the directory is parsed.
+        if max(data.count(_LISTED), data.count(_STORED)) > MAX_MEMBERS:  # Before any is parsed.
             raise _too_large(f"it holds more than {MAX_MEMBERS} files")
         try:
             self._zip = zipfile.ZipFile(io.BytesIO(data))
         except _DAMAGE:
             raise refusal("it is no zip file, or is cut short") from None
+        if set(_stored_json(data)) - {member.header_offset for member in self._zip.infolist()}:
+            raise refusal("it holds a file that its directory does not list")
         self._members: dict[str, zipfile.ZipInfo] = {}
         folders = set()
         for member in self._zip.infolist():
@@ -75,6 +79,15 @@ class Zip:
         except _DAMAGE:
             raise FolkmootError(Code.MALFORMED, "it is damaged, and does not unpack") from None
         return _parsed(name, data)
+
+
+def _stored_json(data: bytes) -> Iterator[int]:
+    """Where JSON files begin. Some programs unpack these, and never look at the directory."""
+    for mark in re.finditer(_STORED, data):
+        at = mark.start()
+        length = int.from_bytes(data[at + 26 : at + 28], "little")
+        if data[at + 30 : at + 30 + length].lower().endswith(b".json"):
+            yield at
 
 
 def _parsed(name: str, data: bytes) -> Json:

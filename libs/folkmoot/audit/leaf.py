@@ -29,7 +29,7 @@ class Leaf:
 
     @property
     def place(self) -> str:
-        where = f"of {self.stream}" if self.kind == Kind.ENTRY else f"at position {self.position}"
+        where = f"in {self.stream[:80]}" if self.kind == Kind.ENTRY else f"at {self.position}"
         return f"leaf {self.index} ({self.kind} {where})"
 
     @property
