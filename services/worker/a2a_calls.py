@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
-from urllib.parse import urlsplit
 
 import httpx2
 from a2a.client import A2ACardResolver, ClientCallContext
@@ -52,8 +51,7 @@ class Line:
             )
             for each in card.supported_interfaces:
                 if each.protocol_binding == "JSONRPC" and each.protocol_version.startswith("1."):
-                    given, named = urlsplit(self.peer.url), urlsplit(each.url)
-                    url = given._replace(path=named.path, query=named.query).geturl()
+                    url = self._at_our_host(each.url)
                     self._transport = JsonRpcTransport(self.peer.http, card, url, True)
                     self._tenant = each.tenant
                     break
@@ -115,6 +113,13 @@ class Line:
                 raise self._fault(error) from None
 
         return await self.peer.insist(attempt)
+
+    def _at_our_host(self, url: str) -> str:
+        try:
+            path = httpx2.URL(url).raw_path
+            return str(httpx2.URL(self.peer.url).copy_with(raw_path=path))
+        except httpx2.InvalidURL:
+            raise self.peer.fault(Code.SKILL_FAILED, "has a card whose URL is no URL") from None
 
     def _fault(self, error: Exception) -> FolkmootError:
         if isinstance(error, FolkmootError):

@@ -1,6 +1,7 @@
 """A remote A2A agent as a skill. The remote side is the A2A SDK's own server."""
 
 import asyncio
+from unittest.mock import AsyncMock
 
 import pytest
 from a2a.helpers import new_task_from_user_message
@@ -38,6 +39,7 @@ class Remote(AgentExecutor):
         self.messages, self.cancelled = [], asyncio.Event()
         self.may_finish = asyncio.Event()
         self.followed = asyncio.Event()
+        self.replies_to_lose = 0
         # The card names an address that nothing listens on, as cards often do.
         interface = {"url": "http://127.0.0.1:0/rpc", "protocol_binding": "JSONRPC"}
         card = pb.AgentCard(supported_interfaces=[{**interface, "protocol_version": "1.0"}])
@@ -52,8 +54,12 @@ class Remote(AgentExecutor):
                 self.followed.set()
             return message
 
+        if self.replies_to_lose and scope["method"] == "POST":
+            self.replies_to_lose -= 1
+            await self.routes(scope, receive, AsyncMock())
+            return await Response(status_code=502)(scope, receive, send)
         known = (b"authorization", b"Bearer s3cret") in scope["headers"]
-        await (self.routes if known else Response(status_code=401))(scope, overhear, send)
+        return await (self.routes if known else Response(status_code=401))(scope, overhear, send)
 
     async def execute(self, context, event_queue):
         self.messages.append(context.message)
@@ -129,6 +135,18 @@ async def test_no_crash_sends_the_work_twice(moot, remote):
                 task = await moot.wait(task.id)
             assert (task.output, len(remote.messages)) == ("a", 1)
     assert moot.crashed == ["scout"] * 2 * appends
+
+
+async def test_a_lost_reply_is_looked_up_or_else_put_to_a_person(moot, remote):
+    remote.replies_to_lose = 1
+    assert (await moot.run("stubborn", "a")).output == "a"
+
+    remote.replies_to_lose = 1
+    task = await moot.run("stubborn", "chat")  # It makes no task that could be found.
+    assert task.state == "in_doubt"
+    await moot.settle(task.id, happened=True, result="it said hello")
+    assert (await moot.wait(task.id)).output == "it said hello"
+    assert len(remote.messages) == 2
 
 
 async def test_a_restarted_worker_takes_up_the_remote_task(moot, remote):
