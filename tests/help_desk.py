@@ -1,11 +1,15 @@
 """The project in `audit/desk`, in a Sandbox whose records a test can read."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from folkmoot.archive.store import Archive
 from folkmoot.audit.history import History
+from folkmoot.audit.leaf import Kind
+from folkmoot.audit.record import Record
 from folkmoot.project.keys import load_root, root_file
 from folkmoot.testing import Sandbox
+from folkmoot.v1.envelope_pb2 import Signed
 
 PROJECT = Path(__file__).parent / "audit" / "desk"
 
@@ -41,3 +45,18 @@ class Desk(Sandbox):
 
     async def history(self, task):
         return History(await self.record(task), self.root)
+
+
+def erased(record):
+    """With the content and salt gone from each message and entry."""
+
+    def blank(leaf):
+        signed = Signed.FromString(leaf.data)
+        return replace(
+            leaf, data=Signed(body=signed.body, signature=signed.signature).SerializeToString()
+        )
+
+    leaves = [
+        blank(each) if each.kind in (Kind.MESSAGE, Kind.ENTRY) else each for each in record.leaves
+    ]
+    return Record(record.task, leaves=leaves)

@@ -142,6 +142,14 @@ async def test_a_skill_that_would_hear_otherwise_is_needed_and_live_goes_on_with
     assert (desk.ran.count("clerk.seen"), desk.ran.count("till.pay")) == (1, 1)
 
 
+async def test_an_event_is_a_recorded_answer_and_nobody_is_woken_again(desk):
+    paying = await desk.run("paying", 8)
+    task = await desk.run("shipping")
+    assert (task.output, (await replay(desk, paying)).same) == (4, True)
+    assert (await replay(desk, task, rest=None)).output == 4
+    assert [need.agent for need in (await live(desk, task, order=42)).needs] == ["gateway"]
+
+
 async def test_names_that_the_task_does_not_know_are_refused(desk):
     task = await desk.run("triage", "hello")
     with pytest.raises(FolkmootError, match="Did you mean 'words'"):

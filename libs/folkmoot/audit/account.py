@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
-from folkmoot.audit.graph import Graph, graph_of, is_erased
+from folkmoot.audit.graph import Graph, ending_of, graph_of, is_erased
 from folkmoot.audit.history import History, JobRecord, Line
 from folkmoot.audit.measures import Measures, measure
 from folkmoot.audit.receipt import covered_by
@@ -16,10 +16,12 @@ from folkmoot.protocols.budget import MICROS
 from folkmoot.protocols.conversation import CONTROL
 from folkmoot.protocols.delegate import read_bid
 from folkmoot.protocols.offers import OFFERS, Offer
+from folkmoot.protocols.people import APPROVAL, DOUBT
+from folkmoot.protocols.signals import AWAIT, WAKE
 from folkmoot.v1.envelope_pb2 import INFORM, PROPOSE, QUERY_REF
 from folkmoot.v1.journal_pb2 import Ending
 from folkmoot.wire.content import Json, decode
-from folkmoot.wire.envelope import Message, act, answers
+from folkmoot.wire.envelope import Message, act
 from folkmoot.wire.refusal import Refusal
 
 ERASED = "(erased)"
@@ -45,10 +47,10 @@ _WORDS = {
     "refuse": "refused",
 }
 _OUTSIDE = {
-    "folkmoot.approval": "asked {to} to approve",
-    "folkmoot.doubt": "asked {to} whether an effect happened",
-    "folkmoot.await": "waited for an event",
-    "folkmoot.wake": "woke whoever waits",
+    APPROVAL: "asked {to} to approve",
+    DOUBT: "asked {to} whether an effect happened",
+    AWAIT: "waited for an event",
+    WAKE: "woke whoever waits",
 }
 
 
@@ -101,9 +103,8 @@ def explain(record: Record, root: bytes) -> Account:
     opening, teller = history.opening, _Teller(history)
     job = history.job_for(opening)
     events = [teller.message(opening, 0), *teller.job(job, 1)]
-    sent = (message for line in job.lines for message in history.sent(line))
-    state, output, error, took = "running" if job.lines else "queued", None, None, None
-    if ending := next((message for message in sent if answers(message, opening)), None):
+    state, output, error, took = _unended(graph) if job.lines else "queued", None, None, None
+    if ending := ending_of(history):
         events.append(teller.message(ending, 0))
         took = events[-1].at_ms
         if ending.envelope.performative == INFORM:
@@ -130,6 +131,14 @@ def explain(record: Record, root: bytes) -> Account:
         graph=graph,
         measures=measure(graph),
     )
+
+
+def _unended(graph: Graph) -> str:
+    last_words = {said.conversation: said for said in graph.messages}
+    awaited = {said.skill for said in last_words.values() if said.act.startswith("query")}
+    if DOUBT in awaited:
+        return "in_doubt"
+    return "waiting" if awaited & {APPROVAL, AWAIT} else "running"
 
 
 class _Teller:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from folkmoot.audit.graph import ending_of
 from folkmoot.audit.history import History
 from folkmoot.audit.replay import UNKNOWN, Outcome
 from folkmoot.audit.replay.performance import Performance, Question, alike
@@ -68,9 +69,15 @@ class Blame:
 
 
 def blame(
-    history: History, against: History | None = None, *, most_steps: int | None = None
+    history: History,
+    against: History | None = None,
+    *,
+    precedent: History | None = None,
+    most_steps: int | None = None,
 ) -> Blame:
-    """`most_steps` bounds the steps that Machines may take, in all replays together."""
+    """`against` is a task that is known to have ended well. A `precedent` merely had the same
+    input, and is used only where that explains something. `most_steps` bounds the steps that
+    Machines may take, in all replays together."""
     task, other = _ended(history), _ended(against) if against else None
     outcome = Outcome.of(task.ending)
     if other and outcome.matches(Outcome.of(other.ending)):
@@ -88,6 +95,10 @@ def blame(
         return _Game(COMPARISON, task, _as_in(other, task), effort, other).play()
     if outcome.error and (found := _Game(REPAIR, task, _repairs(task), effort).play()).agent:
         return found
+    if precedent and not outcome.matches(Outcome.of(ending_of(precedent))):
+        other = _ended(precedent)
+        if (found := _Game(COMPARISON, task, _as_in(other, task), effort, other).play()).agent:
+            return found
     return _Game(ABSENCE, task, _withheld(task), effort).play()
 
 
@@ -116,15 +127,29 @@ def _repairs(task: Transcript) -> Swaps:
         if own.question.skill == APPROVAL:
             if own.outcome or own.overdue:
                 swaps[own] = [Performance.giving(own.question, {"output": {"yes": True}})]
-        elif "error" in own.outcome if own.outcome else own.overdue:
-            others = task.answers_to(own.question, by_anyone=True)
-            swaps[own] = [each for each in others if "output" in each.outcome]
+        elif _failed(own):
+            swaps[own] = _successes(task, own.question)
     return swaps
 
 
 def _withheld(task: Transcript) -> Swaps:
-    answered = (own for own in task.performances if own.outcome and "output" in own.outcome)
-    return {own: [Performance.giving(own.question, _WITHHELD)] for own in answered}
+    """Each answer becomes a failure. Each failure becomes an answer, if only an empty one."""
+    swaps: Swaps = {}
+    for own in task.performances:
+        if _failed(own):
+            empty = Performance.giving(own.question, {"output": None})
+            swaps[own] = [*_successes(task, own.question), empty]
+        elif own.outcome:
+            swaps[own] = [Performance.giving(own.question, _WITHHELD)]
+    return swaps
+
+
+def _failed(own: Performance) -> bool:
+    return "error" in own.outcome if own.outcome else own.overdue
+
+
+def _successes(task: Transcript, question: Question) -> list[Performance]:
+    return [each for each in task.answers_to(question, by_anyone=True) if not _failed(each)]
 
 
 @dataclass(slots=True)

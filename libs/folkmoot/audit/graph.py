@@ -11,7 +11,7 @@ from folkmoot.protocols.budget import MICROS
 from folkmoot.protocols.people import APPROVAL, DOUBT
 from folkmoot.v1.envelope_pb2 import INFORM
 from folkmoot.wire.content import Json, decode
-from folkmoot.wire.envelope import CALLER, Message, act
+from folkmoot.wire.envelope import CALLER, Message, act, answers
 from folkmoot.wire.subjects import CALLERS, PEOPLE, PLATFORM
 
 _CALLS = ("model", "tool", "step")
@@ -184,6 +184,13 @@ def messages_of(history: History, jobs: list[JobRecord]) -> list[Message]:
     entries = [line.entry for job in jobs for line in job.lines]
     used = {history.opening.id, *(id for e in entries for id in (e.message, *e.outputs))}
     return [message for id, message in history.messages.items() if id in used]
+
+
+def ending_of(history: History) -> Message | None:
+    """The answer to the task, as the journal of the job that served it shows."""
+    opening = history.opening
+    sent = (message for line in history.job_for(opening).lines for message in history.sent(line))
+    return next((message for message in sent if answers(message, opening)), None)
 
 
 def is_erased(message: Message) -> bool:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from folkmoot.archive.precedent import precedent
 from folkmoot.audit.blame import Blame, blame
 from folkmoot.audit.history import History
 from folkmoot.audit.replay import UNKNOWN, Counterfactual, Need, Outcome, Replay, WhatIf
 from folkmoot.audit.replay.transcript import Transcript
 from folkmoot.cli.audit import settled_records, unsound
 from folkmoot.cli.terminal import FAILED, compact, show, show_json, show_table
+from folkmoot.project.archive import open_archive
 from folkmoot.project.folder import Project
 from folkmoot.wire.content import Json, unpack
 from folkmoot.wire.errors import Code, FolkmootError
@@ -51,7 +53,13 @@ async def replay_task(
 async def blame_task(project: Project, task: str, against: str | None, *, json: bool) -> None:
     root, records = await settled_records(project, task, *([] if against is None else [against]))
     with unsound(" or ".join(record.task for record in records)):
-        found = blame(*(History(record, root) for record in records))
+        history, *others = (History(record, root) for record in records)
+        if others:
+            found = blame(history, others[0])
+        else:
+            with open_archive(project) as archive:
+                usual = precedent(archive, history, root)
+            found = blame(history, precedent=usual)
     if json:
         show_json(found)
     else:

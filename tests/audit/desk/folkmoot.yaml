@@ -29,18 +29,27 @@ flows:
           - {id: sign, approve: leads, if: "${steps.order.cents > 1000}", timeout: 2d}
           - {id: payment, ask: pay, with: "${steps.order.cents}"}
     return: {topic: "${steps.topic}", payment: "${steps.payment}"}
+  case:
+    steps: [{ask: refund}, {ask: draft, with: refunds}]
   price:
     steps:
       - {id: order, ask: look_up}
       - {id: aside, ask: words.classify}
       - {id: half, ask: halve, with: "${steps.order.cents}"}
+  shipping:
+    steps:
+      - {id: rest, wait: 1h}
+      - {id: order, value: 41}
+      - {id: paid, wait: {event: paid, key: "${steps.order}", since: 1h}, timeout: 1d}
+      - {id: half, ask: halve, with: "${steps.paid}"}
+  paying:
+    steps: {id: tell, wake: {event: paid, key: 41}}
   stuck:
     steps:
       - {id: fine, ask: halve, with: 8}
       - {id: late, ask: never, timeout: 0.2s}
   tolerant:
     steps:
-      - {id: again, ask: flaky, retry: 1}
       - {id: extra, ask: words.classify, catch: {value: none}}
       - {id: order, ask: look_up}
   brokered:

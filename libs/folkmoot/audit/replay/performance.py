@@ -52,7 +52,7 @@ class Question:
     def gist(self) -> bytes:
         """Equal for questions that ask the same, of whomever and whenever."""
         if self.is_outside and isinstance(self.input, dict):
-            return encode([self.skill, self.step, {**self.input, "until": None, "after": None}])
+            return encode([self.skill, self.step, {**self.input, "until": None}])
         return encode([self.skill, self.input])
 
 
@@ -120,4 +120,6 @@ def _essence(outcome: Json) -> bytes:
 
 def _request(handed: Returned) -> bytes:
     given = handed.result.get("input") if isinstance(handed.result, dict) else None
+    if handed.call.kind == "emit" and isinstance(given, dict):
+        given = given.get("data")  # The rest of an event names its task.
     return encode([handed.call.kind, handed.call.name, given])

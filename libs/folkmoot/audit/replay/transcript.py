@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from folkmoot.audit.graph import is_erased, messages_of
+from folkmoot.audit.graph import ending_of, is_erased, messages_of
 from folkmoot.audit.history import INCOMPLETE, INVALID, Fault, History, JobRecord, Line
 from folkmoot.audit.replay.performance import HAND_OVERS, Beat, Move, Performance, Question
 from folkmoot.flow.machines import MACHINES
@@ -23,7 +23,7 @@ from folkmoot.v1.envelope_pb2 import (
     Envelope,
 )
 from folkmoot.wire.content import Json
-from folkmoot.wire.envelope import Message, answers
+from folkmoot.wire.envelope import Message
 from folkmoot.wire.errors import Code, FolkmootError
 
 ORDERS = (REQUEST, QUERY_REF, QUERY_IF, ACCEPT_PROPOSAL)
@@ -70,7 +70,7 @@ class Transcript:
         if any(map(is_erased, messages)) or not all(line.content for line in lines):
             message = f"the content of {self.task} has been erased, so it cannot be replayed"
             raise FolkmootError(Code.CONFLICT, message, "`folkmoot explain` tells what is left.")
-        self.ending = next((each for each in messages if answers(each, self.opening)), None)
+        self.ending = ending_of(history)
         self.owners = {each.envelope.sender: each.owner for each in messages}
         self.taken: dict[Utterance, list[Beat]] = {}
         self.facts: dict[tuple[str, str], Json] = {}
