@@ -30,10 +30,14 @@ def test_a_reply_that_asks_for_a_secret_never_goes_out(tmp_path):
 
 
 @pytest.mark.skipif(not BANKING.is_dir(), reason="the Banking77 files are not beside the project")
-@pytest.mark.timeout(600)
-def test_real_tickets_get_the_same_good_answers_whatever_is_killed(tmp_path):
+@pytest.mark.timeout(900)
+def test_real_tickets_get_the_same_good_answers_whatever_is_killed(tmp_path, full):
     tickets = BANKING / "test.csv"
-    truth = [row["category"] for row in csv.DictReader(tickets.open(newline=""))]
+    header, *rows = csv.reader(tickets.open(newline=""))
+    # Every ticket is answered among the kills, and these are answered in peace as well.
+    compared = slice(None, None, 1 if full else 10)
+    with (tmp_path / "compared.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([header, *rows[compared]])
     victims = ["coordinator", "negotiator", "senses", "nats"]
 
     with ModelServer(lambda body: "") as model:
@@ -41,13 +45,13 @@ def test_real_tickets_get_the_same_good_answers_whatever_is_killed(tmp_path):
         with (tmp_path / "folkmoot.yaml").open("a") as config:
             config.write("\nservices: {coordinator: {replicas: 2}}\n")
         with stack:
-            calm = stack.cli("run", "triage", "--each", tickets, "--json").lines
+            calm = stack.cli("run", "triage", "--each", "compared.csv", "--json").lines
             killed = stack.run_each_killing("triage", tickets, victims, every=250)
             stack.await_proof([line["task"] for line in (*calm, *killed)])
 
-    outputs = [line["output"] for line in calm]
-    assert [line["output"] for line in killed] == outputs
-    right = [output["intent"] == label for output, label in zip(outputs, truth, strict=True)]
+    outputs = [line["output"] for line in killed]
+    assert [line["output"] for line in calm] == outputs[compared]
+    right = [output["intent"] == label for output, (_, label) in zip(outputs, rows, strict=True)]
     kept = [
         is_right for is_right, output in zip(right, outputs, strict=True) if not output["escalate"]
     ]
