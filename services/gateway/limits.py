@@ -61,7 +61,6 @@ class Queue:
         self._receipts = 0
         """They stand in line with the events, and are no work. Uncounted ones err towards full."""
         self._looked_at = -math.inf
-        self._looking = asyncio.Lock()
 
     async def join(self, count: int = 1) -> None:
         await self._look()
@@ -84,17 +83,17 @@ class Queue:
         self._receipts = max(self._receipts - 1, 0)
 
     async def _look(self) -> None:
+        """Only one request waits for the answer. A line of them behind a lock would be let through
+        one for each turn of a busy loop."""
         if time.monotonic() - self._looked_at < _STALE_SECONDS:
             return
-        async with self._looking:
-            if time.monotonic() - self._looked_at < _STALE_SECONDS:
-                return
-            events, self._messages = await asyncio.gather(
-                self._bus.backlog(subjects.EVENTS, subjects.GATEWAY),
-                self._bus.backlog(subjects.MESSAGES, subjects.COORDINATOR),
-            )
-            self._receipts = min(self._receipts, events)
-            self._events, self._looked_at = events - self._receipts, time.monotonic()
+        self._looked_at = time.monotonic()
+        events, self._messages = await asyncio.gather(
+            self._bus.backlog(subjects.EVENTS, subjects.GATEWAY),
+            self._bus.backlog(subjects.MESSAGES, subjects.COORDINATOR),
+        )
+        self._receipts = min(self._receipts, events)
+        self._events = events - self._receipts
 
 
 def overloaded(why: str) -> FolkmootError:
