@@ -10,6 +10,7 @@ from .forward import forward_spans
 from .intake import Intake
 from .receiver import receiving
 from .scribe import Scribe
+from .vouching import vouch
 
 _NEW_JOURNALS_SECONDS = 5
 
@@ -26,6 +27,7 @@ async def serve(process: Process) -> None:
             tasks.create_task(intake.spans())
             if endpoint := os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT"):
                 tasks.create_task(forward_spans(member.bus, scribe, endpoint))
+            await vouch(member, scribe)
             process.ready()
 
             followed: set[str] = set()

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from folkmoot.host.webserver import serve_http
 
 from .door import Door
+from .extras import add_extras
 from .gateway import Gateway
 from .grpc_api import serve_grpc
 from .http_api import build_app
@@ -15,6 +16,7 @@ from .tls import load_tls
 @contextlib.asynccontextmanager
 async def listening(gateway: Gateway) -> AsyncIterator[None]:
     project, app = gateway.project, build_app(gateway)
+    add_extras(app, gateway)
     host, tls = project.listen_host, load_tls(project)
     parts = [
         serve_grpc(gateway, host, project.port("grpc"), tls),

@@ -1,5 +1,7 @@
 """The `folkmoot` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -9,6 +11,9 @@ from folkmoot.cli.terminal import exit_code, explained, say
 
 
 def main() -> None:
+    # Most of a command's life is importing, which makes no garbage worth looking for.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8")
     try:

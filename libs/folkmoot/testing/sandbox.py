@@ -8,8 +8,9 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any, Self
 
+from folkmoot.archive.proofs import verdict_of
 from folkmoot.archive.store import Archive
-from folkmoot.audit.verifier import Verdict, verify
+from folkmoot.audit.verifier import Verdict
 from folkmoot.flow.checks import check_flows, check_skills
 from folkmoot.flow.fields import milliseconds
 from folkmoot.host.caller import Caller, task_id
@@ -163,7 +164,7 @@ class Sandbox(Moot):
         await self.get(id)
         project = self._stack.project
         with Archive.open(project.archive) as archive:
-            return verify(archive.record(id), load_root(root_file(project)))
+            return verdict_of(archive, id, load_root(root_file(project)))
 
     @contextlib.asynccontextmanager
     async def _open(self) -> AsyncIterator[None]:

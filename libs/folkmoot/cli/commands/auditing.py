@@ -103,25 +103,6 @@ def _is_file(what: str, *, has_project: bool) -> bool:
 
 
 @app.command()
-def verify(
-    context: typer.Context,
-    task: Annotated[str | None, typer.Argument(metavar="[TASK]", help="A task's id.")] = None,
-    every: Annotated[bool, typer.Option("--all", help="Every task in the record.")] = False,
-    trust: Annotated[
-        Path | None, typer.Option(metavar="ROOT", help="A root.pub.  [default: the project's]")
-    ] = None,
-    file: File = None,
-    json: AsJson = False,
-) -> None:
-    """Check a task's signatures and causes, and that each decision follows from its inputs."""
-    from folkmoot.cli import audit
-
-    if (task is None) != every:
-        raise typer.BadParameter("give either a task's id or --all")
-    finish(audit.verify_tasks(project_of(context, file), task, trust, json=json))
-
-
-@app.command()
 def alerts(context: typer.Context, file: File = None, json: AsJson = False) -> None:
     """List the messages that were refused, and who published them."""
     from folkmoot.cli import audit
