@@ -5,6 +5,7 @@ The SDK judges the attributes. Its readers are too kind for intake: they make up
 """
 
 import base64
+import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -22,6 +23,9 @@ BATCH = "application/cloudevents-batch+json"
 MAX_BATCH = 1000
 MAX_BATCH_BYTES = 8 * MAX_BYTES
 MAX_ATTRIBUTE = 4096
+
+_NO_CHARSETS = "idna", "punycode", "raw-unicode-escape", "unicode-escape"
+"""Python decodes these too, and the first two in quadratic time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +149,8 @@ def _data(content: bytes, content_type: str) -> dict[str, Json]:
     charset = header.get_content_charset("utf-8")
     if kind.startswith("text/") or kind.endswith("xml") or "charset" in content_type.lower():
         try:
+            if codecs.lookup(charset).name in _NO_CHARSETS:
+                raise LookupError
             return {"data": content.decode(charset)}
         except (LookupError, ValueError):
             raise _malformed(f"data is not {charset} text", "Name its charset.") from None
