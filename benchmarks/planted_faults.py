@@ -15,6 +15,7 @@ import json
 import logging
 import random
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
@@ -33,6 +34,8 @@ from folkmoot.testing import Sandbox
 
 SHAPES = ("sequence", "vote", "parallel", "choose", "loop", "nested", "bidding", "mixed")
 FAULTS = ("wrong", "raises", "wrong", "hangs", "wrong")
+BATCH = 40
+"""Flows in one project: each shape with each of those faults."""
 WORKERS = [f"worker{n}" for n in range(16)]
 JUDGES = [f"judge{n}" for n in range(5)]
 RIVALS = ["rival0", "rival1"]
@@ -218,7 +221,10 @@ async def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     logging.disable(logging.ERROR)  # The faults' tracebacks.
-    done = await trials(options.seed, options.runs)
+    done = []
+    for first in range(0, options.runs, BATCH):
+        done += await trials(1000 * options.seed + first, min(BATCH, options.runs - first))
+        print(f"{len(done)} runs", file=sys.stderr)
     print(f"{'':10}{'runs':>6}{'record alone':>14}{'with the archive':>20}")
     table(done, lambda each: each.shape, SHAPES)
     table(done, lambda each: each.fault, dict.fromkeys(FAULTS))
