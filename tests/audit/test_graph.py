@@ -5,16 +5,19 @@ from itertools import combinations
 from xml.etree import ElementTree
 
 import pytest
-from help_desk import Desk
+from help_desk import Desk, erased
 from prov.model import ProvActivity, ProvAgent, ProvDerivation, ProvDocument, ProvEntity
 
+from folkmoot import FolkmootError
 from folkmoot.audit.account import explain
 from folkmoot.audit.graph import Graph, Node, Said
+from folkmoot.audit.history import History
 from folkmoot.audit.measures import measure
 from folkmoot.audit.render_dot import dot
 from folkmoot.audit.render_layout import BOX_WIDTH, lay_out
 from folkmoot.audit.render_prov import prov
 from folkmoot.audit.render_svg import svg
+from folkmoot.audit.replay.transcript import Transcript
 
 HOSTILE = '"]; </text><script>alert(1)</script>\\N & \x00\x1b'
 
@@ -74,6 +77,21 @@ def test_an_unfinished_task_is_told_as_far_as_it_got(records):
     account = explain(waiting, root)
     assert (account.state, account.output, account.took_ms) == ("waiting", None, None)
     assert account.events[-1].did == "asked ben to approve"
+
+
+def test_erased_content_leaves_who_what_and_cost_but_no_replay(records, account):
+    root, _, ended = records
+    left = explain(erased(ended), root)
+    assert (left.state, left.tokens, left.graph.edges) == (
+        "done",
+        account.tokens,
+        account.graph.edges,
+    )
+    assert all(event.erased and event.content is None for event in left.events)
+    assert (left.graph.approvals[0].yes, left.measures.transparency.share) == (None, 0)
+    assert "signed (erased)" in svg(left.graph)
+    with pytest.raises(FolkmootError, match="has been erased"):
+        Transcript(History(erased(ended), root))
 
 
 def said(id, sender, recipient, act, content, *causes):

@@ -1,7 +1,9 @@
 import pytest
+from court import CHEATS
 from help_desk import Desk
 
 from folkmoot import FolkmootError
+from folkmoot.audit.blame import blame
 from folkmoot.audit.replay import Counterfactual, WhatIf
 from folkmoot.audit.replay.transcript import Transcript
 from folkmoot.cli.rehearsal import replay_live
@@ -148,6 +150,16 @@ async def test_an_event_is_a_recorded_answer_and_nobody_is_woken_again(desk):
     assert (task.output, (await replay(desk, paying)).same) == (4, True)
     assert (await replay(desk, task, rest=None)).output == 4
     assert [need.agent for need in (await live(desk, task, order=42)).needs] == ["gateway"]
+
+
+async def test_a_tally_that_was_miscounted_does_not_replay_and_is_not_blamed_on_voters(desk):
+    desk.plant(senses="spam")
+    with CHEATS["wrong-tally"]:
+        task = await desk.run("triage", "my money")
+    report = await replay(desk, task)
+    assert (report.recorded.output, report.output, report.same) == ("spam", "refund", False)
+    with pytest.raises(FolkmootError, match="does not follow from its record"):
+        blame(await desk.history(task))
 
 
 async def test_names_that_the_task_does_not_know_are_refused(desk):

@@ -1,4 +1,6 @@
+import json
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import pytest
 
@@ -38,6 +40,9 @@ def test_the_account_tells_who_asked_bid_voted_and_answered(stack, record):
     text = stack.cli("explain", TASK).out
     assert 'sybil1 (crowd) voted: "no"' in text
     assert "15 tokens]" in text
+    assert "basic → model:scripted" in text
+    assert "influence describes, and shows no cause" in text
+    assert text.index("(signed)") < text.index("Spans (unsigned")
 
 
 def test_a_task_is_one_trace_across_its_processes_and_holds_no_content(stack, record):
@@ -56,3 +61,38 @@ def test_another_root_vouches_for_nothing(stack, record, tmp_path):
     files.save(tmp_path / "root.pub", {"root": "11" * 32})
     result = stack.cli("verify", TASK, "--trust", tmp_path / "root.pub", "--json")
     assert (result.code, result.json["verdict"]) == (1, "invalid")
+
+
+def test_explain_draws_the_graph(stack, record):
+    picture = ElementTree.fromstring(stack.cli("explain", TASK, "--format", "svg").out)
+    assert {"sybil1", "owner: crowd", "1 call, 15 tokens"} <= set(picture.itertext())
+
+
+def test_replay_asks_the_model_only_when_live(stack, model, record):
+    asked = len(model.requests)
+    exact = stack.cli("replay", TASK, "--json")
+    assert (exact.code, exact.json["same"], exact.json["output"]["words"]) == (0, True, "SAY YES")
+
+    change = ["replay", TASK, "--set", "poll=maybe", "--without", "keen"]
+    unknown = stack.cli(*change)
+    assert unknown.code == 1
+    assert 'basic\'s answer to compose at poll/words, given "maybe"' in unknown.out
+    assert len(model.requests) == asked
+
+    live = stack.cli(*change, "--live", "--json")
+    assert (live.json["output"]["words"], live.json["output"]["by"]) == ("SAY MAYBE", "steady")
+    assert len(model.requests) == asked + 1
+
+    refused = stack.cli("replay", TASK, "--set", "poll={oops")
+    assert (refused.code, "--set poll: the content is not JSON" in refused.err) == (2, True)
+
+
+def test_blame_names_the_agent_of_a_task_or_of_a_file(stack, tmp_path):
+    stack.run("basic.misbehave", "badly", "--id", "a/b")
+    found = stack.cli("blame", "a/b", "--json").json
+    assert (found["agent"], found["method"]) == ("basic", "repair")
+
+    log = {"history": [{"name": "planner", "role": "assistant", "content": "It is 5."}]}
+    (tmp_path / "log.json").write_text(json.dumps(log))
+    found = stack.cli("blame", tmp_path / "log.json", "--model", "none", "--json").json
+    assert (found["agent"], found["step"]) == ("planner", 0)

@@ -203,6 +203,9 @@ class _Game:
 
     def play(self) -> Blame:
         players = list(dict.fromkeys(place.agent for place in self._places))
+        if self._worth(frozenset(players)) < 1:
+            message = f"the outcome of {self._task.task} does not follow from its record"
+            raise FolkmootError(Code.MALFORMED, message, "`folkmoot verify` names who is at fault.")
         shares = [
             Share(agent, round(share.value, _DIGITS), round(share.margin, _DIGITS))
             for agent, share in shapley(players, self._worth).items()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from folkmoot.audit.replay.performance import Performance, Question, alike
+from folkmoot.audit.replay.performance import Performance, Question
 from folkmoot.audit.replay.premises import Premises
 from folkmoot.audit.replay.simulation import Gap, Run, Simulation
 from folkmoot.audit.replay.transcript import Transcript
@@ -67,7 +67,7 @@ class Need:
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """An answer that differs from the one at that place in the record."""
+    """An answer that is not the one recorded at that place."""
 
     agent: str
     skill: str
@@ -197,12 +197,11 @@ class Counterfactual(Premises):
                 raise FolkmootError(Code.UNKNOWN_NAME, f"no step {name!r} is reached", remedy)
 
     def _changes(self) -> list[Change]:
-        recorded = {_place(each.question): each.outcome for each in self._transcript.performances}
         changes = []
         for question, played in self._run.played:
             source = "live" if played in self._what_if.fresh else "reused"
             source = "set" if played in self._made_up else source
-            if source != "reused" or not alike(recorded.get(_place(question)), played.outcome):
+            if source != "reused" or _place(played.question) != _place(question):
                 answer = played.outcome.get("output"), played.outcome.get("error")
                 changes.append(Change(*_place(question)[:3], source, *answer))
         return changes
