@@ -12,7 +12,7 @@ RUN python -m venv /opt/folkmoot \
 COPY LICENSE README.md pyproject.toml ./
 COPY libs libs
 COPY services services
-RUN pip install --constraint constraints.txt '.[local,triage]'
+RUN pip install --constraint constraints.txt '.[a2a,local,mcp,triage]'
 
 FROM python
 # A new named volume takes its owner and mode from the folder that it is mounted on.
