@@ -28,6 +28,10 @@ LONGEST = [
     "tests/inference/test_api.py",
     "tests/gateway/test_gateway.py",
     "tests/deploy/test_compose.py",
+    "tests/gateway/test_clients.py",
+    "tests/archive/test_stack.py",
+    "tests/e2e/test_replays.py",
+    "tests/traces/test_joining.py",
 ]
 
 
