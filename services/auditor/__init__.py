@@ -1,4 +1,4 @@
-"""The auditor archives every message, journal entry and span."""
+"""The auditor archives every message, journal entry and span, and then trims and erases."""
 
 import asyncio
 import os
@@ -6,10 +6,12 @@ import os
 from folkmoot.bus.streams import journal_streams
 from folkmoot.host.process import Process
 
+from .eraser import Eraser
 from .forward import forward_spans
 from .intake import Intake
 from .receiver import receiving
 from .scribe import Scribe
+from .trimmer import Trimmer
 from .vouching import vouch
 
 _NEW_JOURNALS_SECONDS = 5
@@ -28,6 +30,9 @@ async def serve(process: Process) -> None:
             if endpoint := os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT"):
                 tasks.create_task(forward_spans(member.bus, scribe, endpoint))
             await vouch(member, scribe)
+            after = process.project.config.services.auditor.trim_after
+            tasks.create_task(Trimmer(member, scribe, after, forwarding=bool(endpoint)).run())
+            tasks.create_task(Eraser(member, scribe, process.project).run())
             process.ready()
 
             followed: set[str] = set()
