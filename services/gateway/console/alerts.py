@@ -1,0 +1,45 @@
+"""What is known to be wrong. Each alert is `{"kind", "agent", "reason"}` and its evidence."""
+
+from collections.abc import AsyncIterator
+
+from folkmoot.host.arrivals import Arrivals, key_of
+from folkmoot.host.directory import fetch_roster
+from folkmoot.host.member import Member
+from folkmoot.wire.content import Json
+from folkmoot.wire.subjects import MONITOR
+
+from ..gateway import patiently
+
+MOST_OF_A_KIND = 100
+
+
+async def standing_alerts(member: Member) -> list[Json]:
+    """Those that go away once they are seen to. Refused messages stay in the record."""
+    async with patiently():
+        return [alert for source in (_silent, _kept) async for alert in source(member)]
+
+
+async def _silent(member: Member) -> AsyncIterator[Json]:
+    if (roster := await fetch_roster(member)) is None:
+        yield {"kind": "unheard", "agent": MONITOR, "reason": "it has never signed a roster"}
+        return
+    for name, listing in roster.agents.items():
+        if not listing.alive:
+            reason = "its heartbeats have stopped"
+            yield {"kind": "silent", "agent": name, "reason": reason, "owner": listing.owner}
+    for name in roster.unheard:
+        yield {"kind": "unheard", "agent": name, "reason": "it has never said what it offers"}
+
+
+async def _kept(member: Member) -> AsyncIterator[Json]:
+    count = 0
+    async for stored, arrival in Arrivals(member.bus).kept():
+        yield {
+            "kind": "kept",
+            "agent": arrival.caller,
+            "reason": "; ".join(arrival.faults),
+            "event": key_of(stored),
+            "at": arrival.at,
+        }
+        if (count := count + 1) == MOST_OF_A_KIND:
+            return
