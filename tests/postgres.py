@@ -41,13 +41,13 @@ class Postgres:
         self._run("pg_ctl", "stop", "-m", "fast")
 
     def new_database(self):
-        """Its URL."""
+        """Its URL. It is a schema, which is far quicker to make and remove."""
         import psycopg
 
         name = f"moot{next(self._names)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as db:
-            db.execute(f"CREATE DATABASE {name}")
-        return self.url(name)
+            db.execute(f"CREATE SCHEMA {name}")
+        return f"{self.url('postgres')}?options=-csearch_path%3D{name}"
 
     def url(self, name):
         return f"postgresql://moot:{self.password}@127.0.0.1:{self._port}/{name}"

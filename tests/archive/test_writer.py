@@ -104,7 +104,10 @@ def test_content_can_go_from_the_files_while_the_log_and_the_index_stay(
                 )
         database.scrub()
         assert not lingers()
-        writer.reindex()
+        with database.writing() as db:
+            db.exec_driver_sql("DELETE FROM about WHERE name = 'index'")
+            db.exec_driver_sql("UPDATE tasks SET state = 'spoiled'")
+    with past.open(location) as writer:
         assert contents(writer.archive) == contents(archive)
 
 

@@ -67,10 +67,6 @@ class Writer:
             if position > batch.after:
                 put(db, tables.cursors, [{"name": stream, "position": position}])
 
-    def reindex(self) -> None:
-        with self._database.writing() as db:
-            self._fold_anew(db)
-
     def _take_over(self, db: Connection) -> None:
         """Claim the archive for this root, and derive whatever a migration has left to derive."""
         about = {row.name: row.value for row in db.execute(select(tables.about))}

@@ -9,7 +9,6 @@ from folkmoot.archive.store import Archive
 from folkmoot.audit.record import Record
 from folkmoot.bus.streams import journal_streams
 from folkmoot.cli.runstate import RunState
-from folkmoot.host.caller import unknown_task
 from folkmoot.host.member import join
 from folkmoot.project.archive import open_archive
 from folkmoot.project.folder import Project
@@ -48,6 +47,8 @@ async def catch_up(project: Project, archive: Archive) -> float:
 def record_of(archive: Archive, task: str) -> Record:
     record = archive.record(task) if task and task.isprintable() else None
     if not (record and (record.messages or record.entries)):
+        from folkmoot.host.caller import unknown_task  # A search should not load the flow engine.
+
         raise unknown_task(task)
     return record
 

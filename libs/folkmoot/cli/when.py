@@ -3,7 +3,6 @@
 import re
 from datetime import datetime, time, timedelta
 
-from folkmoot.rows import moments
 from folkmoot.wire.errors import Code, FolkmootError
 
 _LONGEST = 64
@@ -52,6 +51,8 @@ def _readings(text: str, now: datetime) -> set[tuple[datetime, datetime]]:
     if found := _MONTH.fullmatch(text):
         year, first, last = int(found[1]), int(found[2] or 1), int(found[2] or 12)
         return {(datetime(year, first, 1), datetime(year + last // 12, last % 12 + 1, 1))}
+    from folkmoot.rows import moments
+
     text = _HOUR_ALONE.sub(r"\1:00 \2", _ORDINAL.sub("", text))
     text = re.sub(r" ?(utc|gmt)$", "z", text)
     if found := _CLOCK_ALONE.fullmatch(text):
