@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 
 from folkmoot.host.webserver import serve_http
 
+from . import console
 from .door import Door
 from .extras import add_extras
 from .gateway import Gateway
@@ -19,6 +20,7 @@ async def listening(gateway: Gateway) -> AsyncIterator[None]:
     add_extras(app, gateway)
     host, tls = project.listen_host, load_tls(project)
     parts = [
+        console.mount(app, gateway),
         serve_grpc(gateway, host, project.port("grpc"), tls),
         serve_http(Door(app, gateway), host, project.port("http"), tls.context if tls else None),
     ]

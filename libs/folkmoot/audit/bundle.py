@@ -66,6 +66,14 @@ def verify_bundle(data: bytes, root: bytes, since: str | None = None) -> Verdict
     return verify(bundle.record, root, bundle.proofs, since)
 
 
+def read_bundle(data: bytes) -> Bundle:
+    """What a bundle holds, none of it checked."""
+    files = Zip(data)
+    if MANIFEST not in files.names:
+        raise refusal(f"it is no bundle, as it has no {MANIFEST}")
+    return _read(files, manifest_from_json(_document(files, MANIFEST)))
+
+
 def _read(files: Zip, manifest: Manifest) -> Bundle:
     if strays := files.names - {MANIFEST, LEAVES, PROOFS, SPANS}:
         raise Fault(INVALID, min(strays)[:64], "no bundle has this file, and nobody vouches for it")

@@ -2,7 +2,17 @@
 
 import typer
 
-from folkmoot.cli.commands import auditing, events, keys, operating, proving, running, searching
+from folkmoot.cli.commands import (
+    auditing,
+    console,
+    erasing,
+    events,
+    keys,
+    operating,
+    proving,
+    running,
+    searching,
+)
 from folkmoot.cli.commands.options import File
 
 app = typer.Typer(
@@ -14,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for family in (operating, running, events, searching, auditing, proving):
+for family in (operating, running, events, searching, auditing, proving, console, erasing):
     app.add_typer(family.app)
 app.add_typer(keys.app, name="keys")
 
