@@ -28,11 +28,14 @@ class Card(BaseModel, frozen=True):
     skills: dict[str, SkillCard]
 
 
-class Standing(BaseModel):
-    kind: str = "skill"
-    on: str = ""
+class Outcomes(BaseModel):
     successes: int = 0
     failures: int = 0
+
+
+class Standing(Outcomes):
+    kind: str = "skill"
+    on: str = ""
 
 
 class Listing(BaseModel):
@@ -48,6 +51,8 @@ class Roster(BaseModel):
     """Agents that are enrolled and have never said what they offer."""
     inputs: dict[str, dict[str, Json] | None] = {}
     """The schema of each skill's input, or None where its agents differ."""
+    records: dict[str, dict[str, Outcomes]] = {}
+    """By owner and skill. They outlive any agent, so a new key starts with its owner's."""
     counted_to: int = 0
     """The standings cover the message stream up to here."""
     open_from: int = 0
