@@ -13,6 +13,7 @@ from folkmoot.project.tokens import APPROVE, Bearer
 from folkmoot.wire.content import Json, unpack
 from folkmoot.wire.envelope import Message
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import NAME
 
 from ..gateway import Gateway, patiently
 from .content import Content
@@ -37,7 +38,9 @@ async def open_questions(member: Member, found: list[Question]) -> list[Json]:
                 message = await member.message(each.signed)
                 asked = message.envelope
                 place = asked.step if each.kind == "approval" else asked.conversation
-                alike.setdefault((each.task, asked.sender, place), (each, []))[1].append(message)
+                if NAME.fullmatch(asked.recipient):  # The page puts it in a command.
+                    key = each.task, asked.sender, place
+                    alike.setdefault(key, (each, []))[1].append(message)
 
     shown = []
     for first, messages in alike.values():
@@ -52,6 +55,7 @@ async def open_questions(member: Member, found: list[Question]) -> list[Json]:
                     "step": wait.step,
                     "who": wait.who,
                     "about": Content.of(wait.about),
+                    "by": messages[0].envelope.sender,
                     "asked": messages[0].envelope.sent_at,
                     "until": wait.until,
                 }

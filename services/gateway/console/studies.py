@@ -1,6 +1,7 @@
 """What takes a task's whole record to answer. These run in a process of their own."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import orjson
 
@@ -14,12 +15,8 @@ from folkmoot.audit.history import Fault, History
 from folkmoot.audit.render_layout import BOX_WIDTH, lay_out
 from folkmoot.audit.verifier import CHECKS
 from folkmoot.host.caller import unknown_task
-from folkmoot.project.archive import open_archive
-from folkmoot.project.folder import Project
-from folkmoot.project.keys import load_keys
 from folkmoot.wire.content import Json, digest, encode
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import GATEWAY
 
 from .content import Content
 
@@ -27,9 +24,17 @@ BRIEF_CHARACTERS = 2000
 REPLAY_STEPS = 100_000
 
 
-def task(project: Project, id: str, known: str) -> bytes:
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where the archive is, and the public key that its record is judged by."""
+
+    location: Path | str = field(repr=False)
+    root: bytes
+
+
+def task(source: Source, id: str, known: str) -> bytes:
     """All that a task's page shows, or null if its stamp is still `known`."""
-    with open_archive(project) as archive:
+    with Archive.open(source.location) as archive:
         if (found := summary(archive, id)) is None:
             raise unknown_task(id)
         record = archive.record(id)
@@ -37,29 +42,29 @@ def task(project: Project, id: str, known: str) -> bytes:
         stamp = digest(encode([found, len(record.spans)]), *held).hex()
         if stamp == known:
             return b"null"
-        verdict = verdict_of(archive, id, root := _root(project))
+        verdict = verdict_of(archive, id, source.root)
     try:
-        account = _for_the_page(explain(record, root))
+        account = _for_the_page(explain(record, source.root))
     except Fault:  # The verdict says why.
         account = None
     page = {"stamp": stamp, "summary": found, "account": account, "verdict": verdict}
     return orjson.dumps({**page, "checks": CHECKS})
 
 
-def content(project: Project, id: str, part: str) -> bytes:
+def content(source: Source, id: str, part: str) -> bytes:
     """Of one message or call, however long."""
-    with open_archive(project) as archive:
-        graph = graph_of(_history(archive, id, _root(project)), [])
+    with Archive.open(source.location) as archive:
+        graph = graph_of(_history(archive, id, source.root), [])
     held = {m.id: m.content for m in graph.messages} | {c.id: c.result for c in graph.calls}
     if part not in held:
         raise FolkmootError(Code.UNKNOWN_NAME, f"the task {id!r} has no such message or call")
     return orjson.dumps(Content.of(held[part]))
 
 
-def blame(project: Project, id: str, against: str) -> bytes:
-    with open_archive(project) as archive:
-        history = _history(archive, id, root := _root(project))
-        other = _history(archive, against, root) if against else None
+def blame(source: Source, id: str, against: str) -> bytes:
+    with Archive.open(source.location) as archive:
+        history = _history(archive, id, source.root)
+        other = _history(archive, against, source.root) if against else None
     return orjson.dumps(blaming.blame(history, other, most_steps=REPLAY_STEPS))
 
 
@@ -93,7 +98,3 @@ def _history(archive: Archive, id: str, root: bytes) -> History:
     except Fault as fault:
         message = f"the record of {id} is {fault.verdict}: {fault}"
         raise FolkmootError(Code.CONFLICT, message) from None
-
-
-def _root(project: Project) -> bytes:
-    return load_keys(project, GATEWAY).root

@@ -128,18 +128,21 @@ export function graphTab({ account }) {
   const [across, down] = [width + 2 * MARGIN, height + 2 * MARGIN];
   const picture = svg(
     "svg",
-    { viewBox: `${-MARGIN} ${-MARGIN} ${across} ${down}`, vars: { width: `${across}px` } },
+    {
+      viewBox: `${-MARGIN} ${-MARGIN} ${across} ${down}`,
+      vars: { across: `${across}px`, down: `${down}px` },
+    },
     tip(),
     lines,
     links.map(({ x, y, label }) => svg("text.traffic", { x, y }, label)),
     boxes.map((each) => box(each, account.box_width, choose)),
   );
-  const onclick = ({ target }) => target.closest(".node") || choose(null);
+  const onmousedown = ({ target }) => target.closest(".node") || choose(null);
   choose(null);
   return {
     element: [
       h("div.tools", h("p.quiet.grows", "Choose a node for its edges and their costs."), signed()),
-      h("div.split.stacked", h("div.card.graph", { onclick }, picture), detail),
+      h("div.split.stacked", h("div.card.graph", { onmousedown }, picture), detail),
     ],
   };
 }

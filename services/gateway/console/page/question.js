@@ -46,7 +46,7 @@ function answerForm({ task, kind, step }, onAnswered) {
 }
 
 function card(question, foot) {
-  const { kind, task, name, step, asked, until } = question;
+  const { kind, task, name, step, by, asked, until } = question;
   const { asks, hint } = WORDS[kind];
   return h(
     "article.card.padded.question",
@@ -54,7 +54,7 @@ function card(question, foot) {
     h("div.tools", pill(kind, "warn"), h("h2.grows", asks), taskLink(task)),
     h(
       "p.quiet.said",
-      [`${name}, at `, h("code", step), ` · asked ${moment(asked)}`],
+      [`${name}, at `, h("code", step), ` · asked by ${by}, ${moment(asked)}`],
       until ? ` · open until ${moment(until)}` : null,
     ),
     jsonView(question.about),
