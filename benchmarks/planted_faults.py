@@ -122,7 +122,8 @@ class Design:
         if self.dice.random() < 0.5:
             return []
         self.harmless[agent := self._agent()] = ("wrong", "raises")
-        return [{"ask": f"{agent}.mix", "with": f"${{{given}}}", "catch": {"value": 0}}]
+        step = {"ask": f"{agent}.mix", "with": f"${{{given}}}", "catch": {"value": 0}}
+        return [self._named(step)[0]]
 
     def _agent(self) -> str:
         return self._idle.pop()
