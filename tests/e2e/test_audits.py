@@ -87,10 +87,12 @@ def test_replay_asks_the_model_only_when_live(stack, model, record):
     assert (refused.code, "--set poll: the content is not JSON" in refused.err) == (2, True)
 
 
-def test_blame_names_the_agent_of_a_task_or_of_a_file(stack, tmp_path):
+def test_blame_names_the_agent_of_a_task_a_bundle_or_a_log(stack, tmp_path):
     stack.run("basic.misbehave", "badly", "--id", "a/b")
     found = stack.cli("blame", "a/b", "--json").json
     assert (found["agent"], found["method"]) == ("basic", "repair")
+    stack.cli("export", "a/b", "-o", tmp_path / "bundle.zip")
+    assert stack.cli("blame", tmp_path / "bundle.zip", "--json").json == found
 
     log = {"history": [{"name": "planner", "role": "assistant", "content": "It is 5."}]}
     (tmp_path / "log.json").write_text(json.dumps(log))

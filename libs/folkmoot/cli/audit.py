@@ -21,9 +21,7 @@ async def settled_records(project: Project, *tasks: str) -> tuple[bytes, list[Re
     """The root's key, and each task's record once its last entries and spans have come."""
     async with caught_up(project) as (archive, until):
         root = load_root(root_file(project))
-        for task in tasks:
-            await _settled(archive, task, root, until)
-        return root, [record_of(archive, task) for task in tasks]
+        return root, [await _settled(archive, task, root, until) for task in tasks]
 
 
 @contextlib.contextmanager
@@ -43,10 +41,13 @@ async def list_alerts(project: Project, *, json: bool) -> None:
             show(compact(asdict(each)) if json else line)
 
 
-async def _settled(archive: Archive, task: str, root: bytes, until: float) -> Verdict:
+async def _settled(archive: Archive, task: str, root: bytes, until: float) -> Record:
     while True:
-        verdict = verify(record_of(archive, task), root)
-        unsettled = verdict.verdict == INCOMPLETE or (verdict.trace and not verdict.trace.connected)
-        if not unsettled or time.monotonic() > until:
-            return verdict
+        record = record_of(archive, task)
+        if time.monotonic() > until or not _lacks_something(verify(record, root)):
+            return record
         await asyncio.sleep(0.1)
+
+
+def _lacks_something(verdict: Verdict) -> bool:
+    return verdict.verdict == INCOMPLETE or bool(verdict.trace and not verdict.trace.connected)

@@ -1,20 +1,26 @@
-"""`replay` and `blame TASK`."""
+"""`replay`, and `blame` for a task or its bundle."""
 
+import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from folkmoot.archive.precedent import precedent
+from folkmoot.audit import bundle_zip
 from folkmoot.audit.blame import Blame, blame
-from folkmoot.audit.history import History
+from folkmoot.audit.bundle import read_bundle
+from folkmoot.audit.checkpoint import origin
+from folkmoot.audit.history import INVALID, Fault, History
 from folkmoot.audit.replay import UNKNOWN, Counterfactual, Need, Outcome, Replay, WhatIf
 from folkmoot.audit.replay.transcript import Transcript
 from folkmoot.cli.audit import settled_records, unsound
-from folkmoot.cli.terminal import FAILED, compact, show, show_json, show_table
+from folkmoot.cli.terminal import FAILED, compact, say, show, show_json, show_table
 from folkmoot.project.archive import open_archive
 from folkmoot.project.folder import Project
 from folkmoot.wire.content import Json, unpack
 from folkmoot.wire.errors import Code, FolkmootError
 
 _WIDTH = 100
+_ROOT = re.compile(origin(b"") + "([0-9a-f]{64})\n")
 _FACTS = {"offers": "who offers {}", "flow": "the flow {}", "group": "who is in the group {}"}
 _METHODS = {
     "comparison": "answers swapped for those in {against}",
@@ -60,10 +66,23 @@ async def blame_task(project: Project, task: str, against: str | None, *, json: 
             with open_archive(project) as archive:
                 usual = precedent(archive, history, root)
             found = blame(history, precedent=usual)
-    if json:
-        show_json(found)
-    else:
-        _tell_blame(found)
+    _report_blame(found, json=json)
+
+
+async def blame_bundle(path: Path, *, json: bool) -> None:
+    with path.open("rb") as file:
+        data = file.read(bundle_zip.MAX_BYTES + 1)
+    with unsound(str(path)):
+        try:
+            bundle = read_bundle(data)
+        except FolkmootError as error:
+            raise FolkmootError(error.code, f"{path}: {error.message}", error.remedy) from None
+        named = _ROOT.match(bundle.proofs.manifest.checkpoint) if bundle.proofs.manifest else None
+        if named is None:
+            raise Fault(INVALID, "its checkpoint", "it names no root")
+        found = blame(History(bundle.record, bytes.fromhex(named[1])))
+    say("this takes the bundle's word for its root: `folkmoot verify --trust` checks that")
+    _report_blame(found, json=json)
 
 
 def _setting(text: str) -> tuple[str, Json]:
@@ -110,7 +129,10 @@ def _need(need: Need) -> str:
     return _FACTS.get(need.kind, f"the {need.kind} {{}}").format(need.skill) + place
 
 
-def _tell_blame(found: Blame) -> None:
+def _report_blame(found: Blame, *, json: bool) -> None:
+    if json:
+        show_json(found)
+        return
     show(f"{found.agent or 'nobody'}{f', at step {found.step}' if found.step else ''}")
     rows = [["  why", found.reason]]
     if found.tied:

@@ -60,7 +60,7 @@ def blame(
     context: typer.Context,
     what: Annotated[
         str,
-        typer.Argument(metavar="TASK|FILE", help="A task's id, or another system's log or trace."),
+        typer.Argument(metavar="TASK|FILE", help="A task, its bundle, or another system's run."),
     ],
     against: Annotated[
         str | None,
@@ -79,19 +79,30 @@ def blame(
 ) -> None:
     """Name the agent and the step that an outcome turned on."""
     has_project = bool(file or context.obj) or Path(CONFIG_NAME).is_file()
-    if _is_file(what, has_project=has_project):
+    is_file = _is_file(what, has_project=has_project)
+    if is_file and against is not None:
+        raise typer.BadParameter("--against is for a task, and this is a file")
+    if is_file and not _is_zip(Path(what)):
         from folkmoot.cli.foreign import blame_file
 
-        if against is not None:
-            raise typer.BadParameter("--against is for a task, and this is a file")
         project = project_of(context, file) if has_project else None
         finish(blame_file(Path(what), project, model, json=json))
+    elif model is not None:
+        raise typer.BadParameter("--model is for other systems' runs. A task is blamed by replays")
     else:
-        from folkmoot.cli.replaying import blame_task
+        from folkmoot.cli.replaying import blame_bundle, blame_task
 
-        if model is not None:
-            raise typer.BadParameter("--model is for a file. A task is blamed by replaying it")
-        finish(blame_task(project_of(context, file), what, against, json=json))
+        if is_file:
+            finish(blame_bundle(Path(what), json=json))
+        else:
+            finish(blame_task(project_of(context, file), what, against, json=json))
+
+
+def _is_zip(path: Path) -> bool:
+    if not path.is_file():  # A pipe can be read only once.
+        return False
+    with path.open("rb") as file:
+        return file.read(2) == b"PK"
 
 
 def _is_file(what: str, *, has_project: bool) -> bool:
@@ -99,7 +110,7 @@ def _is_file(what: str, *, has_project: bool) -> bool:
     with contextlib.suppress(OSError):  # Too long for a file's name.
         if Path(what).exists() and not Path(what).is_dir():
             return True
-    return what.lower().endswith((".json", ".jsonl")) or ("/" in what and not has_project)
+    return what.lower().endswith((".json", ".jsonl", ".zip")) or ("/" in what and not has_project)
 
 
 @app.command()
