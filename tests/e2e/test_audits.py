@@ -3,6 +3,7 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
+from outsider import Client
 
 from folkmoot.archive.store import Archive
 from folkmoot.audit.verifier import verify
@@ -63,9 +64,14 @@ def test_another_root_vouches_for_nothing(stack, record, tmp_path):
     assert (result.code, result.json["verdict"]) == (1, "invalid")
 
 
-def test_explain_draws_the_graph(stack, record):
-    picture = ElementTree.fromstring(stack.cli("explain", TASK, "--format", "svg").out)
-    assert {"sybil1", "owner: crowd", "1 call, 15 tokens"} <= set(picture.itertext())
+def test_explain_draws_the_graph_and_names_the_outside_caller(stack):
+    token = stack.cli("keys", "token", "shop", "--json").json["token"]
+    shop = Client(stack.status()["gateway"], token)
+    shop.submit("poll", "hello", id="1")
+    assert shop.request("GET", "/v1/tasks/shop:1?wait=20").json["state"] == "done"
+    assert "poll, for shop (by way of gateway)" in stack.cli("explain", "shop:1").out
+    picture = ElementTree.fromstring(stack.cli("explain", "shop:1", "--format", "svg").out)
+    assert {"for shop", "sybil1", "owner: crowd", "1 call, 15 tokens"} <= set(picture.itertext())
 
 
 def test_replay_asks_the_model_only_when_live(stack, model, record):
