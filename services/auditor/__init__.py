@@ -9,6 +9,7 @@ from folkmoot.host.process import Process
 from .eraser import Eraser
 from .forward import forward_spans
 from .intake import Intake
+from .lag import gauge_lag
 from .receiver import receiving
 from .scribe import Scribe
 from .trimmer import Trimmer
@@ -33,6 +34,8 @@ async def serve(process: Process) -> None:
             after = process.project.config.services.auditor.trim_after
             tasks.create_task(Trimmer(member, scribe, after, forwarding=bool(endpoint)).run())
             tasks.create_task(Eraser(member, scribe, process.project).run())
+            if process.alone:
+                tasks.create_task(gauge_lag(member.bus, scribe))
             process.ready()
 
             followed: set[str] = set()

@@ -1,11 +1,16 @@
 import contextvars
 import io
+import json
 import random
+from functools import partial
 
-from folkmoot.host.logbook import Lines, blank, served
+import pytest
+
+from folkmoot.host.logbook import JsonLines, Lines, blank, served
 
 TASKS = ["", "a", "ab", 'a"] ', "é\\", '[task "a"] ']
-PIECES = ["\n", " ", "\r", "2026-01-01 10:00:00,000 ", '[task "ab"] ', "\ud800"]
+PIECES = ["\n", " ", "\r", "2026-01-01 10:00:00,000 ", '[task "ab"] ', "\ud800", '"}', "\\"]
+PIECES += ['"task": "a", "trace_id": "", "message": "']
 
 
 def write(lines, task, text):
@@ -14,10 +19,11 @@ def write(lines, task, text):
     context.run(lines.write, text)
 
 
-def test_blanking_takes_all_that_a_task_wrote_and_nothing_of_another_task(tmp_path):
+@pytest.mark.parametrize("form", [Lines, partial(JsonLines, service="agent")])
+def test_blanking_takes_all_that_a_task_wrote_and_nothing_of_another_task(tmp_path, form):
     for seed in range(30):
         rng, buffer = random.Random(seed), io.BytesIO()
-        lines, words = Lines(buffer), {task: [] for task in TASKS}
+        lines, words = form(buffer), {task: [] for task in TASKS}
         for n in range(60):
             task = rng.choice(TASKS)
             words[task].append(word := f"<{n}>")
@@ -31,6 +37,8 @@ def test_blanking_takes_all_that_a_task_wrote_and_nothing_of_another_task(tmp_pa
         assert len(left) == len(buffer.getvalue())
         for task in TASKS[1:]:
             assert {word.encode() in left for word in words[task]} == {task != gone}, seed
+        if form is not Lines:
+            assert {json.loads(line)["service"] for line in left.splitlines()} == {"agent"}
 
 
 def test_a_print_is_one_line_with_its_time_first():

@@ -1,6 +1,7 @@
 """`logs`: what the processes wrote, merged in the order of its time stamps."""
 
 import asyncio
+import contextlib
 import heapq
 import re
 import time
@@ -18,6 +19,7 @@ from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import CALLERS
 
 _STAMP = re.compile(r"(?:\[\d+\] )?(\d{4})[-/](\d\d)[-/](\d\d) (\d\d:\d\d:\d\d)[.,](\d{3})")
+_JSON_STAMP = re.compile(r'\{"time": "([-\d]{10}T[:.\d]{12}\+00:00)"')
 _FOLLOW_SECONDS = 0.2
 
 
@@ -42,6 +44,10 @@ class _Log:
                 self.offset, text = file.tell(), data.decode(errors="replace").rstrip()
                 if found := _STAMP.match(text):
                     self.stamp = "{}-{}-{} {}.{}".format(*found.groups())
+                elif found := _JSON_STAMP.match(text):
+                    with contextlib.suppress(ValueError, OverflowError):
+                        local = datetime.fromisoformat(found[1]).astimezone()
+                        self.stamp = local.replace(tzinfo=None).isoformat(" ", "milliseconds")
                 yield _Line(self.stamp, self.path.stem, text.expandtabs())
 
 

@@ -3,12 +3,19 @@
 import asyncio
 import contextlib
 import os
+from dataclasses import dataclass
 
 from folkmoot.wire.content import decode, encode
 from folkmoot.wire.envelope import error_as_json, error_from
 from folkmoot.wire.errors import FolkmootError
 
 READY_FD = "FOLKMOOT_READY_FD"
+
+
+@dataclass(frozen=True, slots=True)
+class Ready:
+    health: str | None
+    """The URL of its probes and metrics."""
 
 
 class Readiness:
@@ -21,15 +28,16 @@ class Readiness:
         if self._fd is not None:
             os.set_inheritable(self._fd, False)
 
-    def report(self, error: FolkmootError | None = None) -> None:
+    def report(self, error: FolkmootError | None = None, *, health: str | None = None) -> None:
+        said = {"error": error and error_as_json(error), "health": health}
         if self._fd is not None:
             with contextlib.suppress(BrokenPipeError), os.fdopen(self._fd, "wb") as pipe:
-                pipe.write(encode(error_as_json(error) if error else None) + b"\n")
+                pipe.write(encode(said) + b"\n")
             self._fd = None
 
 
-async def await_report(fd: int) -> bool:
-    """True once the child is ready, and False if it ends unheard. Its error is raised."""
+async def await_report(fd: int) -> Ready | None:
+    """None if the child ends unheard. Its error is raised."""
     loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
     pipe, _ = await loop.connect_read_pipe(
         lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(fd, "rb")
@@ -38,6 +46,8 @@ async def await_report(fd: int) -> bool:
         line = await reader.readline()
     finally:
         pipe.close()
-    if line and (error := decode(line)):
+    if not line:
+        return None
+    if error := (said := decode(line))["error"]:
         raise error_from(error)
-    return bool(line)
+    return Ready(said["health"])

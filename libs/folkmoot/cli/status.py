@@ -59,8 +59,8 @@ async def status(project: Project, *, json: bool) -> None:
         show_json({"processes": processes, **addresses, "agents": agents, "flows": flows})
         return
     if processes:
-        rows = [[each["name"], str(each["pid"]), each["state"]] for each in processes]
-        show_table([["PROCESS", "PID", "STATE"], *rows])
+        rows = [[p["name"], str(p["pid"]), p["state"], p.get("health") or ""] for p in processes]
+        show_table([["PROCESS", "PID", "STATE", "HEALTH"], *rows])
         show()
     _show_agents(roster)
     show()

@@ -37,6 +37,8 @@ class Child:
     """What it was started from. It is replaced when that changes."""
     keep_fds: Sequence[int] = ()
     state: str = "starting"
+    health: str | None = None
+    """The URL of its probes and metrics."""
     process: asyncio.subprocess.Process | None = None
     ready: asyncio.Event = field(default_factory=asyncio.Event)
     began: int = field(default_factory=now)
@@ -105,9 +107,10 @@ class Child:
                 preexec_fn=_die_with_parent if sys.platform == "linux" else None,
             )
         os.close(reporting)
-        self.state = "starting"
+        self.state, self.health = "starting", None
         changed()
-        reported = await await_report(listening)
+        report = await await_report(listening)
+        reported, self.health = bool(report), report.health if report else None
         while self.probe and self.process.returncode is None and not reported:
             await asyncio.sleep(0.2)
             reported = await self.probe()

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from folkmoot.protocols.machine import (
     call_name,
     take_turn,
 )
+from folkmoot.telemetry import metrics
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.v1.journal_pb2 import Call, Entry, StoredEntry, Timer
 from folkmoot.wire import subjects
@@ -154,6 +156,7 @@ class Journal:
         if last is None and not (task or isinstance(input, Message)):
             raise OutOfTurn("the job has not begun")
         self._ahead = True
+        began = time.perf_counter()
         at = max(member.now(), last.entry.at if last else 0)
         turn, drafts = take_turn(self._machine, input, at, facts)
 
@@ -186,6 +189,9 @@ class Journal:
             subject, record.SerializeToString(), after=record.previous_position
         )
         self._ahead = False
+        metrics.steps.observe(time.perf_counter() - began)
+        if isinstance(input, Returned):
+            _count(input.call, at)
         return self._keep(
             Page(id_of(record.entry), entry, turn, outputs, stored_at, written_here=True)
         )
@@ -271,6 +277,15 @@ class Journals:
         if journal := self._idle.pop(key, None):
             self._idle_bytes -= journal.size
         return journal
+
+
+def _count(call: Call, ended_at: int) -> None:
+    """As it is recorded, so a call that the journal answers after a crash counts once."""
+    if call.started_at:
+        metrics.calls.observe(max(ended_at - call.started_at, 0) / 1000, call.kind)
+    if call.model:
+        metrics.tokens.add(call.model, "input", count=call.input_tokens)
+        metrics.tokens.add(call.model, "output", count=call.output_tokens)
 
 
 def _input_id(input: Input, position: int) -> Hashable:

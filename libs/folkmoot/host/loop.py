@@ -14,12 +14,13 @@ from functools import partial
 from folkmoot.bus.pull import Delivery, Inbox
 from folkmoot.host.calls import Calls, Runner
 from folkmoot.host.journal import Busy, Journal, Journals, Page
-from folkmoot.host.logbook import served
+from folkmoot.host.logbook import served, traced
 from folkmoot.host.member import Member
 from folkmoot.host.tombstone import Buried
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.conversation import CONTROL, journal_key, not_understood
 from folkmoot.protocols.machine import Alarm, Facts, Input, Machines, OutOfTurn, Returned
+from folkmoot.telemetry import metrics
 from folkmoot.telemetry.exporter import Exporter
 from folkmoot.telemetry.spans import call_span, job_span
 from folkmoot.v1.envelope_pb2 import NOT_UNDERSTOOD, Signed
@@ -81,6 +82,7 @@ class Host:
     async def _guard(
         self, handle: Callable[[Delivery], Awaitable[None]], delivery: Delivery
     ) -> None:
+        metrics.delivered(delivery.count)
         try:
             await handle(delivery)
         except Buried:  # Its job is long over.
@@ -88,6 +90,7 @@ class Host:
         except Busy:
             await delivery.put_back(0.01)
         except Exception:
+            metrics.faults.add()
             log.exception("delivery %d will be tried again", delivery.stored.position)
             await delivery.put_back(_RETRY_SECONDS)
 
@@ -102,6 +105,8 @@ class Host:
                 raise
             return await self._refuse(delivery, error)
 
+        served.set(message.envelope.task)
+        traced.set(message.envelope.trace_id)
         with self._journals.open(journal_key(message.envelope)) as journal:
             try:
                 page = await journal.commit(message, position, self._facts)
@@ -151,7 +156,6 @@ class Host:
         call = Call(kind="skill", name=order.envelope.skill, started_at=self._member.now())
         step = partial(self._step, journal, delivery)
         calls = Calls(self._member, order, journal, delivery, step, self._stopping)
-        served.set(order.envelope.task)
         running = asyncio.ensure_future(self._runner(order, calls))
         journal.on_ending = running.cancel
         try:
@@ -196,6 +200,7 @@ class Host:
 
     async def _refuse(self, delivery: Delivery, error: FolkmootError) -> None:
         position = delivery.stored.position
+        metrics.refusals.add(error.code)
         log.warning("refused message %d (%s): %s", position, error.code, error.message)
         notice = refusal_notice(position, error, self._member.now())
         await self._member.send(self._member.sign(notice))

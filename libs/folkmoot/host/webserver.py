@@ -11,6 +11,8 @@ from starlette.types import ASGIApp
 
 from folkmoot.wire.errors import Code, FolkmootError
 
+_DRAIN_SECONDS = 5
+
 
 class _Server(uvicorn.Server):
     @contextlib.contextmanager
@@ -22,7 +24,7 @@ class _Server(uvicorn.Server):
 async def serve_http(
     app: ASGIApp, host: str, port: int, tls: ssl.SSLContext | None = None
 ) -> AsyncIterator[None]:
-    """Listen for as long as the block runs."""
+    """Listen for as long as the block runs. Then requests in hand have a while to finish."""
     try:
         listener = socket.create_server((host, port), backlog=1024)
     except OSError as error:
@@ -39,15 +41,16 @@ async def serve_http(
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        timeout_graceful_shutdown=1,
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
     config.load()
     config.ssl = tls
     server = _Server(config)
     with listener:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(server.serve([listener]))
+            serving = tasks.create_task(server.serve([listener]))
             try:
                 yield
             finally:
                 server.should_exit = True
+                await asyncio.wait([serving])  # A cancelled TaskGroup would cut it short.
