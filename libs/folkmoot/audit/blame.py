@@ -128,8 +128,23 @@ def _repairs(task: Transcript) -> Swaps:
             if own.outcome or own.overdue:
                 swaps[own] = [Performance.giving(own.question, {"output": {"yes": True}})]
         elif _failed(own):
-            swaps[own] = _successes(task, own.question)
+            swaps |= {each: _successes(task, each.question) for each in _holding_up(task, own)}
     return swaps
+
+
+def _holding_up(task: Transcript, own: Performance) -> list[Performance]:
+    """An agent that ran out of time while it waited for others passes the blame down to them."""
+    below = f"{own.question.step or own.question.skill}["
+    late = (each for each in task.performances if each is not own and _is_late(each))
+    awaited = [each for each in late if each.question.step.startswith(below)]
+    if not (_is_late(own) and awaited):
+        return [own]
+    steps = [each.question.step for each in awaited]
+    return [p for p in awaited if not any(s.startswith(f"{p.question.step}[") for s in steps)]
+
+
+def _is_late(own: Performance) -> bool:
+    return not own.outcome or alike(own.outcome, {"error": {"code": Code.TIMEOUT}})
 
 
 def _withheld(task: Transcript) -> Swaps:

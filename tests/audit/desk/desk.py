@@ -82,3 +82,8 @@ async def settle(text: str, ctx: Context):
 @clerk.on("com.example.seen")
 async def seen(text: str, ctx: Context):
     ran(ctx, "seen")
+
+
+@lead.skill
+async def pass_on(ctx: Context):
+    return await ctx.ask("never")

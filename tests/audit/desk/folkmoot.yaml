@@ -48,6 +48,8 @@ flows:
     steps:
       - {id: fine, ask: halve, with: 8}
       - {id: late, ask: never, timeout: 0.2s}
+  held_up:
+    steps: {id: deal, ask: broker.pass_on, timeout: 2s}
   tolerant:
     steps:
       - {id: extra, ask: words.classify, catch: {value: none}}

@@ -93,7 +93,10 @@ class Transcript:
             self._by_gist.setdefault(each.question.gist, []).append(each)
 
     def answers_to(self, question: Question, *, by_anyone: bool = False) -> list[Performance]:
-        """The recorded answers to the same question, the nearest in agent and place first."""
+        """The recorded answers to the same question, the nearest in agent and place first.
+
+        Another agent's counts only at the same step, where it was a rival or a fellow voter.
+        """
 
         def distance(performance: Performance) -> tuple[bool, ...]:
             other = performance.question
@@ -104,8 +107,11 @@ class Transcript:
                 "error" in performance.outcome,
             )
 
-        same = (each for each in self._by_gist.get(question.gist, ()) if each.outcome)
-        return sorted((p for p in same if by_anyone or not distance(p)[0]), key=distance)
+        def counts(other: Question) -> bool:
+            return other.agent == question.agent or (by_anyone and other.step == question.step)
+
+        same = self._by_gist.get(question.gist, ())
+        return sorted((p for p in same if p.outcome and counts(p.question)), key=distance)
 
     def _read(self, jobs: list[JobRecord]) -> None:
         now = self.opening.envelope.sent_at
