@@ -17,6 +17,7 @@ LONGEST = [
     "tests/examples/test_triage.py",
     "tests/e2e/test_crashes.py",
     "tests/examples/test_refund.py",
+    "tests/edge/test_edge.py",
     "tests/e2e/test_stack.py",
     "tests/e2e/test_refusals.py",
     "tests/e2e/test_tasks.py",

@@ -9,7 +9,7 @@ from folkmoot.host.process import Process
 
 from .dispatcher import Dispatcher
 from .gateway import Gateway
-from .inbox import Mailroom
+from .inbox import Mailroom, drain
 
 
 async def serve(process: Process) -> None:
@@ -20,7 +20,10 @@ async def serve(process: Process) -> None:
         work.create_task(directory.watch())
         work.create_task(Dispatcher(caller, gateway.router, gateway.queue).run())
         work.create_task(Mailroom(member, project.config).run())
-        async with _ports(gateway) if process.alone else contextlib.nullcontext():
+        async with contextlib.AsyncExitStack() as leaving:
+            if process.alone:
+                leaving.push_async_callback(drain, member.bus)
+                await leaving.enter_async_context(_ports(gateway))
             process.ready()
             await asyncio.Future()
 

@@ -9,6 +9,7 @@ from functools import partial
 from folkmoot.bus.pull import Delivery, Inbox
 from folkmoot.host.arrivals import key_of, read
 from folkmoot.host.caller import Caller
+from folkmoot.telemetry import metrics
 from folkmoot.v1.events_pb2 import Arrival
 from folkmoot.wire import event, subjects
 from folkmoot.wire.content import token
@@ -71,6 +72,7 @@ class Dispatcher:
         before = [each.position async for each in self._bus.scan(subjects.KEPT, subjects.kept(key))]
         if arrival.faults:
             await self._bus.store(subjects.kept(key), arrival.SerializeToString())
+            metrics.events.add("kept")
             log.warning("kept the event %s from %s; see `folkmoot events`", key, arrival.caller)
         for position in before:
             await self._bus.shred(subjects.KEPT, position)

@@ -18,6 +18,7 @@ from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_keys
 from folkmoot.project.tokens import APPROVE, PUBLISH, RUN, Bearer, Tokens
 from folkmoot.protocols.conversation import CANCEL_JOB
+from folkmoot.telemetry import metrics
 from folkmoot.wire import subjects
 from folkmoot.wire.content import Json, encode, token
 from folkmoot.wire.envelope import CALLER, Message
@@ -81,6 +82,15 @@ class Gateway:
 
     async def publish(self, bearer: Bearer, event: Event, traceparent: str = "") -> Receipt:
         """Return once the event is stored, with all that is to come of it."""
+        try:
+            receipt = await self._admit(bearer, event, traceparent)
+        except FolkmootError:
+            metrics.events.add("refused")
+            raise
+        metrics.events.add("repeated" if receipt.repeat else "stored")
+        return receipt
+
+    async def _admit(self, bearer: Bearer, event: Event, traceparent: str) -> Receipt:
         bearer.require(PUBLISH, event.type)
         key, arrival = arrival_of(bearer.name, event, self._keys, self.member.now())
         arrival.traceparent = traceparent[:256]

@@ -1,16 +1,20 @@
 """The messages that coordinators send the gateway: endings, waits for events, and wakings."""
 
+import asyncio
+import contextlib
 import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 
 from pydantic import BaseModel, Field, ValidationError
 
+from folkmoot.bus.connection import Bus
 from folkmoot.bus.pull import Delivery, Inbox
 from folkmoot.flow.config import Config
 from folkmoot.host.member import Member
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.signals import AWAIT, WAKE
+from folkmoot.telemetry import metrics
 from folkmoot.v1.envelope_pb2 import CANCEL, QUERY_REF, REQUEST, Signed
 from folkmoot.wire import subjects
 from folkmoot.wire.content import Json
@@ -25,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _IN_FLIGHT = 64
 _RETRY_SECONDS = 5.0
+_DRAIN_SECONDS = 3
 
 
 class _Keyed(BaseModel, strict=True):
@@ -43,13 +48,25 @@ class _Wake(_Keyed):
 
 async def guarded(handle: Callable[[Delivery], Awaitable[None]], delivery: Delivery) -> None:
     """Acknowledge a delivery once it is handled, or have it come again."""
+    metrics.delivered(delivery.count)
     try:
         await handle(delivery)
     except Exception:
+        metrics.faults.add()
         log.exception("delivery %d will be tried again", delivery.stored.position)
         await delivery.put_back(_RETRY_SECONDS)
     else:
         await delivery.ack()
+
+
+async def drain(bus: Bus) -> None:
+    """Take no more deliveries, and give those in hand a while to finish."""
+    for inbox in bus.inboxes:
+        inbox.close()
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_DRAIN_SECONDS):
+            while any(inbox.held for inbox in bus.inboxes):
+                await asyncio.sleep(0.02)
 
 
 class Mailroom:
@@ -70,6 +87,7 @@ class Mailroom:
         except FolkmootError as error:
             if error.code == Code.UNREACHABLE:
                 raise
+            metrics.refusals.add(error.code)
             log.warning("refused message %d (%s): %s", position, error.code, error.message)
             await member.send(member.sign(refusal_notice(position, error, member.now())))
 

@@ -74,7 +74,7 @@ class Problem(BaseModel):
 _BASE64 = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
 _TEXT = {"type": "string", "minLength": 1, "maxLength": MAX_ATTRIBUTE}
 _OPTIONAL = {**_TEXT, "type": ["string", "null"]}
-_EVENT = {
+EVENT = {
     "type": "object",
     "description": "A CloudEvent 1.0. Any other member is an extension.",
     "required": ["specversion", "id", "source", "type"],
@@ -97,8 +97,8 @@ def body(shape: type[BaseModel]) -> Json:
 
 
 def events_body() -> Json:
-    batch = {"type": "array", "items": _EVENT, "maxItems": MAX_BATCH}
-    return _body({STRUCTURED: _EVENT, BATCH: batch})
+    batch = {"type": "array", "items": EVENT, "maxItems": MAX_BATCH}
+    return _body({STRUCTURED: EVENT, BATCH: batch})
 
 
 def document(app: FastAPI, open_paths: tuple[str, ...]) -> Json:

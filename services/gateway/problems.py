@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
+from folkmoot.telemetry import metrics
 from folkmoot.wire.errors import Code, FolkmootError
 
 MEDIA_TYPE = "application/problem+json"
@@ -65,6 +66,7 @@ async def _failed(request: Request, error: Exception) -> JSONResponse:
 def problem(
     status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
+    metrics.problems.add(code)
     fields = {"title": HTTPStatus(status).phrase, "status": status, "detail": detail, "code": code}
     return JSONResponse(fields, status, headers, media_type=MEDIA_TYPE)
 

@@ -7,7 +7,8 @@ from folkmoot.bus.connection import Stored
 from folkmoot.host.member import Member
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.conversation import CONTROL
-from folkmoot.protocols.roster import Roster
+from folkmoot.protocols.perform import BROADCAST, HANDLER
+from folkmoot.protocols.roster import Outcomes, Roster
 from folkmoot.v1.envelope_pb2 import (
     ACCEPT_PROPOSAL,
     CANCEL,
@@ -35,6 +36,8 @@ _BLAMELESS = (Code.INVALID_INPUT, Code.OVER_BUDGET, Code.CANCELLED, Code.FORBIDD
 class _Order:
     position: int
     skill: str
+    owner: str
+    """Whose record it goes on, besides the agent's, if anyone's."""
 
 
 class Standings:
@@ -52,7 +55,7 @@ class Standings:
         ended = [found for stored in batch if (found := await self._ending(stored, member))]
         for order, ending, position in ended:
             if position > self._roster.counted_to:
-                self._count(order.skill, ending)
+                self._count(order, ending)
         self._roster.counted_to = max(self._roster.counted_to, batch[-1].position)
         oldest = next(iter(self._open.values()), None)
         self._roster.open_from = oldest.position - 1 if oldest else batch[-1].position
@@ -67,19 +70,37 @@ class Standings:
                 return self._open.pop(key), ending, stored.position
             if _is_order(claim) and subjects.carrier(stored.subject) == claim.sender:
                 # The platform's own login published it, and only a verified ending counts.
-                self._open.setdefault(key, _Order(stored.position, claim.skill))
+                self._open.setdefault(key, _Order(stored.position, claim.skill, self._owner(claim)))
         return None
 
-    def _count(self, skill: str, ending: Message) -> None:
-        listing = self._roster.agents.get(_conversation(ending.envelope)[1])
-        if not listing or skill not in listing.skills:
+    def _owner(self, order: Envelope) -> str:
+        """Votes and events go to every agent that wants them, so more keys would earn more."""
+        listing = self._roster.agents.get(order.recipient)
+        to_all = order.performative == QUERY_REF or order.step.startswith((BROADCAST, HANDLER))
+        return listing.owner if listing and not to_all else ""
+
+    def _count(self, order: _Order, ending: Message) -> None:
+        if (succeeded := _succeeded(ending)) is None:
             return
-        if not ending.envelope.reply:
-            listing.skills[skill].failures += ending.error().code in _LET_DOWN
-        elif ending.envelope.performative == INFORM:
-            listing.skills[skill].successes += 1
-        elif ending.error().code not in _BLAMELESS and not ending.error().is_answer:
-            listing.skills[skill].failures += 1
+        records: list[Outcomes] = []
+        listing = self._roster.agents.get(_conversation(ending.envelope)[1])
+        if listing and order.skill in listing.skills:
+            records.append(listing.skills[order.skill])
+        if order.owner:  # Even if the agent has since withdrawn the skill, or left.
+            by_skill = self._roster.records.setdefault(order.owner, {})
+            records.append(by_skill.setdefault(order.skill, Outcomes()))
+        for record in records:
+            record.successes += succeeded
+            record.failures += not succeeded
+
+
+def _succeeded(ending: Message) -> bool | None:
+    """None if the ending says nothing about the agent."""
+    if not ending.envelope.reply:
+        return False if ending.error().code in _LET_DOWN else None
+    if ending.envelope.performative == INFORM:
+        return True
+    return None if ending.error().code in _BLAMELESS or ending.error().is_answer else False
 
 
 def _is_order(envelope: Envelope) -> bool:

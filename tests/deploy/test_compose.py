@@ -23,7 +23,7 @@ ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 SERVICES = json.dumps(yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"])
 SETTING = re.compile(r"\$\{(\w+):-([^}]*)\}")
-PORTS = ("4222", "8000", "8080", "50051")
+PORTS = ("4222", "8000", "8080", "50051", "4317", "4318")
 
 
 def services(**settings):

@@ -142,6 +142,10 @@ class Bus:
         await self.subscribe(f"{self._answers}.*", self._on_answer, quick=True)
 
     @property
+    def connected(self) -> bool:
+        return self._nats.is_connected
+
+    @property
     def server_version(self) -> tuple[int, int, int]:
         version = self._nats.connected_server_version
         return version.major or 0, version.minor or 0, version.patch or 0

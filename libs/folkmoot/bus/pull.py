@@ -119,9 +119,9 @@ class Delivery:
 class Inbox:
     """A durable consumer, which all of an agent's replicas compete for."""
 
-    def __init__(self, bus: Bus, stream: str, window: int) -> None:
+    def __init__(self, bus: Bus, stream: str, window: int, consumer: str = "") -> None:
         self.bus = bus
-        self.pull = Pull(bus, stream, bus.login, window)
+        self.pull = Pull(bus, stream, consumer or bus.login, window)
         self.held: dict[int, Delivery] = {}
         self._pulling: asyncio.Task[None] | None = None
         bus.inboxes.append(self)

@@ -153,9 +153,9 @@ class LocalStack:
 
     def _changed(self) -> None:
         processes = [
-            {"name": child.name, "pid": child.process.pid, "state": child.state}
-            for child in (self._nats, *self._crew.everyone)
-            if child.process
+            {"name": each.name, "pid": each.process.pid, "state": each.state, "health": each.health}
+            for each in (self._nats, *self._crew.everyone)
+            if each.process
         ]
         self._run.save(processes, ready=self._ready)
 

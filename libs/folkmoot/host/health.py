@@ -60,7 +60,8 @@ class Health:
     def _state(self) -> str:
         if self._hung:
             return "hung"
-        return self.stage
+        cut_off = self.stage == READY and self.bus and not self.bus.connected
+        return "cut off from NATS" if cut_off else self.stage
 
     def _answer(self, method: bytes, path: bytes) -> tuple[HTTPStatus, bytes]:
         state = self._state

@@ -66,7 +66,7 @@ def make_token(
     expires: int | None = None,
 ) -> str:
     """A caller has one token: this one replaces any before it."""
-    _check_name(project, caller)
+    check_name(project, caller)
     for kind, colon, pattern in (scope.partition(":") for scope in scopes):
         if kind not in SCOPES or (colon and not (pattern and kind in DEFAULT_SCOPES)):
             message = f"there is no scope {kind + colon + pattern!r}"
@@ -141,7 +141,7 @@ class Tokens:
         return stat.st_ino, stat.st_mtime_ns
 
 
-def _check_name(project: Project, caller: str) -> None:
+def check_name(project: Project, caller: str) -> None:
     """`callers` lists agents, owners, flows and tokens alike, so a token must not pass for one."""
     agents = project.config.agents
     taken = {*PLATFORM, *agents, *(each.owner for each in agents.values()), *project.config.flows}
