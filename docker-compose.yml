@@ -18,13 +18,15 @@ x-folkmoot: &folkmoot
   working_dir: /project
   volumes: ["state:/state", "cache:/cache"]
   extra_hosts: ["host.docker.internal:host-gateway"]
-  environment:
+  environment: &settings
     FOLKMOOT_STATE: /state
     FOLKMOOT_NATS_URL: nats://nats:4222
     FOLKMOOT_INFERENCE_URL: http://inference:8000/v1
     FOLKMOOT_LISTEN: 0.0.0.0
     FOLKMOOT_HTTP_PORT: ${FOLKMOOT_HTTP_PORT:-8080}
     FOLKMOOT_GRPC_PORT: ${FOLKMOOT_GRPC_PORT:-50051}
+    FOLKMOOT_OTLP_HTTP_PORT: ${FOLKMOOT_OTLP_HTTP_PORT:-4318}
+    FOLKMOOT_OTLP_GRPC_PORT: ${FOLKMOOT_OTLP_GRPC_PORT:-4317}
     FOLKMOOT_INFERENCE_PORT: "8000"
     HF_HOME: /cache/huggingface
     TRIAGE_CACHE: /cache/triage
@@ -71,7 +73,20 @@ services:
   coordinator: {<<: *service, command: folkmoot serve coordinator}
   negotiator: {<<: *service, command: folkmoot serve negotiator}
   monitor: {<<: *service, command: folkmoot serve monitor}
-  auditor: {<<: *service, command: folkmoot serve auditor}
+
+  # Without a token it takes spans only from its own container. See docs/traces.md.
+  auditor:
+    <<: *service
+    command: folkmoot serve auditor
+    ports:
+      - 127.0.0.1:${FOLKMOOT_OTLP_HTTP_PORT:-4318}:${FOLKMOOT_OTLP_HTTP_PORT:-4318}
+      - 127.0.0.1:${FOLKMOOT_OTLP_GRPC_PORT:-4317}:${FOLKMOOT_OTLP_GRPC_PORT:-4317}
+    environment:
+      <<: *settings
+      FOLKMOOT_OTLP_TOKEN: ${FOLKMOOT_OTLP_TOKEN:-}
+      OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-}
+      OTEL_EXPORTER_OTLP_PROTOCOL: ${OTEL_EXPORTER_OTLP_PROTOCOL:-}
+      OTEL_EXPORTER_OTLP_HEADERS: ${OTEL_EXPORTER_OTLP_HEADERS:-}
 
   gateway:
     <<: *service

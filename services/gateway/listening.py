@@ -7,6 +7,7 @@ from folkmoot.host.webserver import serve_http
 
 from . import console
 from .door import Door
+from .edge import serve_edge
 from .extras import add_extras
 from .gateway import Gateway
 from .grpc_api import serve_grpc
@@ -21,6 +22,7 @@ async def listening(gateway: Gateway) -> AsyncIterator[None]:
     host, tls = project.listen_host, load_tls(project)
     parts = [
         console.mount(app, gateway),
+        serve_edge(app, gateway),
         serve_grpc(gateway, host, project.port("grpc"), tls),
         serve_http(Door(app, gateway), host, project.port("http"), tls.context if tls else None),
     ]

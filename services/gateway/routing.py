@@ -19,9 +19,10 @@ from folkmoot.project.keys import Keys
 from folkmoot.protocols.perform import HANDLER
 from folkmoot.v1.events_pb2 import Arrival
 from folkmoot.wire.content import Json
+from folkmoot.wire.envelope import CALLER
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.event import Event
-from folkmoot.wire.subjects import COORDINATOR
+from folkmoot.wire.subjects import COORDINATOR, GATEWAY
 
 from .signals import signal_of
 
@@ -47,6 +48,8 @@ class Router:
         # The event's own trace is its producer's; the request's may be only a relay's.
         trace = str(event.fields.get("traceparent", ""))
         origin = origin_of(arrival.caller, trace, arrival.traceparent)
+        if arrival.caller == GATEWAY:  # A tick, which has nothing from outside in it.
+            origin = Origin({CALLER: GATEWAY})
         origin = origin.about(self._label(event.fields.get("subject")))
 
         del arrival.faults[:]

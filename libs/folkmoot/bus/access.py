@@ -2,11 +2,13 @@
 
 The server does not check reply subjects against permissions, so in a shared account any client
 could make it write anywhere. Each of the users' agents therefore has an account of its own,
-without JetStream, that imports only the subjects that it needs.
+without JetStream, that imports only the subjects that it needs. An outside caller's account imports
+nothing: the gateway logs in to it, and its buffer is there.
 """
 
 import base64
 import hmac
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -20,6 +22,7 @@ from folkmoot.wire.subjects import (
     GATEWAY,
     KEPT,
     MESSAGES,
+    OUTBOX,
     ROSTER,
     ROSTER_SUBJECT,
     SIGNALS,
@@ -27,6 +30,8 @@ from folkmoot.wire.subjects import (
 )
 
 MAX_PAYLOAD = 8 * 1024 * 1024
+CONFIRMATIONS = "_CONFIRM"
+"""Where an outside subscriber's replies go."""
 
 _NEXT = f"{API}.CONSUMER.MSG.NEXT"
 _GET = f"{API}.STREAM.MSG.GET"
@@ -41,6 +46,8 @@ _READING = (
     _CERTIFICATES,
 )
 _UNLIMITED = {"subs": -1, "data": -1, "payload": -1}
+_JETSTREAM = {"disk_storage": -1, "mem_storage": -1, "streams": -1, "consumer": -1}
+_FOR_EVER = 2**40
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +95,26 @@ def _dispatching() -> list[str]:
     ]
 
 
+def _delivering() -> list[str]:
+    return [
+        subjects.parcel("*", "*"),
+        f"{_NEXT}.{MESSAGES}.{OUTBOX}",
+        f"$JS.ACK.{MESSAGES}.{OUTBOX}.>",
+        f"{_NEXT}.{OUTBOX}.*",
+        f"$JS.ACK.{OUTBOX}.>",
+        f"{_DELETE}.{OUTBOX}",
+    ]
+
+
+def outsider_rights(caller: str, *, publish: bool, subscribe: bool) -> Rights:
+    assert publish or subscribe, "an empty list would allow everything"
+    sending = [subjects.intake(caller), subjects.intake_request(caller)]
+    return Rights(
+        [*(sending if publish else ()), *([f"{CONFIRMATIONS}.>"] if subscribe else ())],
+        ["_INBOX.>", *([subjects.outlet(caller, ">")] if subscribe else ())],
+    )
+
+
 def _rights(login: str) -> Rights:
     match login:
         case subjects.COORDINATOR | subjects.NEGOTIATOR:
@@ -103,10 +130,12 @@ def _rights(login: str) -> Rights:
         case subjects.OPERATOR:
             calling = _calling(login)
             publish = [*calling.publish, f"{_DELETE}.{KEPT}", subjects.manifest_wanted("*")]
+            publish += [subjects.parcel(subjects.WAITING, "*"), f"{_DELETE}.{OUTBOX}"]
             return Rights(publish, [*calling.subscribe, subjects.manifest("*")])
         case subjects.GATEWAY:
             calling = _calling(login)
-            return Rights([*calling.publish, *_dispatching()], [*calling.subscribe, ROSTER_SUBJECT])
+            publish = [*calling.publish, *_dispatching(), *_delivering()]
+            return Rights(publish, [*calling.subscribe, ROSTER_SUBJECT])
     return Rights(
         [">"] if login == ADMIN else [_local(each, login) for each in _hosting(login)], []
     )
@@ -125,21 +154,25 @@ class Accounts:
         self._platform = self._key("platform", nkeys.PREFIX_BYTE_ACCOUNT)
 
     def credentials(self, login: str) -> str:
-        """A standard NATS credentials file."""
-        user = self._key(f"user.{login}", nkeys.PREFIX_BYTE_USER)
-        rights = _rights(login)
-        claims = {
-            "type": "user",
-            "pub": {"allow": rights.publish},
-            "sub": {"allow": [f"{inbox_prefix(login)}.>", *rights.subscribe]},
-            **_UNLIMITED,
-        }
-        return (
-            f"-----BEGIN NATS USER JWT-----\n{_jwt(self._account(login), user, login, claims)}\n"
-            "------END NATS USER JWT------\n\n"
-            f"-----BEGIN USER NKEY SEED-----\n{user.seed.decode()}\n"
-            "------END USER NKEY SEED------\n"
-        )
+        user, rights = self._key(f"user.{login}", nkeys.PREFIX_BYTE_USER), _rights(login)
+        rights = Rights(rights.publish, [f"{inbox_prefix(login)}.>", *rights.subscribe])
+        return _credentials(self._account(login), user, login, rights)
+
+    def outsider(self, caller: str, account: str, rights: Rights) -> tuple[str, str]:
+        """A new public key, and its credentials, which cannot be made again."""
+        user = nkeys.from_seed(nkeys.encode_seed(os.urandom(32), nkeys.PREFIX_BYTE_USER))
+        return _public(user), _credentials(self._outside(account), user, caller, rights)
+
+    def envoy(self, account: str) -> str:
+        """The gateway's credentials in an outside caller's account."""
+        user = self._key(f"envoy.{account}", nkeys.PREFIX_BYTE_USER)
+        return _credentials(self._outside(account), user, GATEWAY, Rights([">"], [">"]))
+
+    def outside_account(self, caller: str, account: str, revoked: Iterable[str]) -> tuple[str, str]:
+        """Its public key and its JWT."""
+        claims = {"revocations": dict.fromkeys(revoked, _FOR_EVER)}
+        limits = {**_JETSTREAM, "mem_storage": 0, "streams": 1, "consumer": 2, "conn": 1024}
+        return self._account_jwt(self._outside(account), f"outside.{caller}", claims, limits)
 
     def server_settings(self, agents: Iterable[str]) -> dict[str, Json]:
         """The part of nats-server's configuration that admits the platform and these agents."""
@@ -151,10 +184,9 @@ class Accounts:
                 for subject in (f"{subjects.ROOT}.>", "$JS.ACK.>", f"{_GET}.*", _CERTIFICATES)
             ),
         ]
-        jetstream = {"disk_storage": -1, "mem_storage": -1, "streams": -1, "consumer": -1}
         accounts = [
             self._account_jwt(system, "system", {}, {}),
-            self._account_jwt(self._platform, "platform", {"exports": exports}, jetstream),
+            self._account_jwt(self._platform, "platform", {"exports": exports}, _JETSTREAM),
         ]
         for agent in agents:
             imports = [
@@ -184,6 +216,9 @@ class Accounts:
             return self._platform
         return self._key(f"account.{login}", nkeys.PREFIX_BYTE_ACCOUNT)
 
+    def _outside(self, account: str) -> nkeys.KeyPair:
+        return self._key(f"outside.{account}", nkeys.PREFIX_BYTE_ACCOUNT)
+
     def _account_jwt(
         self, account: nkeys.KeyPair, name: str, claims: Json, limits: Json
     ) -> tuple[str, str]:
@@ -196,6 +231,16 @@ class Accounts:
         return nkeys.from_seed(nkeys.encode_seed(seed, kind))
 
 
+def _credentials(account: nkeys.KeyPair, user: nkeys.KeyPair, name: str, rights: Rights) -> str:
+    """A standard NATS credentials file."""
+    allowed = {"pub": {"allow": rights.publish}, "sub": {"allow": rights.subscribe}}
+    jwt = _jwt(account, user, name, {"type": "user", **allowed, **_UNLIMITED})
+    return (
+        f"-----BEGIN NATS USER JWT-----\n{jwt}\n------END NATS USER JWT------\n\n"
+        f"-----BEGIN USER NKEY SEED-----\n{user.seed.decode()}\n------END USER NKEY SEED------\n"
+    )
+
+
 def _public(key: nkeys.KeyPair) -> str:
     return str(key.public_key.decode())
 
@@ -205,6 +250,7 @@ def _jwt(issuer: nkeys.KeyPair, subject: nkeys.KeyPair, name: str, claims: Json)
         "iss": _public(issuer),
         "sub": _public(subject),
         "name": name,
+        "iat": 1,  # With no time of issue, revoking one login would drop all of its account's.
         "nats": {**claims, "version": 2},
     }
     body["jti"] = digest(encode(body)).hex()

@@ -8,8 +8,10 @@ from folkmoot.cli.terminal import BAD_INPUT, say, show, show_json
 from folkmoot.flow.document import Mistake
 from folkmoot.flow.review import review
 from folkmoot.models import Endpoint
+from folkmoot.project.brokers import missing_brokers
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import key_folder
+from folkmoot.project.outsiders import outsiders
 from folkmoot.project.vllm import SETTING, vllm_program, vllm_servers
 from folkmoot.wire.errors import FolkmootError
 from folkmoot.wire.subjects import GATEWAY
@@ -36,11 +38,13 @@ async def find_mistakes(project: Project) -> list[Mistake]:
     except Mistake as mistake:
         return [mistake]
     found = [*document.mistakes, *model_mistakes(project), *_missing_extra(project)]
+    found += missing_brokers(project)
     # With a whole section gone, every name that it gave would seem a mistake.
     if not document.left_out & {("agents",), ("flows",), ("groups",), ("models",)}:
         contracts, unloaded = await take_inventory(project)
         tokens = [path.stem for path in key_folder(project, GATEWAY).glob("tokens/*.json")]
-        found += [*unloaded, *review(document, contracts, tokens)]
+        callers = [*tokens, *outsiders(project), *project.config.sources]
+        found += [*unloaded, *review(document, contracts, callers)]
     return sorted({str(each): each for each in found}.values(), key=lambda each: each.line)
 
 

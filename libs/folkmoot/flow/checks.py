@@ -15,7 +15,7 @@ from folkmoot.flow.steps.wait import Awaited, Wait
 from folkmoot.flow.steps.wake import Wake
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import FolkmootError
-from folkmoot.wire.subjects import COORDINATOR
+from folkmoot.wire.subjects import COORDINATOR, GATEWAY
 
 _IN_FLOW = ("input", "steps")
 
@@ -69,6 +69,24 @@ def flow_mistakes(document: Document) -> Iterator[Mistake]:
             document, ("triggers", n), trigger.templates(), Sight(frozenset(["event"]))
         )
     yield from _unwakeable(document)
+    yield from _at_the_edge(document)
+
+
+def _at_the_edge(document: Document) -> Iterator[Mistake]:
+    config, flows = document.config, document.names("flows")
+    inside = {*config.agents, *(agent.owner for agent in config.agents.values()), *flows}
+    for name in sorted(inside & config.sources.keys()):
+        what = "an agent, owner or flow has this name, and `callers` could not tell them apart"
+        yield document.mistake(("sources", name), what, "Rename one.")
+    for name, destination in config.destinations.items():
+        for flow in sorted(set(destination.flows or ()) - flows):
+            place = ("destinations", name, "flows")
+            yield document.mistake(place, f"there is no flow {flow!r}", suggest(flow, flows))
+    for n, trigger in enumerate(config.triggers):
+        ticked = config.flows.get(trigger.flow or "") if trigger.cron else None
+        if ticked and ticked.callers is not None and GATEWAY not in ticked.callers:
+            what = f"the `callers` of {trigger.flow} would turn every tick away"
+            yield document.mistake(("triggers", n, "flow"), what, f"Add {GATEWAY} to them.")
 
 
 def _unwakeable(document: Document) -> Iterator[Mistake]:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from folkmoot.flow.auditor import Auditor
+from folkmoot.flow.edge import Destination, Source
 from folkmoot.flow.engine import Flow
 from folkmoot.flow.fields import Name, Port, Section, SkillName, suggest
 from folkmoot.flow.gateway import Gateway
@@ -140,6 +141,8 @@ class Config(Section):
     flows: dict[SkillName, Flow] = Field(default_factory=dict)
     groups: dict[Name, Annotated[list[Name], Field(min_length=1)]] = Field(default_factory=dict)
     triggers: list[Trigger] = Field(default_factory=list)
+    sources: dict[OwnName, Source] = Field(default_factory=dict)
+    destinations: dict[Name, Destination] = Field(default_factory=dict)
     services: Services = Field(default_factory=Services)
 
     @property

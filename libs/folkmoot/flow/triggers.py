@@ -1,17 +1,22 @@
 """`triggers` in `folkmoot.yaml`: what comes of an event."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from folkmoot.flow.fields import Name, Section, SkillName
+from folkmoot.flow.fields import Duration, Name, Section, SkillName
+from folkmoot.flow.schedule import Schedule, cron_expression, time_zone
 from folkmoot.flow.skills import Condition
 from folkmoot.wire.content import Json
+from folkmoot.wire.subjects import GATEWAY
 
 
 class Trigger(Section):
-    event: str = Field(min_length=1)
-    """A type."""
+    event: str = Field(default="", min_length=1)
+    """A type. With `cron` it is filled in, as that of the ticks."""
+    cron: Annotated[str, AfterValidator(cron_expression)] = ""
+    timezone: Annotated[str, AfterValidator(time_zone)] = "UTC"
+    catch_up: Duration = Field(default=3_600_000, ge=1000)
     if_: Condition | None = Field(default=None, alias="if")
     callers: list[Name] | None = None
     """Whose events it takes. An agent's are under the agent's name."""
@@ -27,6 +32,21 @@ class Trigger(Section):
         if (self.flow is None) == (self.wake is None):
             raise ValueError("a trigger needs one of `flow` and `wake`")
         return self
+
+    @model_validator(mode="after")
+    def _one_cause(self) -> Self:
+        if bool(self.event) == bool(self.cron):
+            raise ValueError("a trigger needs one of `event` and `cron`")
+        other = {"callers"} if self.cron else {"timezone", "catch_up"}
+        for key in sorted(other & self.model_fields_set):
+            raise ValueError(f"`{key}` needs `{'event' if self.cron else 'cron'}`")
+        if schedule := self.schedule:
+            return self.model_copy(update={"event": schedule.type, "callers": [GATEWAY]})
+        return self
+
+    @property
+    def schedule(self) -> Schedule | None:
+        return Schedule(self.cron, self.timezone, self.catch_up) if self.cron else None
 
     def templates(self) -> dict[str, Json]:
         return {"if": self.if_, "wake": self.wake, "with": self.with_, "subject": self.subject}

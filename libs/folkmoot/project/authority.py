@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from nacl.public import PrivateKey
@@ -13,11 +14,14 @@ from folkmoot.identity.signing import certify
 from folkmoot.project import files
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import identity_file, login_file, root_file
+from folkmoot.project.outsiders import envoy_file, outsiders
 from folkmoot.v1.identity_pb2 import Certificate, Chain, Role
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import AUDITOR, CALLERS, PEOPLE, PLATFORM, PLATFORM_OWNER
 
 INFERENCE = "inference"
+
+_OUTSIDERS = "outsiders.conf"
 
 
 def members(project: Project) -> dict[str, str]:
@@ -45,7 +49,7 @@ def issue_keys(project: Project) -> None:
     root, issuer = (SigningKey(_secret(folder / f"{name}.json")) for name in ("root", "issuer"))
     files.save(root_file(project), {"root": bytes(root.verify_key).hex()})
     issuer_certificate = certify(_certificate(Role.ISSUER, "issuer", issuer), by=root)
-    accounts = Accounts(_secret(folder / "bus.json"))
+    accounts = accounts_of(project)
     inference_token = _secret(folder / "inference.json").hex()
 
     owners = members(project)
@@ -79,8 +83,29 @@ def issue_keys(project: Project) -> None:
     for login in (ADMIN, *PLATFORM, *project.config.agents):
         files.write_private(login_file(project, login), accounts.credentials(login).encode())
     settings = accounts.server_settings(project.config.agents)
-    lines = [f"{key}: {json.dumps(value, indent=2)}\n" for key, value in settings.items()]
-    files.write_private(access_file(project), "".join(lines).encode())
+    preloaded = f"{_entries(settings.pop('resolver_preload'))}include {_OUTSIDERS}\n"
+    if not access_file(project).with_name(_OUTSIDERS).exists():
+        admit_outsiders(project)
+    text = f"{_entries(settings)}resolver_preload: {{\n{preloaded}}}\n"
+    files.write_private(access_file(project), text.encode())
+
+
+def accounts_of(project: Project) -> Accounts:
+    return Accounts(_secret(project.state / "authority" / "bus.json"))
+
+
+def admit_outsiders(project: Project) -> None:
+    """Their accounts have a file of their own, which can change while the agents' stay."""
+    accounts, known = accounts_of(project), outsiders(project).values()
+    for each in known:
+        files.write_private(envoy_file(project, each.name), accounts.envoy(each.account).encode())
+    admitted = (accounts.outside_account(each.name, each.account, each.revoked) for each in known)
+    text = f"# Outside callers. See `folkmoot keys list`.\n{_entries(dict(admitted))}"
+    files.write_private(access_file(project).with_name(_OUTSIDERS), text.encode())
+
+
+def _entries(settings: Mapping[str, object]) -> str:
+    return "".join(f"{key}: {json.dumps(value)}\n" for key, value in settings.items())
 
 
 def _secret(path: Path) -> bytes:

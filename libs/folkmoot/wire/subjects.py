@@ -35,6 +35,11 @@ SIGNALS = "SIGNALS"
 """Events that wake tasks, and the waits for them."""
 ENDINGS = "ENDINGS"
 """The ids of each outside caller's tasks, in the order that they ended."""
+OUTBOX = "OUTBOX"
+"""Events on their way to a destination. The consumer of MESSAGES that fills it is named alike."""
+WAITING, FAILED = "waiting", "failed"
+INTAKE = "INTAKE"
+"""In each outside caller's own account: what it has published, until the gateway takes it."""
 
 ROOT = "fm.v1"
 ROSTER_SUBJECT = f"{ROOT}.roster"
@@ -96,6 +101,22 @@ def wait(key: str, question: str) -> str:
 
 def ending(caller: str) -> str:
     return f"{ROOT}.ending.{caller}"
+
+
+def parcel(state: str, destination: str, key: str = "*.*") -> str:
+    return f"{ROOT}.outbox.{state}.{destination}.{key}"
+
+
+def intake(caller: str) -> str:
+    return f"{ROOT}.in.{caller}"
+
+
+def intake_request(caller: str) -> str:
+    return f"{ROOT}.request.{caller}"
+
+
+def outlet(caller: str, destination: str) -> str:
+    return f"{ROOT}.out.{caller}.{destination}"
 
 
 def manifest_wanted(request: str) -> str:

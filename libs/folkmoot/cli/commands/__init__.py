@@ -5,6 +5,7 @@ import typer
 from folkmoot.cli.commands import (
     auditing,
     console,
+    deliveries,
     erasing,
     events,
     keys,
@@ -26,6 +27,7 @@ app = typer.Typer(
 )
 for family in (operating, running, events, searching, auditing, proving, console, erasing):
     app.add_typer(family.app)
+app.add_typer(deliveries.app, name="deliveries")
 app.add_typer(keys.app, name="keys")
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from folkmoot.cli.commands.options import AsJson, File, project_of
+from folkmoot.wire.errors import FolkmootError
 
 app = typer.Typer(help="Manage keys and tokens.", no_args_is_help=True)
 
@@ -39,18 +40,52 @@ def token(
     terminal.show(terminal.compact({"token": made}) if json else made)
 
 
+@app.command()
+def nats(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The calling system.")],
+    scope: Annotated[
+        list[str] | None, typer.Option(help="publish[:TYPE] or subscribe.  [default: publish]")
+    ] = None,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Print a NATS credentials file. It is shown once, and replaces that caller's last."""
+    import uvloop
+
+    from folkmoot.cli import terminal
+    from folkmoot.cli.credentials import make_credential
+    from folkmoot.wire.subjects import intake
+
+    project = project_of(context, file)
+    scopes = [each.strip() for given in scope or ["publish"] for each in given.split(",")]
+    made = uvloop.run(make_credential(project, name, scopes))
+    try:
+        url = project.nats_url
+    except FolkmootError:  # The first `up` chooses the port.
+        url = None
+    if json:
+        return terminal.show_json({"credentials": made, "url": url, "subject": intake(name)})
+    print(made, end="")
+    return terminal.say(f"{name} logs in at {url or 'the port of `services.nats`'}")
+
+
 @app.command("list")
 def list_tokens(context: typer.Context, file: File = None, json: AsJson = False) -> None:
-    """List the gateway's tokens."""
+    """List the outside callers' tokens and NATS credentials."""
     from folkmoot.cli import terminal
+    from folkmoot.cli.credentials import list_credentials
     from folkmoot.project import tokens
 
-    rows = [["name", "scopes", "person", "expires"]]
-    for each in tokens.list_tokens(project_of(context, file)):
+    project = project_of(context, file)
+    rows = [["name", "kind", "scopes", "person", "expires"]]
+    made = [{**each, "kind": "token"} for each in tokens.list_tokens(project)]
+    for each in (*made, *list_credentials(project)):
         expires = terminal.moment(each["expires"]) if each["expires"] else None
         if json:
             terminal.show_json({**each, "expires": expires})
-        rows.append([each["name"], ",".join(each["scopes"]), each["person"] or "", expires or ""])
+        scopes = ",".join(each["scopes"])
+        rows.append([each["name"], each["kind"], scopes, each["person"] or "", expires or ""])
     if not json:
         terminal.show_table(rows)
 
@@ -62,12 +97,11 @@ def revoke(
     file: File = None,
     json: AsJson = False,
 ) -> None:
-    """Revoke a caller's token, at once. Its tasks go on."""
-    from folkmoot.cli import terminal
-    from folkmoot.project.tokens import revoke_token
+    """Revoke a caller's token and NATS credential, at once. Its tasks go on."""
+    from folkmoot.cli import credentials, terminal
 
-    revoke_token(project_of(context, file), name)
-    terminal.show(terminal.compact({"revoked": name}) if json else f"{name}'s token is revoked")
+    credentials.revoke(project_of(context, file), name)
+    terminal.show(terminal.compact({"revoked": name}) if json else f"{name} is revoked")
 
 
 @app.command()
