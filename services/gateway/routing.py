@@ -48,7 +48,7 @@ class Router:
         # The event's own trace is its producer's; the request's may be only a relay's.
         trace = str(event.fields.get("traceparent", ""))
         origin = origin_of(arrival.caller, trace, arrival.traceparent)
-        if arrival.caller == GATEWAY:  # A tick, which has nothing from outside in it.
+        if ticking := arrival.caller == GATEWAY:  # A tick has nothing from outside in it.
             origin = Origin({CALLER: GATEWAY})
         origin = origin.about(self._label(event.fields.get("subject")))
 
@@ -64,7 +64,7 @@ class Router:
             task, data = task_of(arrival.caller, key, target), event.fields["data"]
             self._start(arrival, origin, task, COORDINATOR, HANDLER + target, data)
 
-        if not (arrival.openings or arrival.signals or arrival.faults):
+        if not (arrival.openings or arrival.signals or arrival.faults or ticking):
             arrival.faults.append(self._unmatched(event.type))
         if not arrival.faults:
             arrival.ClearField("event")
