@@ -1,11 +1,13 @@
 """Who wins a contract. Every figure is in thousandths, so that any machine gets the same one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from folkmoot.wire.content import token
 
 WHOLE = 1000
+PANEL = 8
+"""How many of one owner's agents are called to bid against other owners."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,16 +20,40 @@ class Bid:
     """The share of its slots that are free."""
     successes: int
     failures: int
+    """The record that it is held to: its owner's, if other owners compete."""
+    own: tuple[int, int] | None = None
+    """The agent's own successes and failures."""
 
     @property
     def score(self) -> int:
         """0.6 capability + 0.3 availability + 0.1 trust, where the record caps the claim."""
-        jobs = self.successes + self.failures
-        measured = WHOLE * (self.successes + 1) // (jobs + 1)  # A newcomer is taken at its word.
-        trust = WHOLE * (self.successes + 1) // (jobs + 2)
-        return (6 * min(self.capability, measured) + 3 * self.availability + trust) // 10
+        return self._score(self.successes, self.failures)
+
+    @property
+    def merit(self) -> int:
+        """The score by the agent's own record, which ranks it only among its owner's agents."""
+        return self._score(*self.own) if self.own else self.score
+
+    def _score(self, successes: int, failures: int) -> int:
+        jobs = successes + failures
+        measured = WHOLE * (successes + 1) // (jobs + 1)  # A newcomer is taken at its word.
+        claims = 6 * min(self.capability, measured) + 3 * self.availability
+        return (claims + _trust(successes, failures)) // 10
 
 
 def best(bids: Iterable[Bid], seed: str) -> Bid:
-    """The highest score. Lots are drawn among owners first, so more keys get no more draws."""
-    return max(bids, key=lambda bid: (bid.score, token(seed, bid.owner), token(seed, bid.agent)))
+    """Each owner enters one bid, and draws one lot for a tie, however many keys it has."""
+    rising = sorted(bids, key=lambda bid: (bid.merit, token(seed, bid.agent)))
+    entered = {bid.owner: bid for bid in rising}
+    return max(entered.values(), key=lambda bid: (bid.score, token(seed, bid.owner)))
+
+
+def panel(records: Mapping[str, tuple[int, int]], seed: str) -> list[str]:
+    """Whom to call of one owner's agents: half for their records, and the rest by lot."""
+    drawn = sorted(records, key=lambda agent: token(seed, agent))
+    proven = sorted(drawn, key=lambda agent: -_trust(*records[agent]))[: PANEL // 2]
+    return [*proven, *(agent for agent in drawn if agent not in proven)][:PANEL]
+
+
+def _trust(successes: int, failures: int) -> int:
+    return WHOLE * (successes + 1) // (successes + failures + 2)

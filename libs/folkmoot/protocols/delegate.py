@@ -1,8 +1,9 @@
 """Getting a skill done by someone else: bidding, the award, and re-award when the winner fails."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from folkmoot.mechanisms.bidding import WHOLE, Bid, best
+from folkmoot.mechanisms.bidding import WHOLE, Bid, best, panel
 from folkmoot.protocols.budget import Allowance
 from folkmoot.protocols.conversation import Conversation
 from folkmoot.protocols.fipa import FIPA_CONTRACT_NET, FIPA_REQUEST, PROPOSED
@@ -30,24 +31,24 @@ class Errand:
 
 
 async def delegate(job: Job, errand: Errand, only: str = "") -> Json:
-    """Try the agents that offer the skill, best first, until one answers."""
+    """Try those who offer the skill, best first and once each, until one answers."""
     only = only or _sole_agent(offers(job, errand.skill), errand.input)
-    tried: set[str] = set()
+    tried: list[Offer] = []
     failure: FolkmootError | None = None
     while True:
-        rivals = {o.agent: o for o in offers(job, errand.skill, only) if o.agent not in tried}
+        rivals = _untried(offers(job, errand.skill, only), tried)
         if failure and (not rivals or job.now >= errand.allowance.deadline):
             raise failure
         if len(rivals) == 1:
             conversation = _begin(job, errand, *rivals, bidding=False)
         else:
             conversation = await _choose(job, errand, list(rivals.values()))
-        winner = rivals.pop(conversation.peer)
-        tried.add(winner.agent)
+        winner = rivals[conversation.peer]
+        tried.append(winner)
         if winner.keeps_own_time:
             return await _entrust(job, errand, conversation, set(), patient=True)
         try:
-            return await _entrust(job, errand, conversation, set(rivals))
+            return await _entrust(job, errand, conversation, set(_untried(rivals.values(), tried)))
         except FolkmootError as error:
             if error.is_answer:
                 raise
@@ -58,6 +59,15 @@ async def request(job: Job, errand: Errand, agent: str, *, patient: bool = False
     """Ask one of the platform's own agents, which has no rivals."""
     conversation = _begin(job, errand, agent, bidding=False)
     return await _entrust(job, errand, conversation, set(), patient=patient)
+
+
+def _untried(offered: Iterable[Offer], tried: list[Offer]) -> dict[str, Offer]:
+    agents, owners = {each.agent for each in tried}, {each.owner for each in tried}
+    return {
+        offer.agent: offer
+        for offer in offered
+        if offer.agent not in agents and not (offer.owner_record and offer.owner in owners)
+    }
 
 
 def _sole_agent(offered: list[Offer], input: Json) -> str:
@@ -76,7 +86,8 @@ def _begin(job: Job, errand: Errand, agent: str, *, bidding: bool) -> Conversati
 
 async def _choose(job: Job, errand: Errand, rivals: list[Offer]) -> Conversation:
     """Call for proposals, and turn down all but the best. The call shows nobody the input."""
-    called = {o.agent: o for o in rivals if o.alive} or {o.agent: o for o in rivals}
+    seed = f"{job.task}/{errand.step}"
+    called = _called([o for o in rivals if o.alive] or rivals, seed)
     conversations = {agent: _begin(job, errand, agent, bidding=True) for agent in called}
     for conversation in conversations.values():
         job.say(conversation, CFP, "", None)
@@ -104,9 +115,18 @@ async def _choose(job: Job, errand: Errand, rivals: list[Offer]) -> Conversation
             f"none of {', '.join(called)} bid for {errand.skill}",
             "See whether they are running with `folkmoot status`.",
         )
-    winner = conversations[best(standing, seed=f"{job.task}/{errand.step}").agent]
+    winner = conversations[best(standing, seed).agent]
     job.hang_up(but=winner)
     return winner
+
+
+def _called(rivals: list[Offer], seed: str) -> dict[str, Offer]:
+    """A few of each owner's, so that no crowd can fill the step or keep a rival's bid waiting."""
+    records: dict[str, dict[str, tuple[int, int]]] = {}
+    for offer in rivals:
+        records.setdefault(offer.owner, {})[offer.agent] = offer.successes, offer.failures
+    seated = {agent for agents in records.values() for agent in panel(agents, seed)}
+    return {o.agent: o for o in rivals if o.agent in seated or not o.owner_record}
 
 
 def read_bid(proposal: Message, offer: Offer) -> Bid:
@@ -114,14 +134,10 @@ def read_bid(proposal: Message, offer: Offer) -> Bid:
         value = proposal.value.get(name) if isinstance(proposal.value, dict) else None
         return min(max(value, 0), WHOLE) if isinstance(value, int) else 0
 
-    return Bid(
-        offer.agent,
-        proposal.owner,
-        claim("capability"),
-        claim("availability"),
-        offer.successes,
-        offer.failures,
-    )
+    own = offer.successes, offer.failures
+    successes, failures = offer.owner_record or own
+    claims = claim("capability"), claim("availability")
+    return Bid(offer.agent, proposal.owner, *claims, successes, failures, own)
 
 
 async def _entrust(

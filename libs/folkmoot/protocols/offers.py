@@ -1,5 +1,6 @@
 """The fact `offers`: who is enrolled for a skill, and how each has done."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from folkmoot.protocols.job import Job
@@ -21,6 +22,9 @@ class Offer:
     successes: int
     failures: int
     kind: str = SKILL
+    owner_record: Sequence[int] | None = None
+    """The owner's successes and failures. Without them the agent stands for itself, as it does
+    where no other owner offers the skill."""
 
     @property
     def keeps_own_time(self) -> bool:

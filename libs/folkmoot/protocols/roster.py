@@ -60,7 +60,7 @@ class Roster(BaseModel):
 
     def offers(self, skill: str) -> list[Json]:
         """The fact `offers`."""
-        return [
+        offered: list[Json] = [
             {
                 "agent": name,
                 "owner": agent.owner,
@@ -72,6 +72,11 @@ class Roster(BaseModel):
             for name, agent in self.agents.items()
             if (standing := agent.skills.get(skill))
         ]
+        if len({offer["owner"] for offer in offered}) > 1:
+            for offer in offered:
+                record = self.records.get(offer["owner"], {}).get(skill) or Outcomes()
+                offer["owner_record"] = [record.successes, record.failures]
+        return offered
 
     def skills_by_agent(self) -> dict[str, list[str]]:
         """Flows aside."""
