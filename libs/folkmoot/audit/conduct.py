@@ -50,6 +50,8 @@ def check_erasures(record: Record, history: History) -> int:
         with blaming(leaf.place):
             missing = is_erased(leaf.signed)
         if missing and leaf.index >= covered:
+            if history.is_a_bystanders(leaf):  # Any agent can store one that never had content.
+                continue
             raise Fault(INCOMPLETE, leaf.place, "its content is missing, and no receipt says so")
         erased += missing
     return erased

@@ -97,6 +97,10 @@ class History:
             lines.pop()
         return JobRecord(agent, key, lines)
 
+    def is_a_bystanders(self, leaf: Leaf) -> bool:
+        """An entry in the stream of an agent that no job so far has led to."""
+        return leaf.kind == Kind.ENTRY and leaf.stream in self._unverified
+
     def sent(self, line: Line) -> list[Message]:
         return [self.messages[id] for id in line.entry.outputs if id in self.messages]
 

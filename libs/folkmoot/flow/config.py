@@ -174,6 +174,12 @@ class Config(Section):
                     yield ("agents", agent, "skills", name, "model"), skill.model
 
     @property
+    def team_flows(self) -> dict[str, str]:
+        """The flows that a team's own coordinator runs, each with its name."""
+        runners = {name: flow.coordinator for name, flow in self.flows.items()}
+        return {name: agent for name, agent in runners.items() if agent in self.agents}
+
+    @property
     def local_models(self) -> list[str]:
         return sorted(
             {model.local for model in self.models.values() if not (model.url or model.vllm)}
