@@ -73,6 +73,7 @@ services:
   coordinator: {<<: *service, command: folkmoot serve coordinator}
   negotiator: {<<: *service, command: folkmoot serve negotiator}
   monitor: {<<: *service, command: folkmoot serve monitor}
+  registrar: {<<: *service, command: folkmoot serve registrar}
 
   # Without a token it takes spans only from its own container. See docs/traces.md.
   auditor:

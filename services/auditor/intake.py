@@ -81,7 +81,9 @@ class _Sifted:
     async def take(self, member: Member, stored: Stored) -> None:
         position, subject, data = stored.position, stored.subject, stored.data
         if subject.startswith(subjects.certificate("")):
-            self.leaves.append(Item(Kind.CERTIFICATE, position, subject, None, data))
+            revokes = subject.startswith(subjects.revocation(""))
+            kind = Kind.REVOCATION if revokes else Kind.CERTIFICATE
+            self.leaves.append(Item(kind, position, subject, None, data))
             return
         try:
             message = await member.message(parse(Signed, data))

@@ -12,10 +12,9 @@ from folkmoot.bus.connection import Bus
 from folkmoot.bus.pull import Delivery, Inbox
 from folkmoot.flow.config import Config
 from folkmoot.host.member import Member
-from folkmoot.identity.trust import parse
 from folkmoot.protocols.signals import AWAIT, WAKE
 from folkmoot.telemetry import metrics
-from folkmoot.v1.envelope_pb2 import CANCEL, QUERY_REF, REQUEST, Signed
+from folkmoot.v1.envelope_pb2 import CANCEL, QUERY_REF, REQUEST
 from folkmoot.wire import subjects
 from folkmoot.wire.content import Json
 from folkmoot.wire.envelope import NEVER, Message
@@ -83,7 +82,7 @@ class Mailroom:
     async def _take(self, delivery: Delivery) -> None:
         member, position = self._member, delivery.stored.position
         try:
-            await self._hear(await member.message(parse(Signed, delivery.stored.data)))
+            await self._hear(await member.delivered(delivery.stored))
         except FolkmootError as error:
             if error.code == Code.UNREACHABLE:
                 raise

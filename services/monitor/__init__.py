@@ -8,7 +8,7 @@ from nats.aio.msg import Msg
 from pydantic import ValidationError
 
 from folkmoot.bus.pull import follow
-from folkmoot.host.directory import fetch_roster, heartbeat
+from folkmoot.host.directory import HEARTBEAT_SECONDS, fetch_register, fetch_roster, heartbeat
 from folkmoot.host.member import Member
 from folkmoot.host.process import Process
 from folkmoot.identity.trust import parse
@@ -29,18 +29,37 @@ async def serve(process: Process) -> None:
     enrolled = [subjects.COORDINATOR, *process.project.config.agents]
     async with process.join() as member, asyncio.TaskGroup() as tasks:
         roster = await fetch_roster(member) or Roster()
-        presence, standings = Presence(roster, enrolled), Standings(roster)
+        presence, standings = (
+            Presence(roster, enrolled, await fetch_register(member)),
+            Standings(roster),
+        )
 
         async def on_heartbeat(beat: Msg) -> None:
             with contextlib.suppress(FolkmootError, ValidationError):
                 presence.hear(await member.message(parse(Signed, beat.data)))
 
         await member.bus.subscribe(subjects.heartbeat("*"), on_heartbeat)
+        tasks.create_task(_follow_register(member, presence))
         tasks.create_task(heartbeat(member, Card(since=member.now(), skills={})))
         tasks.create_task(_publish_changes(member, roster, await _publish(member, roster)))
         process.ready()
         async for batch in follow(member.bus, subjects.MESSAGES, after=roster.open_from):
             await standings.read(batch, member)
+
+
+async def _follow_register(member: Member, presence: Presence) -> None:
+    """At once when it changes, and now and then in case that was missed."""
+    changed = asyncio.Event()
+
+    async def on_change(_: Msg) -> None:
+        changed.set()
+
+    await member.bus.subscribe(subjects.REGISTER_SUBJECT, on_change)
+    while True:
+        changed.clear()
+        presence.follow(await fetch_register(member))
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(changed.wait(), 5 * HEARTBEAT_SECONDS)
 
 
 async def _publish_changes(member: Member, roster: Roster, published: Json) -> None:

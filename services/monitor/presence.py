@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 
 from folkmoot.flow.fields import SKILL_NAME
-from folkmoot.protocols.roster import CARD, Card, Listing, Roster, Standing
+from folkmoot.identity.trust import covers
+from folkmoot.protocols.offers import FLOW
+from folkmoot.protocols.perform import BROADCAST
+from folkmoot.protocols.register import Owner, Register
+from folkmoot.protocols.roster import CARD, Card, Listing, Roster, SkillCard, Standing
 from folkmoot.wire.content import Json, encode
 from folkmoot.wire.envelope import Message
 from folkmoot.wire.subjects import COORDINATOR, MONITOR
@@ -20,14 +24,45 @@ class Presence:
     So while the bus or the monitor is down, time stands still and nobody is taken for dead.
     """
 
-    def __init__(self, roster: Roster, enrolled: Sequence[str]) -> None:
+    def __init__(self, roster: Roster, configured: Sequence[str], register: Register) -> None:
         self._roster = roster
-        self._missed = dict.fromkeys(enrolled, 0)
+        self._configured = configured
+        self._missed: dict[str, int] = {}
         self._cards: dict[str, Card] = {}
-        roster.agents = {name: each for name, each in roster.agents.items() if name in enrolled}
         for listing in roster.agents.values():
             listing.since = 0  # What the last monitor heard may be of a process that has gone.
+        self.follow(register)
+
+    def follow(self, register: Register) -> None:
+        """List those who are enrolled now, each within its owner's limits."""
+        self._register, roster = register, self._roster
+        known = register.agents
+        roster.revoked = [
+            name for name in self._configured if name in known and not known[name].keys
+        ]
+        guests = [name for name in register.active() if not self._owner_of(name).local]
+        enrolled = [name for name in (*self._configured, *guests) if name not in roster.revoked]
+        self._missed = {name: self._missed.get(name, 0) for name in enrolled}
+        roster.agents = {name: each for name, each in roster.agents.items() if name in enrolled}
+        self._cards = {name: card for name, card in self._cards.items() if name in enrolled}
+        for name, listing in roster.agents.items():
+            offered = listing.skills.items()
+            listing.skills = {s: each for s, each in offered if self._may_offer(name, s, each)}
         self._restate()
+
+    def _owner_of(self, agent: str) -> Owner:
+        return self._register.owners[self._register.agents[agent].owner]
+
+    def _may_offer(self, agent: str, skill: str, card: SkillCard | Standing) -> bool:
+        """Another team runs no flows, and hears only the events that it is certified for."""
+        if agent not in self._register.agents:
+            return True
+        owner = self._owner_of(agent)
+        if not owner.local and card.kind == FLOW:
+            return False
+        if card.on and (owner.skills or not owner.local):
+            return covers([each for each in owner.skills if ":" in each], BROADCAST + card.on)
+        return not owner.skills or covers(owner.skills, skill)
 
     def hear(self, beat: Message) -> None:
         name = beat.envelope.sender
@@ -47,7 +82,8 @@ class Presence:
     def _list(self, name: str, owner: str, card: Card) -> None:
         self._cards[name] = card
         past = self._roster.agents[name].skills if name in self._roster.agents else {}
-        offered = [skill for skill in card.skills if SKILL_NAME.fullmatch(skill)][:MAX_SKILLS]
+        named = [skill for skill in card.skills if SKILL_NAME.fullmatch(skill)][:MAX_SKILLS]
+        offered = [skill for skill in named if self._may_offer(name, skill, card.skills[skill])]
         skills = {skill: past.get(skill, Standing()) for skill in offered}
         for skill, standing in skills.items():
             standing.kind, standing.on = card.skills[skill].kind, card.skills[skill].on
@@ -58,7 +94,9 @@ class Presence:
 
     def _restate(self) -> None:
         roster = self._roster
-        roster.unheard = [name for name in self._missed if name not in roster.agents]
+        roster.unheard = [
+            n for n in self._configured if n in self._missed and n not in roster.agents
+        ]
         before, roster.inputs = roster.inputs, {}
         for name, listing in roster.agents.items():
             schemas = _schemas(name, self._cards[name]) if name in self._cards else before

@@ -14,7 +14,7 @@ from folkmoot.v1 import envelope_pb2 as acts
 from folkmoot.v1.envelope_pb2 import Envelope
 from folkmoot.wire.content import decode
 from folkmoot.wire.envelope import Draft, Message, act, answers, error_from
-from folkmoot.wire.subjects import CALLERS, COORDINATOR, NEGOTIATOR, PEOPLE
+from folkmoot.wire.subjects import CALLERS, COORDINATOR, NEGOTIATOR, PEOPLE, REGISTRAR
 
 _ROLES = {COORDINATOR: "flow/", NEGOTIATOR: "decision/"}
 _SAID_ONCE = {
@@ -198,9 +198,9 @@ def _conversation(said: Envelope) -> tuple[str, str, str]:
 
 
 def _is_journaled(message: Message) -> bool:
-    """Callers and people keep no journals, and refusing a message changes none."""
+    """Callers, people and the registrar keep no journals, and refusing a message changes none."""
     envelope = message.envelope
-    human = envelope.sender in CALLERS or message.owner == PEOPLE
+    human = envelope.sender in (*CALLERS, REGISTRAR) or message.owner == PEOPLE
     return not human and envelope.performative != acts.NOT_UNDERSTOOD
 
 

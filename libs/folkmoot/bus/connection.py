@@ -8,11 +8,14 @@ import logging
 import time
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import nats.errors
+from nats.aio.client import RawCredentials
 from nats.aio.msg import Msg
 
+from folkmoot.bus import vault
 from folkmoot.bus.client import Handler, QuickClient
 from folkmoot.wire.content import Json, decode, encode
 from folkmoot.wire.errors import Code, FolkmootError
@@ -42,6 +45,17 @@ class Stored:
     position: int
     subject: str
     data: bytes
+
+
+class _Credentials(RawCredentials):
+    """Read at each login, as they may have been rotated since the last."""
+
+    def __init__(self, path: str) -> None:
+        self._path = Path(path)
+
+    @property
+    def data(self) -> str:  # type: ignore[override]
+        return vault.read(self._path).decode()
 
 
 class Subscription(Protocol):
@@ -96,6 +110,7 @@ class Bus:
 
     async def _connect(self, credentials: str, wait: float) -> None:
         failed = asyncio.Event()
+        vault.read(Path(credentials))  # The client would take a fault here for the server's.
 
         async def on_error(error: Exception) -> None:
             failed.set()
@@ -117,7 +132,7 @@ class Bus:
             self._nats.connect(
                 self._url,
                 name=self.login,
-                user_credentials=credentials,
+                user_credentials=_Credentials(credentials),
                 inbox_prefix=inbox_prefix(self.login),
                 max_reconnect_attempts=-1,
                 reconnect_time_wait=0.2,  # type: ignore[arg-type]
@@ -149,6 +164,18 @@ class Bus:
     def server_version(self) -> tuple[int, int, int]:
         version = self._nats.connected_server_version
         return version.major or 0, version.minor or 0, version.patch or 0
+
+    @property
+    def turned_away(self) -> bool:
+        """The server has ended the connection for good."""
+        return self._nats.is_closed
+
+    async def log_in_again(self) -> None:
+        await self._nats.force_reconnect()
+
+    async def ask(self, subject: str, data: bytes) -> Json:
+        """Of whoever listens there, and answers in JSON."""
+        return await self._call(subject, data, None)
 
     def new_inbox(self) -> str:
         return self._nats.new_inbox()
@@ -197,13 +224,14 @@ class Bus:
     async def next(self, stream: str, subject: str, position: int) -> Stored | None:
         return await self._get(stream, {"seq": position, "next_by_subj": subject})
 
-    async def peek(self, stream: str, subject: str) -> bytes | None:
+    async def peek(self, stream: str, subject: str) -> Stored | None:
         """Like `last`, for a login that may read only some subjects of the stream."""
         answer = await self._request(f"{self.api}.DIRECT.GET.{stream}.{subject}", b"", None)
         status = (answer.headers or {}).get("Status")
         if status not in (None, "404"):
             raise FolkmootError(Code.UNREACHABLE, f"NATS answered {status} to a read of {stream}")
-        return answer.data or None
+        position = int((answer.headers or {}).get("Nats-Sequence", 0))
+        return Stored(position, subject, answer.data) if answer.data else None
 
     async def scan(self, stream: str, subject: str, after: int = 0) -> AsyncIterator[Stored]:
         """What the stream holds on a subject, oldest first."""

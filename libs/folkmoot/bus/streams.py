@@ -19,7 +19,8 @@ async def provision(bus: Bus, agents: Iterable[str]) -> None:
     await _stream(bus, subjects.TIMERS, [subjects.timer("*")])
     await _stream(bus, subjects.TASKS, [subjects.ANY_TASK])
     await _stream(bus, subjects.SPANS, [subjects.spans("*")])
-    await _stream(bus, subjects.ROSTER, [subjects.ROSTER_SUBJECT], max_msgs_per_subject=1)
+    lists = [subjects.ROSTER_SUBJECT, subjects.REGISTER_SUBJECT]
+    await _stream(bus, subjects.ROSTER, lists, max_msgs_per_subject=1)
     await _stream(bus, subjects.EVENTS, [subjects.event("*")])
     await _stream(bus, subjects.KEPT, [subjects.kept("*")])
     await _stream(bus, subjects.SIGNALS, [subjects.signal("*", "*"), subjects.wait("*", "*")])
@@ -28,9 +29,13 @@ async def provision(bus: Bus, agents: Iterable[str]) -> None:
     await _consumer(bus, subjects.EVENTS, subjects.GATEWAY, subjects.event("*"))
     await _consumer(bus, stream, subjects.GATEWAY, subjects.message(subjects.GATEWAY, "*"))
     for agent in agents:
-        await _stream(bus, subjects.journal_stream(agent), [subjects.journal(agent, "*")])
-        await _consumer(bus, stream, agent, subjects.message(agent, "*"))
-        await _consumer(bus, subjects.TIMERS, agent, subjects.timer(agent))
+        await provision_agent(bus, agent)
+
+
+async def provision_agent(bus: Bus, agent: str) -> None:
+    await _stream(bus, subjects.journal_stream(agent), [subjects.journal(agent, "*")])
+    await _consumer(bus, subjects.MESSAGES, agent, subjects.message(agent, "*"))
+    await _consumer(bus, subjects.TIMERS, agent, subjects.timer(agent))
 
 
 async def provision_outbox(bus: Bus, destinations: Collection[str]) -> None:

@@ -4,23 +4,21 @@ import contextlib
 import fcntl
 import os
 import re
-import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from folkmoot.bus.access import outsider_rights
-from folkmoot.cli.runstate import RunState
 from folkmoot.cli.terminal import say
 from folkmoot.flow.fields import suggest
 from folkmoot.project.authority import accounts_of, admit_outsiders
 from folkmoot.project.folder import Project
 from folkmoot.project.outsiders import SUBSCRIBE, Outsider, outsiders
-from folkmoot.project.provision import provision_buffer
+from folkmoot.project.provision import open_system, provision_outsiders
 from folkmoot.project.tokens import PUBLISH, check_name, list_tokens, revoke_token
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
 
-_RELOAD_SECONDS = 20
+_PATIENCE_SECONDS = 20
 _SCOPE = re.compile(rf"{PUBLISH}(:.+)?|{SUBSCRIBE}")
 
 
@@ -38,8 +36,8 @@ async def make_credential(project: Project, caller: str, scopes: Sequence[str]) 
         outsider = before or Outsider(caller, os.urandom(16).hex(), [], None, [])
         key, credential = accounts_of(project).outsider(caller, outsider.account, rights)
         replace(_revoked(outsider), key=key, scopes=list(scopes)).save(project)
-    if _reload(project):
-        await provision_buffer(project, caller, wait=_RELOAD_SECONDS)
+        admit_outsiders(project)
+        await _tell_the_server(project)
     return credential
 
 
@@ -52,7 +50,7 @@ def list_credentials(project: Project) -> list[dict[str, Json]]:
     ]
 
 
-def revoke(project: Project, caller: str) -> None:
+async def revoke(project: Project, caller: str) -> None:
     """Whichever it has of a token and a credential."""
     has_credential = any(each["name"] == caller for each in list_credentials(project))
     if not has_credential or any(each["name"] == caller for each in list_tokens(project)):
@@ -60,7 +58,7 @@ def revoke(project: Project, caller: str) -> None:
     if has_credential:
         with _changing(project):
             _revoked(outsiders(project)[caller]).save(project)
-        _reload(project)
+            await _tell_the_server(project)
 
 
 def _revoked(outsider: Outsider) -> Outsider:
@@ -74,14 +72,14 @@ def _changing(project: Project) -> Iterator[None]:
     with (project.state / "outsiders.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
-        admit_outsiders(project)
 
 
-def _reload(project: Project) -> bool:
-    processes = (RunState(project).load() or {}).get("processes", ())
-    for pid in (each["pid"] for each in processes if each["name"] == "nats"):
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGHUP)
-            return True
-    say("This takes effect when nats-server next starts, or is sent SIGHUP.")
-    return False
+async def _tell_the_server(project: Project) -> None:
+    try:
+        async with open_system(project, wait=0):
+            pass
+    except FolkmootError as error:
+        if error.code != Code.UNREACHABLE:
+            raise
+        return say("This takes effect when the stack next starts.")
+    return await provision_outsiders(project, _PATIENCE_SECONDS)

@@ -15,7 +15,7 @@ from folkmoot.project.authority import INFERENCE, access_file
 from folkmoot.project.folder import LOOPBACK, Project
 from folkmoot.project.vllm import vllm_endpoint, vllm_program, vllm_servers
 from folkmoot.wire.content import token
-from folkmoot.wire.subjects import AUDITOR, COORDINATOR, GATEWAY, MONITOR, NEGOTIATOR
+from folkmoot.wire.subjects import AUDITOR, COORDINATOR, GATEWAY, MONITOR, NEGOTIATOR, REGISTRAR
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Lineup:
     project: Project
     edition: int = 0
     """Of the agents' code, which may read anything, and so is new at every `apply`."""
+    revoked: frozenset[str] = frozenset()
 
     @cached_property
     def applied(self) -> Path:
@@ -77,11 +78,13 @@ class Lineup:
         ]
 
     def edge(self) -> list[Child]:
-        return [*self._replicas(AUDITOR, None), *self._replicas(GATEWAY, self.applied)]
+        registrar = self._replicas(REGISTRAR, sorted(self.project.config.names))
+        return [*self._replicas(AUDITOR, None), *self._replicas(GATEWAY, self.applied), *registrar]
 
     def _replicas(self, name: str, basis: object, count: int = 1) -> list[Child]:
         serve = [sys.executable, "-Pm", "folkmoot", "serve", name, "-f", str(self.project.file)]
         command = [*serve, "--applied", str(self.applied)]
+        count = 0 if name in self.revoked else count
         return [self._child(name, command, basis=basis) for _ in range(count)]
 
     def _vllm(self, key: str, name: str) -> Child:

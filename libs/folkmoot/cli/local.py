@@ -4,6 +4,7 @@ import asyncio
 import copy
 import signal
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from folkmoot.cli.changes import Changes
@@ -15,9 +16,9 @@ from folkmoot.cli.runstate import RunState
 from folkmoot.cli.terminal import explained, say
 from folkmoot.flow.checks import check_skills
 from folkmoot.flow.config import AgentSpec
-from folkmoot.host.directory import fetch_roster
+from folkmoot.host.directory import fetch_register, fetch_roster
 from folkmoot.host.member import join
-from folkmoot.project.authority import access_file, issue_keys
+from folkmoot.project.authority import issue_keys
 from folkmoot.project.folder import Project
 from folkmoot.project.provision import provision_bus
 from folkmoot.protocols.roster import Roster
@@ -36,6 +37,7 @@ class LocalStack:
         self._ready = False
         self._changes = Changes(project, reload=reload)
         self._admitted = dict[str, AgentSpec](project.config.agents)
+        self._had = set(project.config.agents)
         self._nats = self._lineup.nats(nats_server, run.lock_fd)
         self._tasks = asyncio.TaskGroup()
         self._crew = Crew(self._tasks, self._changed)
@@ -63,6 +65,7 @@ class LocalStack:
             self._tasks.create_task(self._nats.started())
             version = await provision_bus(project, wait=_NATS_START_SECONDS)
             self._nats.ready.set()
+            lineup = self._lineup = await _without_the_revoked(lineup)
             say(_guarantee(version, sync=project.config.services.nats.sync))
             # vLLM loads for minutes, in which the tasks that were left unfinished would fail.
             await self._crew.start(vllm=lineup.vllm())
@@ -103,6 +106,7 @@ class LocalStack:
         choose_ports(project, running=True)
         self._admit(project)
         await provision_bus(project, wait=_NATS_START_SECONDS)
+        lineup = await _without_the_revoked(lineup)
         await crew.change("vllm", lineup.vllm(), overlap=False)
         await crew.change("inference", lineup.inference(), overlap=False)
         if not undoing and self._admitted.keys() == project.config.agents.keys():
@@ -119,18 +123,17 @@ class LocalStack:
         await self._roster(project, "workers", "coordinators")
         await crew.change("edge", lineup.edge(), overlap=False)
         self._admit(project)
+        await provision_bus(project, wait=_NATS_START_SECONDS)
 
     def _admit(self, project: Project) -> None:
         """Make the keys and logins. An agent that has left keeps its login while it finishes."""
         running = {child.name for child in self._crew.everyone}
         leaving = {name: agent for name, agent in self._admitted.items() if name in running}
         self._admitted = {**leaving, **project.config.agents}
+        self._had |= self._admitted.keys()
         widened = copy.copy(project)
         widened.config = project.config.model_copy(update={"agents": self._admitted})
-        before = access_file(project).read_bytes()
         issue_keys(widened)
-        if access_file(project).read_bytes() != before:
-            self._nats.signal(signal.SIGHUP)
 
     async def _roster(self, project: Project, *groups: str) -> Roster:
         """The roster, once it is of these groups' processes and not of earlier ones."""
@@ -144,7 +147,7 @@ class LocalStack:
                         roster = await fetch_roster(member) or Roster()
                         since = {name: a.since for name, a in roster.agents.items() if a.alive}
                         current = all(since.get(name, 0) >= began[name] for name in began)
-                        if current and roster.agents.keys() <= enrolled:
+                        if current and not roster.agents.keys() & (self._had - enrolled):
                             return roster
                         await asyncio.sleep(0.05)
             except TimeoutError:
@@ -158,6 +161,12 @@ class LocalStack:
             if each.process
         ]
         self._run.save(processes, ready=self._ready)
+
+
+async def _without_the_revoked(lineup: Lineup) -> Lineup:
+    async with join(lineup.project, OPERATOR, wait=_NATS_START_SECONDS) as member:
+        agents = (await fetch_register(member)).agents
+    return replace(lineup, revoked=frozenset(name for name in agents if not agents[name].keys))
 
 
 def _needs_restart(old: Project, new: Project) -> list[FolkmootError]:

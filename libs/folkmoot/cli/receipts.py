@@ -31,8 +31,8 @@ def label_of(project: Project, person: str) -> str:
 
 async def as_receipt(member: Member, report: Message) -> Json:
     certificate = subjects.certificate(report.envelope.certificate.hex())
-    chain = await member.bus.peek(subjects.MESSAGES, certificate) or b""
-    parts = {"message": report.signed.SerializeToString(), "chain": chain}
+    stored = await member.bus.peek(subjects.MESSAGES, certificate)
+    parts = {"message": report.signed.SerializeToString(), "chain": stored.data if stored else b""}
     return {"version": _VERSION, **{k: base64.b64encode(v).decode() for k, v in parts.items()}}
 
 

@@ -112,10 +112,13 @@ def skill_mistakes(document: Document, offered: Mapping[str, Collection[str]]) -
     skills = {skill for names in offered.values() for skill in names}
     direct = (f"{agent}.{skill}" for agent in offered for skill in offered[agent])
     targets = {*document.names("flows"), *skills, *direct}
-    owners = {agent.owner for agent in agents.values()}
+    teams = document.config.teams
+    owners = {agent.owner for agent in agents.values()} | teams.keys()
 
     def unoffered(place: Place, target: str, known: set[str]) -> Iterator[Mistake]:
-        agent = target.rpartition(".")[0]
+        agent, _, skill = target.rpartition(".")
+        if any(team.may_offer(agent, skill) for team in teams.values()):
+            return
         if target not in known and not (agent in unknown if agent else unknown):
             yield document.mistake(place, f"no agent offers {target!r}", suggest(target, known))
 

@@ -10,6 +10,7 @@ from folkmoot.flow.edge import Destination, Source
 from folkmoot.flow.engine import Flow
 from folkmoot.flow.fields import Name, Port, Section, SkillName, suggest
 from folkmoot.flow.gateway import Gateway
+from folkmoot.flow.owners import OwnerSpec
 from folkmoot.flow.peers import PeerToken, PeerUrl
 from folkmoot.flow.skills import SkillSpec
 from folkmoot.flow.triggers import Trigger
@@ -138,6 +139,7 @@ class Config(Section):
     version: Literal[1]
     models: dict[str, Model] = Field(default_factory=dict)
     agents: dict[OwnName, AgentSpec] = Field(default_factory=dict)
+    owners: dict[OwnName, OwnerSpec] = Field(default_factory=dict)
     flows: dict[SkillName, Flow] = Field(default_factory=dict)
     groups: dict[Name, Annotated[list[Name], Field(min_length=1)]] = Field(default_factory=dict)
     triggers: list[Trigger] = Field(default_factory=list)
@@ -148,6 +150,19 @@ class Config(Section):
     @property
     def people(self) -> list[str]:
         return sorted({person for group in self.groups.values() for person in group} - {OPERATOR})
+
+    @property
+    def teams(self) -> dict[str, OwnerSpec]:
+        """The owners whose agents are not in this file."""
+        local = {agent.owner for agent in self.agents.values()}
+        return {name: limits for name, limits in self.owners.items() if name not in local}
+
+    @property
+    def names(self) -> set[str]:
+        """All that a list of `callers` could mean, or the bus keeps for itself."""
+        owners = (agent.owner for agent in self.agents.values())
+        named = *self.agents, *self.owners, *self.flows, *self.people, *self.sources
+        return {*_RESERVED, *owners, *named}
 
     @model_validator(mode="after")
     def _one_name_each(self) -> Self:

@@ -16,6 +16,7 @@ from folkmoot.flow.steps.parallel import Parallel
 from folkmoot.flow.steps.sequence import InOrder
 from folkmoot.flow.steps.step import Step
 from folkmoot.flow.steps.vote import Vote
+from folkmoot.identity.trust import covers
 from folkmoot.wire.subjects import CALLERS
 
 Contracts = Mapping[str, Mapping[str, Contract]]
@@ -50,13 +51,14 @@ def _unknown_callers(
     if document.names("agents") != config.agents.keys():
         return
     owners = (agent.owner for agent in config.agents.values())
-    known = {*CALLERS, *tokens, *owners, *config.agents, *document.names("flows")}
+    guests = [name for team in config.teams.values() for name in team.agents]
+    known = {*CALLERS, *tokens, *owners, *config.owners, *config.agents, *document.names("flows")}
 
     def strangers(place: Place, callers: Sequence[str] | None) -> Iterator[Mistake]:
         for n, caller in enumerate(callers or ()):
             # A flow may be for a gateway token that is yet to be made, so only a slip counts.
             sure = place[0] == "agents" or difflib.get_close_matches(caller, known, cutoff=0.75)
-            if caller not in known and sure:
+            if caller not in known and sure and not covers(guests, caller):
                 what = f"there is no agent, owner, flow or token {caller!r}"
                 yield document.mistake((*place, n), what, suggest(caller, known))
 

@@ -8,6 +8,7 @@ from nats.aio.msg import Msg
 
 from folkmoot.host.member import Member
 from folkmoot.identity.trust import parse
+from folkmoot.protocols.register import REGISTER, Register
 from folkmoot.protocols.roster import CARD, ROSTER, Card, Roster
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.wire import subjects
@@ -34,6 +35,15 @@ async def beat(member: Member, card: Card) -> None:
 async def fetch_roster(member: Member) -> Roster | None:
     stored = await member.bus.last(subjects.ROSTER, subjects.ROSTER_SUBJECT)
     return await _roster(member, stored.data) if stored else None
+
+
+async def fetch_register(member: Member) -> Register:
+    if (stored := await member.bus.last(subjects.ROSTER, subjects.REGISTER_SUBJECT)) is None:
+        return Register()
+    message = await member.message(parse(Signed, stored.data))
+    if (message.envelope.sender, message.envelope.ontology) != (subjects.REGISTRAR, REGISTER):
+        raise FolkmootError(Code.FORGED, "the register is not the registrar's")
+    return Register.model_validate(message.value)
 
 
 class Directory:
@@ -65,7 +75,7 @@ class Directory:
         if roster.unheard and roster.unheard != self.roster.unheard:
             log.info("waiting to hear from %s", ", ".join(roster.unheard))
         self.roster = roster
-        if all(agent in roster.agents for agent in self._enrolled):
+        if all(agent in roster.agents or agent in roster.revoked for agent in self._enrolled):
             self._complete.set()
 
 

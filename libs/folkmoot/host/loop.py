@@ -23,7 +23,7 @@ from folkmoot.protocols.machine import Alarm, Facts, Input, Machines, OutOfTurn,
 from folkmoot.telemetry import metrics
 from folkmoot.telemetry.exporter import Exporter
 from folkmoot.telemetry.spans import call_span, job_span
-from folkmoot.v1.envelope_pb2 import NOT_UNDERSTOOD, Signed
+from folkmoot.v1.envelope_pb2 import NOT_UNDERSTOOD
 from folkmoot.v1.journal_pb2 import Call, Timer
 from folkmoot.wire import subjects
 from folkmoot.wire.envelope import NEVER, Message
@@ -97,7 +97,7 @@ class Host:
     async def _on_message(self, delivery: Delivery) -> None:
         position = delivery.stored.position
         try:
-            message = await self._member.message(parse(Signed, delivery.stored.data))
+            message = await self._member.delivered(delivery.stored)
             if (recipient := message.envelope.recipient) != self._member.name:
                 raise FolkmootError(Code.MISADDRESSED, f"it was signed for {recipient[:64]!r}")
         except FolkmootError as error:

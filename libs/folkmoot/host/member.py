@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from folkmoot.bus.connection import Bus
+from folkmoot.bus.connection import Bus, Stored
 from folkmoot.identity.signing import Signer
-from folkmoot.identity.trust import Trust, UnknownCertificate, parse
+from folkmoot.identity.trust import Identity, Trust, UnknownCertificate, parse
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_keys, login_file
 from folkmoot.v1.envelope_pb2 import Envelope, Signed
@@ -19,8 +19,12 @@ from folkmoot.v1.journal_pb2 import Entry
 from folkmoot.wire import subjects
 from folkmoot.wire.content import digest
 from folkmoot.wire.envelope import Draft, Message
+from folkmoot.wire.errors import Code, FolkmootError
 
 T = TypeVar("T")
+
+_FRESH_SECONDS = 1.0
+"""How long it is taken on trust that a key has not been revoked."""
 
 
 def now() -> int:
@@ -52,6 +56,7 @@ class Member:
     signer: Signer
     trust: Trust
     pace: Pace = field(default_factory=Pace)
+    _looked_at: dict[bytes, float] = field(default_factory=dict)
 
     def now(self) -> int:
         return self.pace.now()
@@ -69,6 +74,28 @@ class Member:
     async def message(self, signed: Signed) -> Message:
         return await self._verified(self.trust.message, signed)
 
+    async def delivered(self, stored: Stored) -> Message:
+        """A message from the stream, if its sender's key was in force at that position."""
+        message = await self.message(parse(Signed, stored.data))
+        sender, carrier = message.envelope.sender, subjects.carrier(stored.subject)
+        if sender in subjects.PLATFORM:
+            return message
+        # Revoking cuts an agent's own login, so it must not be heard through another's.
+        if carrier != sender and carrier not in subjects.PLATFORM:
+            raise FolkmootError(Code.FORGED, f"{carrier} carried a message of {sender}'s")
+        identity = self.trust.identity(message.envelope)
+        await self._look_for_revocations(identity)
+        if (since := self.trust.revoked_from(identity)) <= stored.position:
+            raise FolkmootError(Code.REVOKED, f"{sender}'s key was revoked from position {since}")
+        return message
+
+    async def _look_for_revocations(self, identity: Identity) -> None:
+        for key in identity.lineage[2:]:
+            if (began := time.monotonic()) - self._looked_at.get(key, -math.inf) > _FRESH_SECONDS:
+                if found := await self.bus.peek(subjects.MESSAGES, subjects.revocation(key.hex())):
+                    self.trust.revoke(parse(Signed, found.data), found.position)
+                self._looked_at[key] = began
+
     async def entry(self, signed: Signed) -> Entry:
         return await self._verified(self.trust.entry, signed)
 
@@ -81,7 +108,7 @@ class Member:
             chain = await self.bus.peek(subjects.MESSAGES, subject)
             if chain is None:
                 raise
-        self.trust.admit(parse(Chain, chain))
+        self.trust.admit(parse(Chain, chain.data))
         return verify(signed)
 
 

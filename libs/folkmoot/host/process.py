@@ -1,7 +1,9 @@
 """What a service's entry point is handed."""
 
+import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
@@ -9,9 +11,13 @@ from importlib.metadata import EntryPoints, entry_points
 from folkmoot.flow.fields import suggest
 from folkmoot.host.member import Member, join
 from folkmoot.project.folder import Project
+from folkmoot.project.keys import load_keys
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import COORDINATOR
+from folkmoot.wire.subjects import COORDINATOR, PLATFORM
 
+log = logging.getLogger("folkmoot")
+
+_KEYS_SECONDS = 0.5
 _WAIT_FOR_NATS_SECONDS = 30
 _WORKER = "worker"
 
@@ -26,8 +32,27 @@ class Process:
     alone: bool = True
     """It has an operating-system process to itself."""
 
-    def join(self) -> contextlib.AbstractAsyncContextManager[Member]:
-        return join(self.project, self.name, wait=_WAIT_FOR_NATS_SECONDS)
+    @contextlib.asynccontextmanager
+    async def join(self) -> AsyncIterator[Member]:
+        async with (
+            join(self.project, self.name, wait=_WAIT_FOR_NATS_SECONDS) as member,
+            asyncio.TaskGroup() as tasks,
+        ):
+            following = tasks.create_task(self._follow_keys(member))
+            yield member
+            following.cancel()
+
+    async def _follow_keys(self, member: Member) -> None:
+        """Change over to a key that has been rotated in, and stop if ours has been revoked."""
+        while self.name not in PLATFORM:
+            await asyncio.sleep(_KEYS_SECONDS)
+            if (signer := load_keys(self.project, self.name).signer).key != member.signer.key:
+                member.signer.rotate(to=signer)
+                await member.bus.log_in_again()
+                log.info("%s now signs with the key %s", self.name, signer.certificate.hex())
+            elif member.bus.turned_away:
+                remedy = "A new key comes from `folkmoot keys rotate`, or a team's `keys enrol`."
+                raise FolkmootError(Code.FORBIDDEN, f"{self.name}'s key has been revoked", remedy)
 
 
 def service_for(project: Project, name: str) -> Callable[[Process], Awaitable[None]]:

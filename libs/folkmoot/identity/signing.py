@@ -42,7 +42,7 @@ def revoke(key: bytes, by: SigningKey, compromised_since: int = 0) -> Signed:
     return _sign(revocation, by)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Signer:
     """One agent's voice."""
 
@@ -51,6 +51,9 @@ class Signer:
     """The id of the certificate for `key`."""
     key: SigningKey = field(repr=False)
     entropy: Callable[[int], bytes]
+
+    def rotate(self, to: "Signer") -> None:
+        self.certificate, self.key = to.certificate, to.key
 
     def sign(self, body: Envelope | Entry, content: bytes) -> Signed:
         """Put this agent's name and the content's digest in `body`, and sign it."""

@@ -1,5 +1,6 @@
 """Verifying: the only way from bytes to a `Message`. Every check raises; none returns a flag."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -15,7 +16,7 @@ from folkmoot.v1.journal_pb2 import Entry
 from folkmoot.wire.content import digest, unpack
 from folkmoot.wire.envelope import MAX_NAME, NEVER, VERSION, Message
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import NAME
+from folkmoot.wire.subjects import NAME, PLATFORM, PLATFORM_OWNER
 
 P = TypeVar("P", bound=Protobuf)
 
@@ -52,12 +53,12 @@ class Trust:
         self._revoked: dict[bytes, list[tuple[int, Revocation]]] = {}
 
     def admit(self, chain: Chain, position: int = 0) -> Identity:
-        issuer = _certified(chain.issuer, Role.ISSUER, by=self._root)
-        owner = _certified(chain.owner, Role.OWNER, by=issuer.signing_key)
+        owner = certified_owner(self._root, chain.issuer, chain.owner)
         agent = _certified(chain.agent, Role.AGENT, by=owner.signing_key)
-        if agent.name not in owner.names or not NAME.fullmatch(agent.name):
-            raise FolkmootError(Code.FORGED, f"{owner.name} may not certify {agent.name!r}")
-        lineage = self._root, issuer.signing_key, owner.signing_key, agent.signing_key
+        usurps = agent.name in PLATFORM and owner.name != PLATFORM_OWNER
+        if usurps or not (covers(owner.names, agent.name) and NAME.fullmatch(agent.name)):
+            raise FolkmootError(Code.FORGED, f"{owner.name} may not certify {agent.name[:64]!r}")
+        lineage = self._root, owner.certified_by, owner.signing_key, agent.signing_key
         identity = Identity(agent.name, owner.name, _key(agent.signing_key), lineage, position)
         return self._known.setdefault(id_of(chain.agent), identity)
 
@@ -67,7 +68,8 @@ class Trust:
         if revocation.version != VERSION:
             raise FolkmootError(Code.MALFORMED, f"format version {revocation.version} is not known")
         _check_signature(revocation, signed, _key(revocation.revoked_by), "the revoker")
-        self._revoked.setdefault(revocation.signing_key, []).append((position, revocation))
+        if (position, revocation) not in self._revoked.setdefault(revocation.signing_key, []):
+            self._revoked[revocation.signing_key].append((position, revocation))
 
     def revoked_from(self, identity: Identity) -> int:
         """The first position at which an identity's word no longer counts, or `NEVER`."""
@@ -122,6 +124,19 @@ class Trust:
         ):
             raise FolkmootError(Code.ALTERED, f"the content is not what {body.sender} signed")
         return identity
+
+
+def certified_owner(root: bytes, issuer: Signed, owner: Signed) -> Certificate:
+    return _certified(owner, Role.OWNER, by=_certified(issuer, Role.ISSUER, by=root).signing_key)
+
+
+def requested(signed: Signed) -> Certificate:
+    """What a team asks to be certified for, signed by the very key."""
+    return _certified(signed, Role.OWNER, by=parse(Certificate, signed.body).signing_key)
+
+
+def covers(patterns: Iterable[str], name: str) -> bool:
+    return any(name == p or (p.endswith("*") and name.startswith(p[:-1])) for p in patterns)
 
 
 def is_erased(signed: Signed) -> bool:

@@ -1,27 +1,92 @@
-"""Makes a project's keys: a root, an issuer, the owners, their agents, and every login."""
+"""A project's own keys: a root, an issuer, its owners, their agents, and every login."""
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
-from nacl.public import PrivateKey
 from nacl.signing import SigningKey
 
-from folkmoot.bus.access import Accounts
+from folkmoot.bus.accounts import SYSTEM, Accounts
 from folkmoot.bus.connection import ADMIN
+from folkmoot.flow.owners import OwnerSpec
 from folkmoot.identity.signing import certify
+from folkmoot.identity.trust import parse
 from folkmoot.project import files
-from folkmoot.project.folder import Project
-from folkmoot.project.keys import identity_file, login_file, root_file
+from folkmoot.project.folder import Project, never_started
+from folkmoot.project.keys import (
+    Secrets,
+    identity_file,
+    key_folder,
+    load_root,
+    login_file,
+    root_file,
+)
 from folkmoot.project.outsiders import envoy_file, outsiders
+from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.v1.identity_pb2 import Certificate, Chain, Role
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import AUDITOR, CALLERS, PEOPLE, PLATFORM, PLATFORM_OWNER
+from folkmoot.wire.subjects import AUDITOR, CALLERS, PEOPLE, PLATFORM, PLATFORM_OWNER, REGISTRAR
 
 INFERENCE = "inference"
 
-_OUTSIDERS = "outsiders.conf"
+
+class Authority:
+    """The `authority` folder. Its root is needed only once, to certify the issuer."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._folder = project.state / "authority"
+
+    def found(self) -> None:
+        project, certificate = self._project, self._folder / "issuer-certificate.json"
+        if project.grant_file.parent.exists():
+            message = "this folder is a team's in another project, and has no stack of its own"
+            raise FolkmootError(
+                Code.BAD_CONFIG, message, "Run an agent with `folkmoot serve NAME`."
+            )
+        needed = "issuer.json" if certificate.exists() else "root.json"
+        if root_file(project).exists() and not (self._folder / needed).exists():
+            message = f"{self._folder / needed} is missing, and a new key could not replace it"
+            raise FolkmootError(Code.BAD_CONFIG, message, "Restore it from a backup.")
+        if certificate.exists() and not (self._folder / "root.json").exists():
+            return
+        files.write_private(project.state / ".gitignore", b"*\n")
+        root, issuer = (SigningKey(self.secret(name)) for name in ("root", "issuer"))
+        signed = certify(_certificate(Role.ISSUER, "issuer", issuer), by=root)
+        files.save(root_file(project), {"root": bytes(root.verify_key).hex()})
+        files.save(certificate, {"certificate": signed.SerializeToString().hex()})
+
+    @cached_property
+    def root(self) -> bytes:
+        return load_root(root_file(self._project))
+
+    @cached_property
+    def issuer_certificate(self) -> Signed:
+        if (saved := files.load(self._folder / "issuer-certificate.json")) is None:
+            raise never_started()
+        return parse(Signed, bytes.fromhex(saved["certificate"]))
+
+    @cached_property
+    def issuer(self) -> SigningKey:
+        if not (self._folder / "issuer.json").exists():
+            message = "this needs the issuer's key, which is not in this state folder"
+            raise FolkmootError(Code.BAD_CONFIG, message, "Run it where the keys were made.")
+        return SigningKey(self.secret("issuer"))
+
+    def owner(self, name: str) -> SigningKey:
+        return SigningKey(self.secret(f"owners/{name}"))
+
+    def certify_owner(self, certificate: Certificate) -> Signed:
+        return certify(certificate, by=self.issuer)
+
+    def secret(self, name: str) -> bytes:
+        """Made if it is missing, and encrypted if a passphrase has been set since."""
+        path = self._folder / f"{name}.json"
+        saved = files.load(path) or {"secret": os.urandom(32).hex()}
+        files.save(path, saved, secret=True)
+        return bytes.fromhex(saved["secret"])
 
 
 def members(project: Project) -> dict[str, str]:
@@ -36,83 +101,67 @@ def access_file(project: Project) -> Path:
     return project.state / "nats" / "access.conf"
 
 
+def charter_file(project: Project) -> Path:
+    """What the registrar works from: the secret behind the accounts, and the members' chains."""
+    return key_folder(project, REGISTRAR) / "charter.json"
+
+
 def issue_keys(project: Project) -> None:
     """Make the keys that are missing, and certify all of them. No key is ever replaced."""
-    folder = project.state / "authority"
-    if root_file(project).exists() and not (folder / "root.json").exists():
-        raise FolkmootError(
-            Code.BAD_CONFIG,
-            f"{folder / 'root.json'} is missing, and a new root could not vouch for the record",
-            "Restore it from a backup.",
-        )
-    files.write_private(project.state / ".gitignore", b"*\n")
-    root, issuer = (SigningKey(_secret(folder / f"{name}.json")) for name in ("root", "issuer"))
-    files.save(root_file(project), {"root": bytes(root.verify_key).hex()})
-    issuer_certificate = certify(_certificate(Role.ISSUER, "issuer", issuer), by=root)
-    accounts = accounts_of(project)
-    inference_token = _secret(folder / "inference.json").hex()
-
-    owners = members(project)
-    for name, owner_name in owners.items():
-        owner = SigningKey(_secret(folder / "owners" / f"{owner_name}.json"))
-        owned = _certificate(Role.OWNER, owner_name, owner)
-        owned.names.extend(sorted(agent for agent in owners if owners[agent] == owner_name))
-
-        secrets = files.load(identity_file(project, name)) or {
-            "signing_key": os.urandom(32).hex(),
-            "encryption_key": os.urandom(32).hex(),
-        }
-        agent = _certificate(Role.AGENT, name, SigningKey(bytes.fromhex(secrets["signing_key"])))
-        agent.encryption_key = bytes(
-            PrivateKey(bytes.fromhex(secrets["encryption_key"])).public_key
-        )
-        chain = Chain(
-            issuer=issuer_certificate,
-            owner=certify(owned, by=issuer),
-            agent=certify(agent, by=owner),
-        )
-        granted = {
-            "chain": chain.SerializeToString().hex(),
-            "root": bytes(root.verify_key).hex(),
-            "inference_token": inference_token,
-        }
+    authority = Authority(project)
+    authority.found()
+    accounts, chains = accounts_of(project), []
+    inference_token = authority.secret("inference").hex()
+    for name, chain, secrets in _certified(project, authority):
+        granted = {"inference_token": inference_token}
         if name in (*CALLERS, AUDITOR):
-            granted["subject_key"] = _secret(folder / "subjects.json").hex()
-        files.save(identity_file(project, name), {**secrets, **granted})
+            granted["subject_key"] = authority.secret("subjects").hex()
+        login = None
+        if name in project.config.agents:
+            agent = parse(Certificate, chain.agent.body)
+            login = accounts.agent_login(name, agent.login_key, agent.generation)
+        secrets.save(project, chain, authority.root, login, **granted)
+        chains.append(chain.SerializeToString().hex())
 
-    for login in (ADMIN, *PLATFORM, *project.config.agents):
-        files.write_private(login_file(project, login), accounts.credentials(login).encode())
-    settings = accounts.server_settings(project.config.agents)
-    preloaded = f"{_entries(settings.pop('resolver_preload'))}include {_OUTSIDERS}\n"
-    if not access_file(project).with_name(_OUTSIDERS).exists():
-        admit_outsiders(project)
-    text = f"{_entries(settings)}resolver_preload: {{\n{preloaded}}}\n"
-    files.write_private(access_file(project), text.encode())
+    charter = {"bus": authority.secret("bus").hex(), "chains": chains}
+    files.save(charter_file(project), charter | {"agents": [*project.config.agents]}, secret=True)
+    for name in (ADMIN, SYSTEM, *PLATFORM):
+        path = system_login_file(project) if name == SYSTEM else login_file(project, name)
+        files.write_private(path, accounts.platform_credentials(name).encode(), secret=True)
+    settings = accounts.server_settings(str(access_file(project).with_name("accounts")))
+    lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items()]
+    files.write_private(access_file(project), "".join(lines).encode())
+
+
+def system_login_file(project: Project) -> Path:
+    return key_folder(project, REGISTRAR) / "system.creds"
 
 
 def accounts_of(project: Project) -> Accounts:
-    return Accounts(_secret(project.state / "authority" / "bus.json"))
+    return Accounts(Authority(project).secret("bus"))
 
 
 def admit_outsiders(project: Project) -> None:
-    """Their accounts have a file of their own, which can change while the agents' stay."""
-    accounts, known = accounts_of(project), outsiders(project).values()
-    for each in known:
+    """Give the gateway its login to each one's account."""
+    accounts = accounts_of(project)
+    for each in outsiders(project).values():
         files.write_private(envoy_file(project, each.name), accounts.envoy(each.account).encode())
-    admitted = (accounts.outside_account(each.name, each.account, each.revoked) for each in known)
-    text = f"# Outside callers. See `folkmoot keys list`.\n{_entries(dict(admitted))}"
-    files.write_private(access_file(project).with_name(_OUTSIDERS), text.encode())
 
 
-def _entries(settings: Mapping[str, object]) -> str:
-    return "".join(f"{key}: {json.dumps(value)}\n" for key, value in settings.items())
-
-
-def _secret(path: Path) -> bytes:
-    if (saved := files.load(path)) is None:
-        saved = {"secret": os.urandom(32).hex()}
-        files.save(path, saved)
-    return bytes.fromhex(saved["secret"])
+def _certified(project: Project, authority: Authority) -> Iterator[tuple[str, Chain, Secrets]]:
+    owners: dict[str, list[str]] = {}
+    for name, owner in sorted(members(project).items()):
+        owners.setdefault(owner, []).append(name)
+    for owner, names in owners.items():
+        key, limits = authority.owner(owner), project.config.owners.get(owner, OwnerSpec())
+        owned = _certificate(Role.OWNER, owner, key)
+        owned.MergeFrom(
+            Certificate(names=names, skills=limits.skills, rate=limits.rate, storage=limits.storage)
+        )
+        above = authority.issuer_certificate, authority.certify_owner(owned)
+        for name in names:
+            secrets = Secrets.of(files.load(identity_file(project, name)) or {})
+            yield name, secrets.chain(name, *above, by=key), secrets
 
 
 def _certificate(role: Role, name: str, key: SigningKey) -> Certificate:

@@ -4,33 +4,39 @@ import os
 import tempfile
 from pathlib import Path
 
+from folkmoot.bus import vault
 from folkmoot.wire.content import Json, decode, encode
 from folkmoot.wire.errors import Code, FolkmootError
 
 VERSION = 1
 
 
-def write_private(path: Path, data: bytes) -> None:
-    if path.is_file() and path.read_bytes() == data:
+def write_private(path: Path, data: bytes, *, secret: bool = False) -> None:
+    """A `secret` is encrypted, if there is a passphrase."""
+    kept = vault.sealed(data) if secret else data
+    same_form = path.is_file() and vault.is_sealed(path.read_bytes()) == vault.is_sealed(kept)
+    if same_form and vault.read(path) == data:
         return
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
-        draft.write(data)
+        draft.write(kept)
         draft.flush()
         os.fsync(draft.fileno())
     Path(draft.name).replace(path)
 
 
-def save(path: Path, fields: dict[str, Json]) -> None:
-    write_private(path, encode({"version": VERSION, **fields}) + b"\n")
+def save(path: Path, fields: dict[str, Json], *, secret: bool = False) -> None:
+    write_private(path, encode({"version": VERSION, **fields}) + b"\n", secret=secret)
 
 
 def load(path: Path) -> dict[str, Json] | None:
     """None if there is no such file."""
     try:
-        fields = decode(path.read_bytes())
+        data = vault.read(path)
     except FileNotFoundError:
         return None
+    try:
+        fields = decode(data)
     except FolkmootError:
         fields = None
     if not isinstance(fields, dict) or "version" not in fields:

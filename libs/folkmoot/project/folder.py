@@ -32,6 +32,7 @@ class Project:
         self.state = Path(os.environ.get("FOLKMOOT_STATE") or self.folder / ".folkmoot").resolve()
         self.archive = self.state / "archive" / "archive.db"
         self.logs = self.state / "logs"
+        self.grant_file = self.state / "team" / "grant.json"
         self.ports_file = self.state / "ports.json"
 
     @cached_property
@@ -75,7 +76,8 @@ class Project:
 
     @property
     def nats_url(self) -> str:
-        return os.environ.get("FOLKMOOT_NATS_URL") or f"nats://{LOOPBACK}:{self.port('nats')}"
+        url = os.environ.get("FOLKMOOT_NATS_URL") or (files.load(self.grant_file) or {}).get("url")
+        return url or f"nats://{LOOPBACK}:{self.port('nats')}"
 
     @property
     def inference_url(self) -> str:

@@ -2,17 +2,23 @@
 
 import hmac
 import os
+import time
 import unicodedata
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
+from nacl.public import PrivateKey
 from nacl.signing import SigningKey
 
-from folkmoot.identity.signing import Signer, id_of
+from folkmoot.bus.accounts import credentials, login_key
+from folkmoot.identity.signing import Signer, certify, id_of
 from folkmoot.identity.trust import parse
 from folkmoot.project import files
 from folkmoot.project.folder import Project, never_started
-from folkmoot.v1.identity_pb2 import Chain
+from folkmoot.v1.envelope_pb2 import Signed
+from folkmoot.v1.identity_pb2 import Certificate, Chain, Role
+from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
 
 
@@ -29,6 +35,55 @@ class Keys:
         """Stands for a person in the record, and tells an outsider nothing."""
         spelled = unicodedata.normalize("NFKC", person).strip().casefold()
         return hmac.digest(self.subject_key, spelled.encode(errors="replace"), "sha256")[:16].hex()
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Secrets:
+    """One member's private keys, in hex."""
+
+    signing_key: str
+    encryption_key: str
+    login_seed: str
+    generation: int
+
+    @classmethod
+    def make(cls, after: int = 0) -> "Secrets":
+        signing, encryption, login = (os.urandom(32).hex() for _ in range(3))
+        return cls(signing, encryption, login, max(after + 1, int(time.time())))
+
+    @classmethod
+    def of(cls, saved: Mapping[str, Json]) -> "Secrets":
+        return cls(
+            **asdict(cls.make()) | {f.name: saved[f.name] for f in fields(cls) if f.name in saved}
+        )
+
+    @property
+    def public_key(self) -> str:
+        return bytes(SigningKey(bytes.fromhex(self.signing_key)).verify_key).hex()
+
+    def chain(self, name: str, issuer: Signed, owner: Signed, *, by: SigningKey) -> Chain:
+        certificate = Certificate(
+            role=Role.AGENT,
+            name=name,
+            signing_key=bytes.fromhex(self.public_key),
+            encryption_key=bytes(PrivateKey(bytes.fromhex(self.encryption_key)).public_key),
+            login_key=login_key(bytes.fromhex(self.login_seed)),
+            generation=self.generation,
+        )
+        return Chain(issuer=issuer, owner=owner, agent=certify(certificate, by))
+
+    def save(
+        self, project: Project, chain: Chain, root: bytes, login: str | None, **granted: str
+    ) -> str:
+        """Return the certificate's id. A running process changes over when it sees the identity,
+        so that is written last."""
+        name = parse(Certificate, chain.agent.body).name
+        if login:
+            text = credentials(login, bytes.fromhex(self.login_seed))
+            files.write_private(login_file(project, name), text.encode(), secret=True)
+        public = {"chain": chain.SerializeToString().hex(), "root": root.hex()}
+        files.save(identity_file(project, name), asdict(self) | public | granted, secret=True)
+        return id_of(chain.agent).hex()
 
 
 def key_folder(project: Project, name: str) -> Path:
@@ -49,13 +104,16 @@ def root_file(project: Project) -> Path:
 
 def load_keys(project: Project, name: str) -> Keys:
     saved = files.load(identity_file(project, name))
+    if saved is None and project.grant_file.exists():
+        remedy = "A team's folder runs only its own agents, once `folkmoot keys enrol` has run."
+        raise FolkmootError(Code.BAD_CONFIG, f"this folder has no key for {name}", remedy)
     if saved is None:
         raise never_started()
     chain = parse(Chain, bytes.fromhex(saved["chain"]))
     key = SigningKey(bytes.fromhex(saved["signing_key"]))
     signer = Signer(name, id_of(chain.agent), key, os.urandom)
     root, subject_key = bytes.fromhex(saved["root"]), bytes.fromhex(saved.get("subject_key", ""))
-    return Keys(signer, chain, root, saved["inference_token"], subject_key)
+    return Keys(signer, chain, root, saved.get("inference_token", ""), subject_key)
 
 
 def load_root(path: Path) -> bytes:

@@ -17,12 +17,13 @@ from nacl.signing import SigningKey
 
 from folkmoot.flow.fields import suggest
 from folkmoot.identity.signing import Signer
+from folkmoot.identity.trust import covers
 from folkmoot.project import files
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import key_folder, load_keys
 from folkmoot.wire.content import Json, digest
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import GATEWAY, NAME, OPERATOR, PLATFORM
+from folkmoot.wire.subjects import GATEWAY, NAME, OPERATOR
 
 PUBLISH, RUN, APPROVE, AUDIT = SCOPES = "publish", "run", "approve", "audit"
 DEFAULT_SCOPES = PUBLISH, RUN
@@ -143,9 +144,12 @@ class Tokens:
 
 def check_name(project: Project, caller: str) -> None:
     """`callers` lists agents, owners, flows and tokens alike, so a token must not pass for one."""
-    agents = project.config.agents
-    taken = {*PLATFORM, *agents, *(each.owner for each in agents.values()), *project.config.flows}
-    if not NAME.fullmatch(caller) or caller in taken:
+    config = project.config
+    guests = [name for team in config.teams.values() for name in team.agents]
+    taken = caller in config.names.difference(config.people, config.sources) or covers(
+        guests, caller
+    )
+    if taken or not NAME.fullmatch(caller):
         raise FolkmootError(
             Code.INVALID_INPUT,
             f"a token cannot be called {caller!r}",

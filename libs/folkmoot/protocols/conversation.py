@@ -1,7 +1,7 @@
 """One party's view of one conversation, and which journal a message belongs to."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from folkmoot.protocols.budget import Cost
 from folkmoot.protocols.fipa import (
@@ -27,12 +27,14 @@ from folkmoot.v1.envelope_pb2 import (
 )
 from folkmoot.wire.content import pack, token
 from folkmoot.wire.envelope import Draft, Message, act, error_as_json
-from folkmoot.wire.errors import FolkmootError
+from folkmoot.wire.errors import Code, FolkmootError
 
 ERROR = "folkmoot.error"
 CONTROL = "folkmoot-control"
 """A word to a job from an operator, or passed on by the job above it. The ontology says which."""
 CANCEL_JOB, PAUSE_JOB, RESUME_JOB = "folkmoot.cancel", "folkmoot.pause", "folkmoot.resume"
+REVOKED = "folkmoot.revoked"
+"""The registrar's word that the agent which it names will never answer."""
 
 _MOST_MOVES = 6
 _NAMED = re.compile(r"([0-9a-f]{32})\.\d+")
@@ -122,6 +124,16 @@ class Conversation:
     def charge(self, answer: Message) -> Cost:
         """What the peer says that it spent, but no more than it was handed."""
         return Cost() if self.grant is None or self.live else Cost.reported(answer, self.grant)
+
+    def broken_off(self, word: Message) -> Message:
+        """Close it on the registrar's word, which the script hears as the peer's failure."""
+        self.stage, self.finished = CLOSED, True
+        error = FolkmootError(Code.FORBIDDEN, f"{self.peer} has been revoked")
+        envelope = Envelope(
+            sender=self.peer, conversation=self.id, reply=True, performative=FAILURE
+        )
+        envelope.spent.CopyFrom(Cost.forfeited(self.grant).as_spent())
+        return replace(word, envelope=envelope, value=error_as_json(error))
 
     def _move(self, party: Party, performative: int) -> None:
         stage = self.protocol.after(self.stage, party, performative)

@@ -13,6 +13,7 @@ from folkmoot.protocols.conversation import (
     ERROR,
     PAUSE_JOB,
     RESUME_JOB,
+    REVOKED,
     Conversation,
     control,
 )
@@ -44,7 +45,7 @@ from folkmoot.wire.envelope import (
     error_as_json,
 )
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import CALLERS, COORDINATOR, GATEWAY, NEGOTIATOR, PLATFORM
+from folkmoot.wire.subjects import CALLERS, COORDINATOR, GATEWAY, NEGOTIATOR, PLATFORM, REGISTRAR
 
 MAX_STEP_BYTES = 6 * 1024 * 1024
 """What one step may send in all, as its journal entry holds every output."""
@@ -134,7 +135,8 @@ class Job:
         if (envelope.task, envelope.trace_id) != (self.task, self.opening.envelope.trace_id):
             raise OutOfTurn("the conversation belongs to another task")
         if envelope.protocol == CONTROL:
-            if envelope.sender not in (*CALLERS, self.served.peer):
+            may = (REGISTRAR,) if envelope.ontology == REVOKED else (*CALLERS, self.served.peer)
+            if envelope.sender not in may:
                 raise OutOfTurn(f"{envelope.sender} may not steer a task")
             return None
         if not envelope.reply:
@@ -153,6 +155,11 @@ class Job:
     def _obey(self, word: Message) -> None:
         if word.envelope.ontology == CANCEL_JOB:
             self._cancel(word)
+        elif word.envelope.ontology == REVOKED:
+            for conversation, fiber in list(self._begun.values()):
+                if conversation.peer == word.value and conversation.id in fiber.conversations:
+                    del fiber.conversations[conversation.id]
+                    self._fibers.deliver(fiber, conversation.broken_off(word))
         elif word.envelope.ontology in (PAUSE_JOB, RESUME_JOB):
             self.paused = word.envelope.ontology == PAUSE_JOB
             self._fibers.release()

@@ -49,6 +49,8 @@ class Roster(BaseModel):
     agents: dict[str, Listing] = {}
     unheard: list[str] = []
     """Agents that are enrolled and have never said what they offer."""
+    revoked: list[str] = []
+    """Agents of the configuration that nobody is to wait for."""
     inputs: dict[str, dict[str, Json] | None] = {}
     """The schema of each skill's input, or None where its agents differ."""
     records: dict[str, dict[str, Outcomes]] = {}

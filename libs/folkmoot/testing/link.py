@@ -9,7 +9,7 @@ from nats.aio.msg import Msg
 
 from folkmoot.bus.access import MAX_PAYLOAD
 from folkmoot.bus.client import Handler
-from folkmoot.bus.connection import API, Bus, Subscription, too_large
+from folkmoot.bus.connection import API, Bus, Stored, Subscription, too_large
 from folkmoot.testing.broker import Broker
 from folkmoot.wire.content import encode
 
@@ -52,9 +52,8 @@ class Link(Bus):
         await asyncio.wait(wakers, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         return until is not None and until.done()
 
-    async def peek(self, stream: str, subject: str) -> bytes | None:
-        stored = await self.last(stream, subject)
-        return stored.data if stored else None
+    async def peek(self, stream: str, subject: str) -> Stored | None:
+        return await self.last(stream, subject)
 
     async def _request(self, subject: str, data: bytes, headers: dict[str, str] | None) -> Msg:
         if len(data) > MAX_PAYLOAD:

@@ -53,7 +53,7 @@ class Stack:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        await furnish(Link(self.broker, ADMIN), self.project)
+        await furnish(Link(self.broker, ADMIN), self.project, lambda account: asyncio.sleep(0))
         with tracking_tasks():
             try:
                 self._chores.append(asyncio.create_task(self._keep_time()))

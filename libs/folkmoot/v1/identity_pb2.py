@@ -25,19 +25,19 @@ _sym_db = _symbol_database.Default()
 from folkmoot.v1 import envelope_pb2 as folkmoot_dot_v1_dot_envelope__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66olkmoot/v1/identity.proto\x12\x0b\x66olkmoot.v1\x1a\x1a\x66olkmoot/v1/envelope.proto\"\x9f\x01\n\x0b\x43\x65rtificate\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.folkmoot.v1.Role\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x13\n\x0bsigning_key\x18\x04 \x01(\x0c\x12\x16\n\x0e\x65ncryption_key\x18\x05 \x01(\x0c\x12\x14\n\x0c\x63\x65rtified_by\x18\x06 \x01(\x0c\x12\r\n\x05names\x18\x07 \x03(\t\"t\n\x05\x43hain\x12#\n\x06issuer\x18\x01 \x01(\x0b\x32\x13.folkmoot.v1.Signed\x12\"\n\x05owner\x18\x02 \x01(\x0b\x32\x13.folkmoot.v1.Signed\x12\"\n\x05\x61gent\x18\x03 \x01(\x0b\x32\x13.folkmoot.v1.Signed\"a\n\nRevocation\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x13\n\x0bsigning_key\x18\x02 \x01(\x0c\x12\x12\n\nrevoked_by\x18\x03 \x01(\x0c\x12\x19\n\x11\x63ompromised_since\x18\x04 \x01(\x04*>\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\n\n\x06ISSUER\x10\x01\x12\t\n\x05OWNER\x10\x02\x12\t\n\x05\x41GENT\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66olkmoot/v1/identity.proto\x12\x0b\x66olkmoot.v1\x1a\x1a\x66olkmoot/v1/envelope.proto\"\x84\x02\n\x0b\x43\x65rtificate\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.folkmoot.v1.Role\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x13\n\x0bsigning_key\x18\x04 \x01(\x0c\x12\x16\n\x0e\x65ncryption_key\x18\x05 \x01(\x0c\x12\x14\n\x0c\x63\x65rtified_by\x18\x06 \x01(\x0c\x12\r\n\x05names\x18\x07 \x03(\t\x12\x11\n\tlogin_key\x18\x08 \x01(\t\x12\x12\n\ngeneration\x18\t \x01(\x04\x12\x0e\n\x06skills\x18\n \x03(\t\x12\r\n\x05\x63ount\x18\x0b \x01(\r\x12\x0c\n\x04rate\x18\x0c \x01(\r\x12\x0f\n\x07storage\x18\r \x01(\x04\"t\n\x05\x43hain\x12#\n\x06issuer\x18\x01 \x01(\x0b\x32\x13.folkmoot.v1.Signed\x12\"\n\x05owner\x18\x02 \x01(\x0b\x32\x13.folkmoot.v1.Signed\x12\"\n\x05\x61gent\x18\x03 \x01(\x0b\x32\x13.folkmoot.v1.Signed\"a\n\nRevocation\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x13\n\x0bsigning_key\x18\x02 \x01(\x0c\x12\x12\n\nrevoked_by\x18\x03 \x01(\x0c\x12\x19\n\x11\x63ompromised_since\x18\x04 \x01(\x04*>\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\n\n\x06ISSUER\x10\x01\x12\t\n\x05OWNER\x10\x02\x12\t\n\x05\x41GENT\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'folkmoot.v1.identity_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ROLE']._serialized_start=450
-  _globals['_ROLE']._serialized_end=512
+  _globals['_ROLE']._serialized_start=551
+  _globals['_ROLE']._serialized_end=613
   _globals['_CERTIFICATE']._serialized_start=72
-  _globals['_CERTIFICATE']._serialized_end=231
-  _globals['_CHAIN']._serialized_start=233
-  _globals['_CHAIN']._serialized_end=349
-  _globals['_REVOCATION']._serialized_start=351
-  _globals['_REVOCATION']._serialized_end=448
+  _globals['_CERTIFICATE']._serialized_end=332
+  _globals['_CHAIN']._serialized_start=334
+  _globals['_CHAIN']._serialized_end=450
+  _globals['_REVOCATION']._serialized_start=452
+  _globals['_REVOCATION']._serialized_end=549
 # @@protoc_insertion_point(module_scope)

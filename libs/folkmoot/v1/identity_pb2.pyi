@@ -20,7 +20,7 @@ OWNER: Role
 AGENT: Role
 
 class Certificate(_message.Message):
-    __slots__ = ("version", "role", "name", "signing_key", "encryption_key", "certified_by", "names")
+    __slots__ = ("version", "role", "name", "signing_key", "encryption_key", "certified_by", "names", "login_key", "generation", "skills", "count", "rate", "storage")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     ROLE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
@@ -28,6 +28,12 @@ class Certificate(_message.Message):
     ENCRYPTION_KEY_FIELD_NUMBER: _ClassVar[int]
     CERTIFIED_BY_FIELD_NUMBER: _ClassVar[int]
     NAMES_FIELD_NUMBER: _ClassVar[int]
+    LOGIN_KEY_FIELD_NUMBER: _ClassVar[int]
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    SKILLS_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    RATE_FIELD_NUMBER: _ClassVar[int]
+    STORAGE_FIELD_NUMBER: _ClassVar[int]
     version: int
     role: Role
     name: str
@@ -35,7 +41,13 @@ class Certificate(_message.Message):
     encryption_key: bytes
     certified_by: bytes
     names: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, version: _Optional[int] = ..., role: _Optional[_Union[Role, str]] = ..., name: _Optional[str] = ..., signing_key: _Optional[bytes] = ..., encryption_key: _Optional[bytes] = ..., certified_by: _Optional[bytes] = ..., names: _Optional[_Iterable[str]] = ...) -> None: ...
+    login_key: str
+    generation: int
+    skills: _containers.RepeatedScalarFieldContainer[str]
+    count: int
+    rate: int
+    storage: int
+    def __init__(self, version: _Optional[int] = ..., role: _Optional[_Union[Role, str]] = ..., name: _Optional[str] = ..., signing_key: _Optional[bytes] = ..., encryption_key: _Optional[bytes] = ..., certified_by: _Optional[bytes] = ..., names: _Optional[_Iterable[str]] = ..., login_key: _Optional[str] = ..., generation: _Optional[int] = ..., skills: _Optional[_Iterable[str]] = ..., count: _Optional[int] = ..., rate: _Optional[int] = ..., storage: _Optional[int] = ...) -> None: ...
 
 class Chain(_message.Message):
     __slots__ = ("issuer", "owner", "agent")

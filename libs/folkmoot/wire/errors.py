@@ -45,6 +45,7 @@ class Code(StrEnum):
     MALFORMED = "malformed"
     FORGED = "forged"
     ALTERED = "altered"
+    REVOKED = "revoked"
     REPLAYED = "replayed"
     MISADDRESSED = "misaddressed"
     OUT_OF_TURN = "out_of_turn"

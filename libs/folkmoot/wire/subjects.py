@@ -9,12 +9,13 @@ NEGOTIATOR = "negotiator"
 MONITOR = "monitor"
 AUDITOR = "auditor"
 GATEWAY = "gateway"
+REGISTRAR = "registrar"
 OPERATOR = "operator"
 """The person at the command line, and `connect()`."""
 
 CALLERS = (OPERATOR, GATEWAY)
 """Who may start a task."""
-PLATFORM = (COORDINATOR, NEGOTIATOR, MONITOR, AUDITOR, *CALLERS)
+PLATFORM = (COORDINATOR, NEGOTIATOR, MONITOR, AUDITOR, REGISTRAR, *CALLERS)
 PLATFORM_OWNER = "folkmoot"
 PEOPLE = "people"
 """The owner of those who approve. They sign their answers, and keep no journals."""
@@ -43,6 +44,7 @@ INTAKE = "INTAKE"
 
 ROOT = "fm.v1"
 ROSTER_SUBJECT = f"{ROOT}.roster"
+REGISTER_SUBJECT = f"{ROOT}.register"
 
 
 def journal_stream(agent: str) -> str:
@@ -60,6 +62,15 @@ def carrier(subject: str) -> str:
 
 def certificate(hex_id: str) -> str:
     return f"{ROOT}.cert.{hex_id}"
+
+
+def revocation(hex_key: str) -> str:
+    """It stands among the certificates, which everyone may read and nothing trims."""
+    return certificate(f"revoked-{hex_key}")
+
+
+def petition(asker: str) -> str:
+    return f"{ROOT}.petition.{asker}"
 
 
 def journal(agent: str, key: str) -> str:

@@ -1,12 +1,17 @@
 """Commands for keys and tokens."""
 
 import time
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from folkmoot.cli.commands.options import AsJson, File, project_of
+from folkmoot.cli.commands.options import AsJson, File, finish, project_of
 from folkmoot.wire.errors import FolkmootError
+
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="[default: standard output]")
+]
 
 app = typer.Typer(help="Manage keys and tokens.", no_args_is_help=True)
 
@@ -70,38 +75,94 @@ def nats(
     return terminal.say(f"{name} logs in at {url or 'the port of `services.nats`'}")
 
 
-@app.command("list")
-def list_tokens(context: typer.Context, file: File = None, json: AsJson = False) -> None:
-    """List the outside callers' tokens and NATS credentials."""
-    from folkmoot.cli import terminal
-    from folkmoot.cli.credentials import list_credentials
-    from folkmoot.project import tokens
+@app.command()
+def request(
+    context: typer.Context,
+    owner: Annotated[str | None, typer.Argument(metavar="[OWNER]", help="The team.")] = None,
+    output: Output = None,
+    fresh: Annotated[bool, typer.Option("--new-key", help="Once the last is revoked.")] = False,
+    file: File = None,
+) -> None:
+    """Make a team's key, and a request to join another's project with it."""
+    from folkmoot.cli import joining
 
-    project = project_of(context, file)
-    rows = [["name", "kind", "scopes", "person", "expires"]]
-    made = [{**each, "kind": "token"} for each in tokens.list_tokens(project)]
-    for each in (*made, *list_credentials(project)):
-        expires = terminal.moment(each["expires"]) if each["expires"] else None
-        if json:
-            terminal.show_json({**each, "expires": expires})
-        scopes = ",".join(each["scopes"])
-        rows.append([each["name"], each["kind"], scopes, each["person"] or "", expires or ""])
-    if not json:
-        terminal.show_table(rows)
+    joining.request(project_of(context, file), owner, output, fresh=fresh)
+
+
+@app.command()
+def issue(
+    context: typer.Context,
+    request: Annotated[Path, typer.Argument(metavar="REQUEST", help="From `keys request`.")],
+    output: Output = None,
+    url: Annotated[str | None, typer.Option(help="Of NATS, as the team reaches it.")] = None,
+    file: File = None,
+) -> None:
+    """Certify a team within the limits under `owners`, and write its grant."""
+    from folkmoot.cli import joining
+
+    finish(joining.issue(project_of(context, file), request, output, url))
+
+
+@app.command()
+def enrol(
+    context: typer.Context,
+    grant: Annotated[Path | None, typer.Argument(metavar="[GRANT]", help="Needed once.")] = None,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Make, certify and enrol a key for each of a team's agents that has none."""
+    from folkmoot.cli import joining
+
+    finish(joining.enrol(project_of(context, file), grant, json=json))
+
+
+@app.command()
+def rotate(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="AGENT")],
+    overlap: Annotated[
+        str, typer.Option(metavar="DURATION", help="How long the old key is good, at least.")
+    ] = "1m",
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Give an agent a new key. Its processes change over as they run."""
+    from folkmoot.cli import keyring
+
+    finish(keyring.rotate(project_of(context, file), name, overlap, json=json))
 
 
 @app.command()
 def revoke(
     context: typer.Context,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The calling system.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="An agent, owner, person, key or outside caller.")
+    ],
+    since: Annotated[
+        int,
+        typer.Option(
+            "--compromised-since",
+            metavar="POSITION",
+            min=0,
+            max=2**61,
+            help="Disown what it signed from this message on.",
+        ),
+    ] = 0,
     file: File = None,
     json: AsJson = False,
 ) -> None:
-    """Revoke a caller's token and NATS credential, at once. Its tasks go on."""
-    from folkmoot.cli import credentials, terminal
+    """Revoke keys, or a caller's token and NATS credential, at once."""
+    from folkmoot.cli import keyring
 
-    credentials.revoke(project_of(context, file), name)
-    terminal.show(terminal.compact({"revoked": name}) if json else f"{name} is revoked")
+    keyring.revoke(project_of(context, file), name, since, json=json)
+
+
+@app.command("list")
+def list_keys(context: typer.Context, file: File = None, json: AsJson = False) -> None:
+    """List the owners, the agents' keys, and the outside callers."""
+    from folkmoot.cli import keyring
+
+    finish(keyring.list_all(project_of(context, file), json=json))
 
 
 @app.command()
