@@ -18,6 +18,8 @@ LONGEST = [
     "tests/e2e/test_crashes.py",
     "tests/examples/test_refund.py",
     "tests/edge/test_edge.py",
+    "tests/identity/test_teams.py",
+    "tests/gateway/test_clients.py",
     "tests/e2e/test_stack.py",
     "tests/e2e/test_refusals.py",
     "tests/e2e/test_tasks.py",

@@ -25,7 +25,7 @@ from folkmoot.wire.envelope import SUBJECT, Message
 from folkmoot.wire.subjects import AUDITOR, MESSAGES, SPANS, TASKS
 
 from .burial import Burial, together
-from .erasing_events import erase_signals
+from .erasing_events import erase_parcels, erase_signals
 from .footprint import Footprint, Place
 from .scribe import Scribe
 
@@ -47,6 +47,7 @@ class Stores:
         """Once for all the tasks that `erase_task` has just been through."""
         ids = {found.task for found in tasks}
         await erase_signals(self._bus, subject, ids)
+        await erase_parcels(self._bus, subject, ids)
         await self._spans({trace for found in tasks for trace in found.traces if trace})
         await self._logs(ids)
         await self._archive(tasks)

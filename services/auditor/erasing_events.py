@@ -4,11 +4,12 @@ from collections.abc import AsyncIterator, Collection
 
 from folkmoot.bus.connection import Bus, Stored
 from folkmoot.host.arrivals import key_of, read
+from folkmoot.host.outbox import Parcel
 from folkmoot.identity.trust import parse
 from folkmoot.v1.envelope_pb2 import Envelope, Signed
 from folkmoot.v1.events_pb2 import Arrival
 from folkmoot.wire import subjects
-from folkmoot.wire.subjects import EVENTS, KEPT, SIGNALS
+from folkmoot.wire.subjects import EVENTS, KEPT, OUTBOX, SIGNALS
 
 
 async def erase_arrivals(bus: Bus, subject: str) -> int:
@@ -32,6 +33,13 @@ async def erase_signals(bus: Bus, subject: str, tasks: Collection[str]) -> None:
     async for stored in _about(bus, SIGNALS, subjects.wait("*", "*"), subject):
         if parse(Envelope, parse(Signed, stored.data).body).task in tasks:
             await bus.shred(SIGNALS, stored.position)
+
+
+async def erase_parcels(bus: Bus, subject: str, tasks: Collection[str]) -> None:
+    """Those that still wait for their destination, and those that have failed."""
+    async for stored in _about(bus, OUTBOX, subjects.parcel("*", "*"), subject):
+        if Parcel.read(stored).task in tasks:
+            await bus.shred(OUTBOX, stored.position)
 
 
 def _receipt(arrival: Arrival) -> Arrival:

@@ -54,6 +54,7 @@ class Trimmer:
         floors = await self._burial.catch_up()
         roster = await fetch_roster(self._member)  # The monitor reads the stream too.
         read = min(await self._scribe.cursor(MESSAGES), roster.counted_to if roster else 0)
+        read = min(read, floors.get(subjects.OUTBOX, read))  # And so do the destinations.
         kept: set[str] = set()
         async for stored in self._bus.scan(MESSAGES, subjects.message("*", "*")):
             said = _claim(stored)

@@ -7,13 +7,12 @@ from folkmoot.identity.trust import covers
 from folkmoot.protocols.offers import FLOW
 from folkmoot.protocols.perform import BROADCAST
 from folkmoot.protocols.register import Owner, Register
-from folkmoot.protocols.roster import CARD, Card, Listing, Roster, SkillCard, Standing
+from folkmoot.protocols.roster import CARD, MAX_SKILLS, Card, Listing, Roster, SkillCard, Standing
 from folkmoot.wire.content import Json, encode
 from folkmoot.wire.envelope import Message
 from folkmoot.wire.subjects import COORDINATOR, MONITOR
 
 MISSED_BEATS = 4
-MAX_SKILLS = 128
 MAX_SCHEMA_BYTES = 8 * 1024
 """Of one agent's, in all. Larger ones are left out of the roster, which has to fit a message."""
 
@@ -82,7 +81,8 @@ class Presence:
     def _list(self, name: str, owner: str, card: Card) -> None:
         self._cards[name] = card
         past = self._roster.agents[name].skills if name in self._roster.agents else {}
-        named = [skill for skill in card.skills if SKILL_NAME.fullmatch(skill)][:MAX_SKILLS]
+        named = [skill for skill in card.skills if SKILL_NAME.fullmatch(skill)]
+        named = named if name == COORDINATOR else named[:MAX_SKILLS]
         offered = [skill for skill in named if self._may_offer(name, skill, card.skills[skill])]
         skills = {skill: past.get(skill, Standing()) for skill in offered}
         for skill, standing in skills.items():

@@ -72,6 +72,8 @@ flows:
   posted: {steps: [{value: "${input}"}]}
   held: {steps: [{wait: 1d}]}
   ticked: {steps: [{ask: note}]}
+services:
+  auditor: {trim_after: 200ms}  # It must wait for what is yet to go out.
 triggers:
   - {event: seen, flow: mirror, with: "${event}"}
   - {event: invoice.paid, flow: mirror}
@@ -500,6 +502,9 @@ async def test_failed_deliveries_are_listed_redelivered_and_discarded(stack, htt
     listed = {each["task"]: each for each in stack.cli("deliveries", "--json").lines}
     one, other = (listed[each.id] for each in tasks)
     assert one["error"] == "HTTP 307, and redirects are not followed"
+    auditor = Client(http.addresses, make_token(stack.project, "inspector", ["audit"]))
+    alerts = auditor.request("GET", "/console-api/alerts").json
+    assert {each["task"] for each in alerts if each["kind"] == "undelivered"} == listed.keys()
     assert "/elsewhere" not in {path for path, *_ in receiver.heard}
 
     receiver.statuses["/lost"] = 200
@@ -512,6 +517,20 @@ async def test_failed_deliveries_are_listed_redelivered_and_discarded(stack, htt
     )
     assert until(lambda: receiver.events("/lost", one["task"])) == [one["cloudevent"]]
     assert not await parcels(stack, "failed", "lost")
+
+
+async def test_erasing_a_person_reaches_what_is_undelivered(stack, receiver):
+    receiver.statuses |= {"/lost": 410, "/shaky": 503}
+    mark = uuid.uuid4().hex
+    await run(stack, "lost", mark, subject="bob")
+    await run(stack, "shaky", mark, subject="bob")
+    await eventually(lambda: parcels(stack, "failed", "lost"))
+    await eventually(lambda: parcels(stack, "waiting", "shaky"))
+    until(lambda: on_disk(stack, "OUTBOX", mark))
+    erased = stack.cli("erase", "--subject", "bob")
+    assert erased.code == 0, erased.err
+    assert not await parcels(stack, "failed", "lost")
+    assert not on_disk(stack, "OUTBOX", mark)
 
 
 async def test_a_result_waits_for_a_nats_subscriber_and_if_asked_for_its_reply(stack):

@@ -85,6 +85,8 @@ def team(home, tmp_path_factory):
     assert issued.code == 0, issued.err
     enrolled = team.cli("keys", "enrol", "grant.json", "--json")
     assert enrolled.json["agent"] == "acme-1", enrolled.err
+    team.write("folkmoot.yaml", team_config("acme-1", "acme-2"))
+    assert team.cli("keys", "enrol", "--json").lines[0] == enrolled.json
     return team
 
 

@@ -88,7 +88,7 @@ class Accounts:
         cut = dict.fromkeys(revoked, _FOR_EVER)
         limits = {**_JETSTREAM, "mem_storage": 0, "streams": 1, "consumer": 2, "conn": 1024}
         key, claims = self._account(f"outside.{account}"), {"revocations": cut}
-        return self._account_jwt(key, f"outside.{caller}", claims, limits, changed=len(cut))
+        return self._account_jwt(key, f"outside.{caller}", claims, limits, changed=1 + len(cut))
 
     def _importing(
         self, purpose: str, name: str, imports: Mapping[str, str], cut_up_to: int, changed: int
@@ -146,7 +146,7 @@ def _public(key: nkeys.KeyPair) -> str:
 
 def _jwt(issuer: nkeys.KeyPair, subject: str, name: str, claims: Json, issued_at: int = 0) -> str:
     body = {
-        "iat": issued_at,
+        "iat": issued_at or 1,  # With none, revoking one login would drop all of its account's.
         "iss": _public(issuer),
         "sub": subject,
         "name": name,

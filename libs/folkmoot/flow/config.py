@@ -14,6 +14,7 @@ from folkmoot.flow.owners import OwnerSpec
 from folkmoot.flow.peers import PeerToken, PeerUrl
 from folkmoot.flow.skills import SkillSpec
 from folkmoot.flow.triggers import Trigger
+from folkmoot.protocols.roster import MAX_SKILLS
 from folkmoot.wire.subjects import OPERATOR, PEOPLE, PLATFORM, PLATFORM_OWNER
 
 _RESERVED = (*PLATFORM, PLATFORM_OWNER, PEOPLE, "inference", "memory", "nats", "worker")
@@ -73,7 +74,7 @@ class Model(Section):
 class AgentSpec(Section):
     owner: OwnName
     run: str = ""
-    skills: dict[SkillName, SkillSpec] = Field(default_factory=dict)
+    skills: dict[SkillName, SkillSpec] = Field(default_factory=dict, max_length=MAX_SKILLS)
     proxy: PeerUrl = ""
     """An HTTP service that does its `skills`."""
     a2a: PeerUrl = ""

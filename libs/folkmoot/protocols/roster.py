@@ -10,6 +10,8 @@ from folkmoot.wire.subjects import COORDINATOR
 
 CARD = "folkmoot.card"
 ROSTER = "folkmoot.roster"
+MAX_SKILLS = 128
+"""Of one agent, as the roster has to fit a message."""
 
 
 class SkillCard(BaseModel, frozen=True):

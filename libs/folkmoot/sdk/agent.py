@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, TypeVar, overload
 
+from folkmoot.protocols.roster import MAX_SKILLS
 from folkmoot.sdk.skill import Condition, Skill
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -77,6 +78,9 @@ class Agent:
         return function
 
     def _offer(self, skill: Skill) -> None:
+        if len(self._skills) >= MAX_SKILLS:
+            message = f"{self.name} has more than {MAX_SKILLS} skills"
+            raise FolkmootError(Code.BAD_CONFIG, message, "Share them among several agents.")
         if self._skills.setdefault(skill.name, skill) is not skill:
             raise FolkmootError(
                 Code.BAD_CONFIG, f"{self.name} has two skills called {skill.name!r}"

@@ -3,8 +3,10 @@
 from collections.abc import AsyncIterator
 
 from folkmoot.host.arrivals import Arrivals, key_of
+from folkmoot.host.caller import Caller
 from folkmoot.host.directory import fetch_roster
 from folkmoot.host.member import Member
+from folkmoot.host.outbox import Outbox
 from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import MONITOR
 
@@ -13,10 +15,11 @@ from ..gateway import patiently
 MOST_OF_A_KIND = 100
 
 
-async def standing_alerts(member: Member) -> list[Json]:
+async def standing_alerts(caller: Caller) -> list[Json]:
     """Those that go away once they are seen to. Refused messages stay in the record."""
     async with patiently():
-        return [alert for source in (_silent, _kept) async for alert in source(member)]
+        sources = _silent(caller.member), _kept(caller.member), _undelivered(caller)
+        return [alert for source in sources async for alert in source]
 
 
 async def _silent(member: Member) -> AsyncIterator[Json]:
@@ -40,6 +43,21 @@ async def _kept(member: Member) -> AsyncIterator[Json]:
             "reason": "; ".join(arrival.faults),
             "event": key_of(stored),
             "at": arrival.at,
+        }
+        if (count := count + 1) == MOST_OF_A_KIND:
+            return
+
+
+async def _undelivered(caller: Caller) -> AsyncIterator[Json]:
+    count = 0
+    async for _, parcel in Outbox(caller).parcels():
+        yield {
+            "kind": "undelivered",
+            "agent": parcel.destination,
+            "reason": parcel.error,
+            "delivery": parcel.event["id"],
+            "task": parcel.task,
+            "at": parcel.at,
         }
         if (count := count + 1) == MOST_OF_A_KIND:
             return

@@ -76,7 +76,7 @@ def data_app(gateway: Gateway, reader: Reader) -> FastAPI:
     @app.get("/alerts")
     async def alerts() -> Response:
         refusals = await reader.look_up(overview.latest_refusals, MOST_OF_A_KIND)
-        return _json([*await standing_alerts(member), *refusals])
+        return _json([*await standing_alerts(gateway.caller), *refusals])
 
     @app.get("/questions")
     async def questions(task: Text = "") -> Response:
@@ -89,7 +89,8 @@ def data_app(gateway: Gateway, reader: Reader) -> FastAPI:
         """For the badges. A refused message counts until its position has been `seen`."""
         found = await reader.look_up(overview.questions, MOST_QUESTIONS)
         refusals = await reader.look_up(overview.latest_refusals, MOST_OF_A_KIND)
-        asked, standing = await inbox.open_questions(member, found), await standing_alerts(member)
+        asked = await inbox.open_questions(member, found)
+        standing = await standing_alerts(gateway.caller)
         unseen = [each for each in refusals if each.position > seen]
         return _json({"inbox": len(asked), "alerts": len(standing) + len(unseen)})
 
