@@ -126,6 +126,14 @@ async def test_the_command_signs_a_page_in_until_its_token_is_revoked(page, stac
     await other.close()
 
 
+async def test_the_command_hands_its_address_to_the_users_browser(page, stack, monkeypatch):
+    monkeypatch.setitem(stack.env, "BROWSER", "echo %s")
+    opened = stack.cli("console", "--read-only")
+    assert "fm." not in opened.err
+    await page.goto(opened.out.strip())
+    await expect(page.locator("header")).to_contain_text("read only")
+
+
 async def test_a_page_with_no_token_asks_for_one_that_may_audit(page, stack):
     await visit(page, stack, "tasks")
     await page.get_by_role("button", name="Sign out").click()
