@@ -53,6 +53,7 @@ class Document:
         self.mistakes: list[Mistake] = []
         self.left_out: set[Place] = set()
         """The entries, such as ("flows", "answer"), that were too wrong to keep."""
+        self.settings_named: set[str] = set()
         self._name = name
         self._settings = settings
         self._tolerant = tolerant
@@ -204,6 +205,7 @@ class Document:
                 return float(text)
 
         def setting(found: re.Match[str]) -> str:
+            self.settings_named.add(found[1])
             value = self._settings.get(found[1]) or found[2]
             if value is None:
                 remedy = f"Export it, or give a default: ${{env:{found[1]}:-default}}."

@@ -1,6 +1,7 @@
 """Where a project's archive is."""
 
 import contextlib
+import os
 from pathlib import Path
 
 from folkmoot.archive.store import Archive
@@ -15,13 +16,17 @@ def open_archive(project: Project) -> contextlib.AbstractContextManager[Archive]
 
 def archive_location(project: Project) -> Path | str:
     """A PostgreSQL URL, or the SQLite file. Mistakes in other settings do not hide the record."""
+    return _configured(project) or os.environ.get("FOLKMOOT_ARCHIVE") or project.archive
+
+
+def _configured(project: Project) -> str:
     if "document" in vars(project):  # A service keeps to the configuration that it began with.
-        return project.config.services.auditor.archive or project.archive
+        return project.config.services.auditor.archive
     with project.file.open("rb") as file:
         if b"archive" not in file.read(MAX_CONFIG_BYTES).replace(b"\0", b""):  # UTF-16 too.
-            return project.archive
+            return ""
     document = project.read(tolerant=True)
     for mistake in document.mistakes:
         if mistake.place[:2] in (_SECTION, _SECTION[:1]):
             raise mistake
-    return document.config.services.auditor.archive or project.archive
+    return document.config.services.auditor.archive

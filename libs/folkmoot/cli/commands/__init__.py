@@ -6,6 +6,7 @@ from folkmoot.cli.commands import (
     auditing,
     console,
     deliveries,
+    deploying,
     erasing,
     events,
     keys,
@@ -29,6 +30,7 @@ for family in (operating, running, events, searching, auditing, proving, console
     app.add_typer(family.app)
 app.add_typer(deliveries.app, name="deliveries")
 app.add_typer(keys.app, name="keys")
+app.add_typer(deploying.app, name="deploy")
 
 
 @app.callback()
