@@ -1,8 +1,12 @@
 """Copying an archive to another database."""
 
-from sqlalchemy import Connection, column, select, table
+import shutil
+from pathlib import Path
 
-from folkmoot.archive import log, tables
+from sqlalchemy import Connection, column, inspect, select, table
+
+from folkmoot.archive import log, schema, tables
+from folkmoot.archive.database import connect
 from folkmoot.archive.store import Archive
 from folkmoot.audit import merkle
 from folkmoot.wire.errors import Code, FolkmootError
@@ -21,6 +25,51 @@ def copy(source: Archive, target: Archive) -> None:
                 f"{source.database.name} and {target.database.name} hold different records",
                 "Name an empty database in services.auditor.archive, or set the file aside.",
             )
+
+
+def save_as(source: Archive, file: Path) -> None:
+    """One moment's view, as a new SQLite file, whichever database it is in."""
+    with source.database.reading() as old, connect(file, create=True) as target:
+        with target.writing() as new:
+            schema.bring_up_to_date(new, target.name)
+            _copy_rows(old, new)
+        target.scrub()
+
+
+def fault_of(file: Path, root: bytes) -> str | None:
+    """Why a saved file cannot be taken for that root's archive. It is brought up to date."""
+    claimed = select(tables.about.c.value).where(tables.about.c.name == "root")
+    try:
+        with connect(file) as database, database.writing() as db:
+            if db.exec_driver_sql("PRAGMA quick_check").scalar() != "ok":
+                return "its archive fails SQLite's check"
+            schema.bring_up_to_date(db, database.name)
+            return None if db.scalar(claimed) == root.hex() else "its archive is another root's"
+    except FolkmootError as error:
+        return error.message
+
+
+def holds_record(location: Path | str) -> bool:
+    if isinstance(location, Path):
+        return location.exists()
+    with connect(location) as database, database.reading() as db:
+        return inspect(db).has_table(tables.leaves.name) and log.size(db) > 0
+
+
+def put_back(file: Path, location: Path | str) -> None:
+    """Make a saved file the archive, in place of all that PostgreSQL holds."""
+    if isinstance(location, Path):
+        location.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        shutil.move(file, location)
+        return
+    with (
+        Archive.open(file) as source,
+        source.database.reading() as old,
+        connect(location) as target,
+        target.writing() as new,
+    ):
+        schema.bring_up_to_date(new, target.name)
+        _copy_rows(old, new)
 
 
 def _copy_rows(old: Connection, new: Connection) -> None:

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 
@@ -30,6 +31,7 @@ _DOWN_SECONDS = 40
 def up(project: Project, *, detach: bool, reload: bool, json: bool) -> int:
     if detach:
         return _up_detached(project, [*["--reload"] * reload, *["--json"] * json])
+    _refuse_half_restored(project)
     check_flows(project.document)
     for mistake in model_mistakes(project):
         raise mistake
@@ -60,6 +62,17 @@ def up(project: Project, *, detach: bool, reload: bool, json: bool) -> int:
         return UNREACHABLE
     announce("already running; `folkmoot apply` applies changes")
     return 0
+
+
+def restoring(project: Project) -> Path:
+    """It exists from a restore's first change to its last."""
+    return project.state / "restoring"
+
+
+def _refuse_half_restored(project: Project) -> None:
+    if restoring(project).exists():
+        remedy = "Let it finish, or run `folkmoot restore FILE --replace`."
+        raise FolkmootError(Code.CONFLICT, "a restore has begun here, and has not ended", remedy)
 
 
 def _up_detached(project: Project, flags: list[str]) -> int:
@@ -116,6 +129,7 @@ def _exists(pid: int) -> bool:
 
 
 async def provision(project: Project, what: str) -> None:
+    _refuse_half_restored(project)
     check_flows(project.document)
     if what == "keys":
         issue_keys(project)

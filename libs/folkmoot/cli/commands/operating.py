@@ -121,3 +121,41 @@ def provision(
     from folkmoot.cli import stack
 
     finish(stack.provision(project_of(context, file), what))
+
+
+@app.command()
+def doctor(context: typer.Context, file: File = None, json: AsJson = False) -> None:
+    """Check a deployment: the server, the streams, clocks, keys, models and lag."""
+    from folkmoot.cli import doctor
+
+    finish(doctor.doctor(project_of(context, file), json=json))
+
+
+@app.command()
+def backup(
+    context: typer.Context,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
+    no_keys: Annotated[bool, typer.Option("--no-keys", help="Leave the keys out.")] = False,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Save the streams, the archive and the private keys, while work goes on."""
+    from folkmoot.cli import backup
+
+    finish(backup.backup(project_of(context, file), output, keys=not no_keys, json=json))
+
+
+@app.command()
+def restore(
+    context: typer.Context,
+    backup: Annotated[Path, typer.Argument(metavar="FILE", help="What `backup` wrote.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Give up what is here. A running stack restarts.")
+    ] = False,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Bring a backup back. Its unfinished tasks go on at the next `up`."""
+    from folkmoot.cli import restore
+
+    raise typer.Exit(restore.restore(backup, file or context.obj, replace=replace, json=json))
