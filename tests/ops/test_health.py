@@ -1,5 +1,6 @@
 import asyncio
 import socket
+from types import SimpleNamespace
 
 import pytest
 from postgres import free_port
@@ -29,6 +30,8 @@ def test_a_loop_that_stands_still_is_dead_only_after_long_and_never_while_starti
     assert codes(port) == [200, 503]
     health.stage = READY
     assert codes(port) == [200, 200]
+    health.bus = SimpleNamespace(connected=False)
+    assert codes(port) == [200, 503]
     monkeypatch.setattr(health_module, "LONGEST_BLOCK_SECONDS", 0)
     assert codes(port) == [503, 503]
     health.stage = health_module.STARTING

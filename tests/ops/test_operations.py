@@ -173,6 +173,29 @@ def test_a_worker_that_is_stopped_is_unready_at_once_and_finishes_its_work(stack
     assert not (stack.folder / "blocking").exists()  # It did not run again.
 
 
+async def test_a_gateway_that_is_stopped_answers_the_request_in_hand(stack, full):
+    if not full:
+        pytest.skip("it restarts the gateway and the auditor; run with --full")
+    token = stack.cli("keys", "token", "desk", "--json").json["token"]
+    desk, url = Client(stack.status()["gateway"], token), health(stack)["gateway"]
+    body = {"name": "paid", "input": "late"}
+    send = partial(desk.send, **{"Idempotency-Key": "late"})
+    asking = asyncio.create_task(asyncio.to_thread(send, "/v1/tasks?wait=3", body))
+    async with stack.connect() as moot, as_admin(stack.project) as bus:
+        while not await bus.last(TASKS, subjects.task("desk:late")):
+            assert not asking.done(), asking.result()
+            await asyncio.sleep(0.02)
+        old = {name: stack.kill(name, signal.SIGTERM) for name in ("gateway", "auditor")}
+        until(lambda: get(f"{url}/readyz") == (503, "draining\n"))
+        assert (await asking).status == 202
+        for name, pid in old.items():
+            until(lambda name=name, pid=pid: stack.pids(name, "running") not in ([], [pid]))
+        await moot.publish("paid", "late")
+        assert (await moot.wait("desk:late")).state == "done"
+    said = (stack.project.logs / "supervisor.log").read_text()
+    assert "gateway exited with 0" in said and "auditor exited with 0" in said
+
+
 def test_the_doctor_finds_a_sound_stack_sound(stack):
     result = stack.cli("doctor", "--json")
     assert result.code == 0, result.out

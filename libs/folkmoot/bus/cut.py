@@ -82,11 +82,14 @@ class Tail:
             "mem_storage": True,
             "num_replicas": 1,
         }
+        request = {"stream_name": stream, "config": config}
+        name = (await bus.manage(f"CONSUMER.CREATE.{stream}", request))["name"]
         try:
-            await bus.manage(f"CONSUMER.CREATE.{stream}", {"stream_name": stream, "config": config})
             yield tail
         finally:
             await subscription.unsubscribe()
+            with contextlib.suppress(FolkmootError):  # It would lapse, but an account has few.
+                await bus.manage(f"CONSUMER.DELETE.{stream}.{name}")
 
     async def _take(self, message: Msg) -> None:
         position, count, stamp = map(int, message.reply.split(".")[-4:-1])

@@ -110,7 +110,8 @@ async def _copy(
                     described = await take_snapshot(buses[caller], name, member)
                 after = described["state"]["last_seq"]
                 streams[caller, name] = Stream.model_construct(
- caller=caller, name=name, after=after, end=after, **described)
+                    caller=caller, name=name, after=after, end=after, **described
+                )
             await asyncio.to_thread(save_as, archive, scratch / ARCHIVE)
             ends, taken = await cut(tails.values()), now()
             if places != await _places(buses) or _keys(files) != _keys(_files(project)):
