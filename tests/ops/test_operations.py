@@ -202,6 +202,7 @@ def test_the_doctor_finds_a_sound_stack_sound(stack):
     unwell = [each for each in result.lines if each["status"] != "ok"]
     assert {each["check"] for each in unwell} == {"server"}
     assert all(each["remedy"] for each in unwell)
+    assert "a power cut can lose" in unwell[-1]["message"]
     checks = {each["check"] for each in result.lines}
     assert checks == {"keys", "server", "streams", "clocks", "lag", "models"}
 

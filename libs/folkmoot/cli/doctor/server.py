@@ -13,6 +13,7 @@ from folkmoot.bus.connection import Bus
 from folkmoot.cli.administration import deployed
 from folkmoot.host.member import now
 from folkmoot.project.folder import Project
+from folkmoot.project.provision import open_system
 from folkmoot.wire.content import Json, decode
 
 from .finding import Check, Finding
@@ -55,7 +56,8 @@ async def survey(bus: Bus, topic: str = "CONNZ") -> list[Server]:
 
 
 async def check(project: Project, servers: Sequence[Server]) -> list[Finding]:
-    return [*versions(servers), *syncing([])]
+    async with open_system(project, wait=_FIRST_SECONDS) as system:
+        return [*versions(servers), *syncing(await survey(system, "VARZ"))]
 
 
 def versions(servers: Sequence[Server]) -> Iterator[Finding]:
