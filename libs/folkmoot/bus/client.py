@@ -37,4 +37,13 @@ class QuickClient(Client):
         if on and sid in self._subs and not is_status:
             await on(Msg(self, subject.decode(errors="replace"), reply.decode(), data))
         else:
-            await super()._process_msg(sid, subject, reply, data, headers)
+            # The library stops reading for good at a subject or header that it cannot parse, and
+            # any agent can send one.
+            readable = subject.decode(errors="replace").encode()
+            await super()._process_msg(sid, readable, reply, data, headers)
+
+    async def _process_headers(self, headers: bytes) -> dict[str, str] | None:
+        try:
+            return await super()._process_headers(headers)
+        except (IndexError, UnicodeDecodeError):
+            return None

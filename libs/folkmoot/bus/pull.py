@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 from nats.aio.msg import Msg
 
-from folkmoot.bus.connection import Bus, Stored
+from folkmoot.bus.connection import Bus, Stored, in_platform_account
 from folkmoot.wire.content import encode
 
 ACK_WAIT_SECONDS = 4
 """How long after its holder dies a delivery goes to another."""
 
 _LEASE_SECONDS = 2.0
+_WARY_SECONDS = 600.0
 _MAX_BYTES = 16 * 1024 * 1024
 
 
@@ -34,6 +35,7 @@ class Pull:
         self._window = window
         self._room = window
         self._asked = 0
+        self._wary_until = -math.inf
         self._wake = asyncio.Event()
         self._reconnects = bus.reconnects
 
@@ -46,6 +48,8 @@ class Pull:
             if message.reply:
                 self._asked = max(0, self._asked - 1)
                 self._room -= 1
+                if not message.data and not in_platform_account(self._bus.login):
+                    self._be_wary()
                 on_message(message)
             elif "MaxBytes" in (message.headers or {}).get("Description", ""):
                 self._asked = 0
@@ -63,6 +67,13 @@ class Pull:
     def make_room(self, count: int = 1) -> None:
         self._room += count
         self._check()
+
+    def _be_wary(self) -> None:
+        """Between accounts the server takes an empty message, which anyone can send, for the end of
+        an answer, and loses the rest of the batch. So ask for one message at a time."""
+        if time.monotonic() > self._wary_until:
+            self._asked = 0
+        self._wary_until = time.monotonic() + _WARY_SECONDS
 
     def _wanted(self) -> int:
         """Ask in batches, unless nothing is asked for at all."""
@@ -83,8 +94,10 @@ class Pull:
                     if wanted := self._wanted():
                         self._asked += wanted
                         expires = int(max(ends - time.monotonic(), 0.01) * 1e9)
-                        request = {"batch": wanted, "expires": expires, "max_bytes": _MAX_BYTES}
-                        await self._bus.publish(self._subject, encode(request), inbox)
+                        batch = wanted if time.monotonic() > self._wary_until else 1
+                        request = {"batch": batch, "expires": expires, "max_bytes": _MAX_BYTES}
+                        for _ in range(wanted // batch):
+                            await self._bus.publish(self._subject, encode(request), inbox)
                     await self._wake.wait()
 
 

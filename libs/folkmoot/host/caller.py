@@ -24,7 +24,7 @@ from folkmoot.host.member import Member
 from folkmoot.host.origin import Origin
 from folkmoot.host.task import Progress, Task, ended_by, erased, pending
 from folkmoot.host.tombstone import ERASED, erased_ending
-from folkmoot.host.waits import find_waits, state_by
+from folkmoot.host.waits import find_waits, is_spoilt, state_by
 from folkmoot.identity.signing import id_of
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.conversation import journal_key
@@ -160,6 +160,14 @@ class Caller:
         """As the journal of the agent that was asked has it."""
         if ending := erased_ending(opening):
             return erased(opening, ending)
+        try:
+            return await self._journaled(opening)
+        except FolkmootError as error:
+            if not is_spoilt(opening.envelope.recipient, error):
+                raise
+            return pending(opening, "running")
+
+    async def _journaled(self, opening: Message) -> Task:
         envelope = opening.envelope
         async for page in read_back(self.member, envelope.recipient, journal_key(envelope)):
             if page.entry.machine == ERASED:

@@ -8,12 +8,13 @@ from folkmoot.host.journal import read_back
 from folkmoot.host.member import Member
 from folkmoot.host.task import Wait
 from folkmoot.host.tombstone import is_tombstone
-from folkmoot.protocols.conversation import Conversation, journal_key
+from folkmoot.protocols.conversation import CONTROL, Conversation, journal_key
 from folkmoot.protocols.people import APPROVAL, DOUBT
 from folkmoot.protocols.signals import AWAIT
 from folkmoot.v1.envelope_pb2 import Envelope
 from folkmoot.wire.envelope import Message
-from folkmoot.wire.subjects import GATEWAY
+from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import GATEWAY, PLATFORM
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,23 @@ async def find_waits(member: Member, request: Message, *, behind: bool = False) 
     """
     asked = request.envelope
     working = [Found(Wait("agent", asked.step or asked.skill, (asked.recipient,), asked.skill))]
+    try:
+        return await _replayed(member, asked, working, behind=behind)
+    except Exception as error:
+        if not is_spoilt(asked.recipient, error):
+            raise
+        return working
+
+
+def is_spoilt(agent: str, error: Exception) -> bool:
+    """Whether an error in reading a journal is down to its agent, which can store anything."""
+    outage = isinstance(error, FolkmootError) and error.code == Code.UNREACHABLE
+    return agent not in PLATFORM and not outage
+
+
+async def _replayed(
+    member: Member, asked: Envelope, working: list[Found], *, behind: bool
+) -> list[Found]:
     if asked.recipient == GATEWAY:  # It keeps no journals.
         return working
     pages = [page async for page in read_back(member, asked.recipient, journal_key(asked))][::-1]
@@ -40,7 +58,9 @@ async def find_waits(member: Member, request: Message, *, behind: bool = False) 
     job = MACHINES[pages[0].entry.machine](asked.recipient, journal_key(asked))
     for page in pages:
         page.turn.replay(job)
-    sent = {Envelope.FromString(s.body).conversation: s for page in pages for s in page.outputs}
+    outputs = ((Envelope.FromString(each.body), each) for page in pages for each in page.outputs)
+    # A reply or a control word names its own journal, and could lead round in a circle.
+    sent = {e.conversation: each for e, each in outputs if not e.reply and e.protocol != CONTROL}
 
     found = [Found(Wait("resume", asked.skill))] if job.paused and not job.ending else []
     questions: dict[str, list[Message]] = {}

@@ -92,6 +92,7 @@ class Trust:
         """With `erasable`, one whose content has been erased passes too, with the value None."""
         if len(signed.body) > MAX_ENVELOPE_BYTES:
             raise FolkmootError(Code.TOO_LARGE, f"the envelope is {len(signed.body):,} bytes")
+        signed.DiscardUnknownFields()  # Unsigned, and of any size, yet a journal would keep them.
         envelope = parse(Envelope, signed.body)
         speaker = self._speaker(envelope, signed, erasable)
         if len(signed.body) > MAX_NAME:  # A shorter one has no room for a long name.

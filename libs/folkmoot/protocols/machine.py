@@ -78,6 +78,8 @@ class Turn:
     def recorded(cls, entry: Entry, content: bytes, message: Message | None) -> "Turn":
         """The step that a journal entry records. `message` is the one that it names, if any."""
         noted = decode(content)
+        if not (isinstance(noted, dict) and {"facts", "result"} <= noted.keys()):
+            raise FolkmootError(Code.MALFORMED, f"entry {entry.index} does not hold its facts")
         if message is not None:
             input: Input = message
         elif entry.alarm:
