@@ -29,10 +29,9 @@ async def serve(process: Process) -> None:
     enrolled = [subjects.COORDINATOR, *process.project.config.agents]
     async with process.join() as member, asyncio.TaskGroup() as tasks:
         roster = await fetch_roster(member) or Roster()
-        presence, standings = (
-            Presence(roster, enrolled, await fetch_register(member)),
-            Standings(roster),
-        )
+        register = await fetch_register(member)
+        presence = Presence(roster, enrolled, register, process.project.config.team_flows)
+        standings = Standings(roster)
 
         async def on_heartbeat(beat: Msg) -> None:
             with contextlib.suppress(FolkmootError, ValidationError):

@@ -1,6 +1,8 @@
 """Who is alive, and what each offers, from heartbeats."""
 
-from collections.abc import Sequence
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from folkmoot.flow.fields import SKILL_NAME
 from folkmoot.identity.trust import covers
@@ -8,13 +10,16 @@ from folkmoot.protocols.offers import FLOW
 from folkmoot.protocols.perform import BROADCAST
 from folkmoot.protocols.register import Owner, Register
 from folkmoot.protocols.roster import CARD, MAX_SKILLS, Card, Listing, Roster, SkillCard, Standing
-from folkmoot.wire.content import Json, encode
+from folkmoot.wire.content import MAX_BYTES, Json, encode
 from folkmoot.wire.envelope import Message
 from folkmoot.wire.subjects import COORDINATOR, MONITOR
+
+log = logging.getLogger("folkmoot.monitor")
 
 MISSED_BEATS = 4
 MAX_SCHEMA_BYTES = 8 * 1024
 """Of one agent's, in all. Larger ones are left out of the roster, which has to fit a message."""
+MAX_ROSTER_BYTES = MAX_BYTES * 7 // 8
 
 
 class Presence:
@@ -23,8 +28,15 @@ class Presence:
     So while the bus or the monitor is down, time stands still and nobody is taken for dead.
     """
 
-    def __init__(self, roster: Roster, configured: Sequence[str], register: Register) -> None:
+    def __init__(
+        self,
+        roster: Roster,
+        configured: Sequence[str],
+        register: Register,
+        team_flows: Mapping[str, str],
+    ) -> None:
         self._roster = roster
+        self._team_flows = team_flows
         self._configured = configured
         self._missed: dict[str, int] = {}
         self._cards: dict[str, Card] = {}
@@ -53,14 +65,19 @@ class Presence:
         return self._register.owners[self._register.agents[agent].owner]
 
     def _may_offer(self, agent: str, skill: str, card: SkillCard | Standing) -> bool:
-        """Another team runs no flows, and hears only the events that it is certified for."""
+        """A flow's tasks go straight to whoever offers it, so no card's word is taken for that.
+        Another team hears only the events that it is certified for."""
+        if card.kind == FLOW and agent not in (COORDINATOR, self._team_flows.get(skill)):
+            return False
         if agent not in self._register.agents:
             return True
         owner = self._owner_of(agent)
-        if not owner.local and card.kind == FLOW:
+        events, limited = (
+            [each for each in owner.skills if ":" in each],
+            owner.skills or not owner.local,
+        )
+        if card.on and limited and not covers(events, BROADCAST + card.on):
             return False
-        if card.on and (owner.skills or not owner.local):
-            return covers([each for each in owner.skills if ":" in each], BROADCAST + card.on)
         return not owner.skills or covers(owner.skills, skill)
 
     def hear(self, beat: Message) -> None:
@@ -91,6 +108,25 @@ class Presence:
             owner=owner, alive=True, since=card.since, skills=skills
         )
         self._restate()
+        while len(encode(self._roster.model_dump())) > MAX_ROSTER_BYTES and self._shed():
+            self._restate()
+
+    def _shed(self) -> bool:
+        """Unlist the skills of one agent, of the owner that takes the most room."""
+        agents, inputs = self._roster.agents, self._roster.inputs
+        sizes = {
+            name: len(listing.model_dump_json()) + len(encode([*map(inputs.get, listing.skills)]))
+            for name, listing in agents.items()
+            if listing.skills and name != COORDINATOR
+        }
+        taken: Counter[str] = Counter()
+        for name, size in sizes.items():
+            taken[agents[name].owner] += size
+        if sizes:
+            name = max(sizes, key=lambda name: (taken[agents[name].owner], sizes[name]))
+            log.warning("the roster is full, so %s's skills are not listed", name)
+            agents[name].skills = {}
+        return bool(sizes)
 
     def _restate(self) -> None:
         roster = self._roster

@@ -65,7 +65,8 @@ class Lineup:
         ]
 
     def monitor(self) -> list[Child]:
-        return self._replicas(MONITOR, sorted(self.project.config.agents))
+        config = self.project.config
+        return self._replicas(MONITOR, (sorted(config.agents), config.team_flows))
 
     def coordinators(self) -> list[Child]:
         config = self.project.config
