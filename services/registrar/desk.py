@@ -16,7 +16,7 @@ from folkmoot.project.registry import Registry
 from folkmoot.protocols.enrolment import Admit, Enrol, Find, Petition, Revoke, View
 from folkmoot.protocols.register import Register
 from folkmoot.v1.envelope_pb2 import Signed
-from folkmoot.v1.identity_pb2 import Certificate, Chain
+from folkmoot.v1.identity_pb2 import Certificate
 from folkmoot.wire import subjects
 from folkmoot.wire.content import Json, encode, unpack
 from folkmoot.wire.envelope import error_as_json
@@ -66,8 +66,7 @@ class Desk:
             case Admit() if team is None:
                 return await registry.admit(_signed(petition.issuer), _signed(petition.owner))
             case Enrol():
-                chain = parse(Chain, bytes.fromhex(petition.chain))
-                return await registry.enrol(chain, self._reserved, team)
+                return await registry.enrol(petition.proven(), self._reserved, team)
             case Revoke() if petition.overlap:
                 at = self._member.now() + petition.overlap
                 return await registry.retire(_signed(petition.revocation), petition.certificate, at)

@@ -122,9 +122,8 @@ def verdict(home, task):
 async def test_its_agent_wins_work_within_its_limits(home, team, worker):
     assert skills(home)["acme-1"] == {"price", "opinion", "slow"}
     async with home.connect() as moot:
-        tasks = [await moot.run("buy", "tea", id=f"buy-{n}") for n in range(8)]
-    won = [task for task in tasks if task.output == 7]
-    assert verdict(home, won[0].id)["verdict"] == "verified"
+        won = await moot.run("buy", "tea", id="buy-2")  # Equal bids, and this id's lot is acme's.
+    assert (won.output, verdict(home, won.id)["verdict"]) == (7, "verified")
 
 
 def test_no_secret_travels_and_those_on_disk_are_private(home, team):

@@ -109,7 +109,7 @@ async def _enrol(
     if not (known and secrets and secrets.public_key in known.keys):
         secrets = Secrets.make(after=known.generation if known else 0)
     chain = secrets.chain(name, *grant.certificates, by=team.key)
-    login = await registrar.ask(Enrol(chain=chain.SerializeToString().hex()))
+    login = await registrar.ask(Enrol.of(chain, secrets.key))
     key = secrets.save(team.project, chain, bytes.fromhex(grant.root), login)
     if known:
         await retire_all_but(registrar, known, secrets, team.key, _OVERLAP_MS)

@@ -31,7 +31,7 @@ async def rotate(project: Project, name: str, overlap: int) -> Json:
         )
         secrets = Secrets.make(after=known.generation)
         chain = secrets.chain(name, *above, by=by)
-        login = await registrar.ask(Enrol(chain=chain.SerializeToString().hex()))
+        login = await registrar.ask(Enrol.of(chain, secrets.key))
         key = secrets.save(project, chain, old.root, login, inference_token=old.inference_token)
         retiring = await retire_all_but(registrar, known, secrets, by, overlap)
     return {"agent": name, "key": key, "retiring": retiring}

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from nacl.signing import SigningKey
 
 from folkmoot.v1.envelope_pb2 import Envelope, Signed
-from folkmoot.v1.identity_pb2 import Certificate, Revocation
+from folkmoot.v1.identity_pb2 import Certificate, Chain, Revocation
 from folkmoot.v1.journal_pb2 import Entry
 from folkmoot.wire.content import digest
 from folkmoot.wire.envelope import VERSION
@@ -30,6 +30,11 @@ def certify(certificate: Certificate, by: SigningKey) -> Signed:
     certificate.version = VERSION
     certificate.certified_by = bytes(by.verify_key)
     return _sign(certificate, by)
+
+
+def possession(chain: Chain) -> bytes:
+    """What a key signs to show that it is held by whoever had it certified."""
+    return b"folkmoot.v1.Possession\0" + id_of(chain.agent)
 
 
 def revoke(key: bytes, by: SigningKey, compromised_since: int = 0) -> Signed:

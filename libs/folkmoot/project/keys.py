@@ -58,8 +58,12 @@ class Secrets:
         )
 
     @property
+    def key(self) -> SigningKey:
+        return SigningKey(bytes.fromhex(self.signing_key))
+
+    @property
     def public_key(self) -> str:
-        return bytes(SigningKey(bytes.fromhex(self.signing_key)).verify_key).hex()
+        return bytes(self.key.verify_key).hex()
 
     def chain(self, name: str, issuer: Signed, owner: Signed, *, by: SigningKey) -> Chain:
         certificate = Certificate(

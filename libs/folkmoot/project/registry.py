@@ -25,6 +25,8 @@ from folkmoot.wire.errors import Code, FolkmootError
 Push: TypeAlias = Callable[[str], Awaitable[None]]
 """Gives the servers an account's JWT."""
 
+_REVOCATION_BYTES = 160
+
 
 class Registry:
     def __init__(self, bus: Bus, keys: Keys, accounts: Accounts, push: Push) -> None:
@@ -148,6 +150,8 @@ class Registry:
 
     async def _judge(self, signed: Signed, certificate: str) -> tuple[Revocation, str, bool]:
         """A revocation by someone above the key; the key's owner; whether the issuer made it."""
+        if signed.ByteSize() > _REVOCATION_BYTES:  # The register may have to hold it.
+            raise FolkmootError(Code.TOO_LARGE, "it is larger than any revocation")
         trust, revocation = Trust(self._keys.root), parse(Revocation, signed.body)
         trust.revoke(signed, 0)
         by_issuer = revocation.revoked_by == self._trust.admit(self._keys.chain).lineage[1]

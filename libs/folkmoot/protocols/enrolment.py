@@ -1,8 +1,15 @@
 """Petitions to the registrar. Signed statements travel in them as hex."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
+from nacl.exceptions import CryptoError
+from nacl.signing import SigningKey, VerifyKey
 from pydantic import BaseModel, Field
+
+from folkmoot.identity.signing import possession
+from folkmoot.identity.trust import parse
+from folkmoot.v1.identity_pb2 import Certificate, Chain
+from folkmoot.wire.errors import Code, FolkmootError
 
 _Hex = Annotated[str, Field(pattern="^([0-9a-f]{2})*$")]
 
@@ -24,6 +31,22 @@ class Enrol(_Petition, frozen=True):
 
     to: Literal["enrol"] = "enrol"
     chain: _Hex
+    proof: _Hex
+    """The key's own signature. Else a team could certify another's key, and then revoke it."""
+
+    @classmethod
+    def of(cls, chain: Chain, key: SigningKey) -> Self:
+        proof = key.sign(possession(chain)).signature
+        return cls(chain=chain.SerializeToString().hex(), proof=proof.hex())
+
+    def proven(self) -> Chain:
+        chain = parse(Chain, bytes.fromhex(self.chain))
+        try:
+            key = VerifyKey(parse(Certificate, chain.agent.body).signing_key)
+            key.verify(possession(chain), bytes.fromhex(self.proof))
+        except CryptoError:
+            raise FolkmootError(Code.FORGED, "the petitioner does not hold that key") from None
+        return chain
 
 
 class Revoke(_Petition, frozen=True):

@@ -75,6 +75,8 @@ class Register(BaseModel):
     def admit(self, certificate: Certificate, now: int, *, local: bool) -> None:
         """An owner, or new limits for one. Admitting a team again lifts the bars on its agents."""
         name, key = certificate.name, certificate.signing_key.hex()
+        if not (local or 0 < certificate.generation < NEVER):  # It dates the team's login.
+            raise _refused(f"{name}'s key has no usable generation", "Have it make a new request.")
         before = self.owners.get(name)
         if before and before.key == key and before.revoked:
             if local:
@@ -109,6 +111,9 @@ class Register(BaseModel):
             raise _refused(f"the name {name!r} is another owner's", "Choose another.")
         if not owner.local:
             self._check_limits(name, agent, owner_name)
+            # A second certificate could date its login after any that a revocation cuts.
+            if key == owner.key or (key in agent.keys and agent.keys[key].certificate != id.hex()):
+                raise _refused(f"this key of {name}'s has another certificate", "Make a new key.")
         if key not in agent.keys:
             if not agent.generation < certificate.generation < NEVER:
                 raise _refused(f"this key of {name}'s is revoked, or older than its last")
