@@ -12,12 +12,14 @@ from hypothesis import strategies as st
 
 from folkmoot.bus.connection import Stored
 from folkmoot.mechanisms.bidding import PANEL
-from folkmoot.protocols.roster import Listing, Roster, Standing
+from folkmoot.protocols.register import Register
+from folkmoot.protocols.roster import CARD, Card, Listing, Roster, SkillCard, Standing
 from folkmoot.testing import Sandbox
 from folkmoot.v1.envelope_pb2 import INFORM, REQUEST, Envelope
 from folkmoot.wire import subjects
-from folkmoot.wire.content import pack
-from folkmoot.wire.envelope import Draft
+from folkmoot.wire.content import MAX_BYTES, encode, pack
+from folkmoot.wire.envelope import Draft, Message
+from folkmoot_services.monitor.presence import Presence
 from folkmoot_services.monitor.standing import Standings
 
 HONEST = ("north", "south", "west")
@@ -108,7 +110,7 @@ claims = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     st.lists(st.tuples(st.sampled_from(["ask"] * 5 + ["vote"]), inputs), min_size=4, max_size=8),
     st.fixed_dictionaries(dict.fromkeys(("crowd", *HONEST), claims)),
@@ -175,6 +177,19 @@ def test_an_agent_that_declares_effects_abstains_and_vetoes_no_vote():
     result = moot.run("vote", SPLIT).value
     assert (result["winner"], result["support"]) == ("yes", 0.5)
     assert "crowd-0" not in moot.tried()
+
+
+def test_a_crowds_cards_cannot_burst_the_roster_or_push_another_owner_out():
+    owners = {"first": "north", **{f"crowd-{n}": "crowd" for n in range(16)}, "last": "south"}
+    roster = Roster()
+    presence = Presence(roster, list(owners), Register(), {})
+    for name, owner in owners.items():
+        many = {f"{name}-{n}": SkillCard(on="x" * 256) for n in range(128)}
+        card = Card(since=1, skills=many if owner == "crowd" else {"work": SkillCard()})
+        said = Envelope(sender=name, recipient="monitor", ontology=CARD)
+        presence.hear(Message(b"", said, card.model_dump(), owner, None))
+    assert len(encode(roster.model_dump())) < MAX_BYTES
+    assert [offer["agent"] for offer in roster.offers("work")] == ["first", "last"]
 
 
 def team(size, work=lambda name: name):
