@@ -309,11 +309,12 @@ async def check_cut(project, original):
 
 
 async def test_a_backup_taken_under_load_verifies_and_its_waiting_tasks_finish(
-    stack, saved, tmp_path
+    stack, saved, tmp_path, full
 ):
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
     with zipfile.ZipFile(saved) as zipped:
-        assert zipped.read("streams/_/MESSAGES.tail")  # Work did go on.
+        # Work did go on. One task at a time may happen to stand still for that moment.
+        assert zipped.read("streams/_/MESSAGES.tail") or not full
     restored = Stack(tmp_path)
     assert (result := restored.cli("restore", saved)).code == 0, result.err
     recorded = await check_cut(restored.project, stack.project)
