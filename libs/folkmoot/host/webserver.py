@@ -6,8 +6,10 @@ import socket
 import ssl
 from collections.abc import AsyncIterator, Iterator
 
+import httptools
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -18,6 +20,41 @@ class _Server(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield
+
+
+class _Http(HttpToolsProtocol):
+    """Declines an offer to upgrade, such as Java's client makes with each plain request.
+
+    The parser takes such a request's body for another protocol, and uvicorn then serves it with
+    none. So its head is read again without the offer.
+    """
+
+    def data_received(self, data: bytes) -> None:
+        self._unset_keepalive_if_required()
+        while data:
+            try:
+                return self.parser.feed_data(data)
+            except httptools.HttpParserError:
+                return self.send_400_response("This is no HTTP request.")
+            except httptools.HttpParserUpgrade as offer:
+                if self.parser.get_method() == b"CONNECT":
+                    return self.send_400_response("This is no proxy.")
+                data = self._head_without_offer() + data[offer.args[0] :]
+                self.parser = httptools.HttpRequestParser(self)
+        return None
+
+    def on_headers_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            super().on_message_complete()
+
+    def _head_without_offer(self) -> bytes:
+        method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+        headers = (b"%b: %b\r\n" % each for each in self.headers if each[0] != b"upgrade")
+        return b"%b %b HTTP/%b\r\n%b\r\n" % (method, self.url, version, b"".join(headers))
 
 
 @contextlib.asynccontextmanager
@@ -35,6 +72,7 @@ async def serve_http(
         ) from None
     config = uvicorn.Config(
         app,
+        http=_Http,
         lifespan="off",
         ws="none",
         log_config=None,
