@@ -25,11 +25,10 @@ def open_console(project: Project, task: str, person: str | None, life: str, *, 
     gateway = gateway_addresses(project)["http"]
     _require_listening(project, gateway)
     _drop_expired(project)
-    project.document = project.read(tolerant=True)  # This shell need not have the models' keys.
 
     # Each has a name of its own, or opening a second console would sign the first one out.
     name, scopes = _PREFIX + secrets.token_hex(4), (AUDIT, APPROVE) if person else (AUDIT,)
-    token = make_token(project, name, scopes, person=person, expires=expires)
+    token = make_token(project.without_secrets(), name, scopes, person=person, expires=expires)
     page = f"tasks/{quote(task, safe='', errors='replace')}" if task else "tasks"
     url = f"{gateway}/console/#/{page}?token={token}"  # Browsers send no fragment.
     if json:

@@ -78,8 +78,7 @@ def _report(project: Project, name: str) -> Json:
 def _main(file: str, *names: str) -> None:
     reports = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What the code prints is no report.
-    project = Project(file)
-    project.document = project.read(tolerant=True)
+    project = Project(file).without_secrets()
     for name in names:
         reports.write(encode(_report(project, name)) + b"\n")
         reports.flush()

@@ -56,6 +56,11 @@ class Project:
             ) from None
         return Document(name, text, os.environ, tolerant=tolerant)
 
+    def without_secrets(self) -> "Project":
+        """For a command that runs nothing: its shell need not have the file's `${env:…}`."""
+        self.document = self.read(tolerant=True)
+        return self
+
     @cached_property
     def config(self) -> "Config":
         return self.document.config

@@ -15,6 +15,7 @@ from pathlib import Path
 from nacl.secret import SecretBox
 from nacl.signing import SigningKey
 
+from folkmoot.flow.document import Document
 from folkmoot.flow.fields import suggest
 from folkmoot.identity.signing import Signer
 from folkmoot.identity.trust import covers
@@ -146,15 +147,24 @@ def check_name(project: Project, caller: str) -> None:
     """`callers` lists agents, owners, flows and tokens alike, so a token must not pass for one."""
     config = project.config
     guests = [name for team in config.teams.values() for name in team.agents]
-    taken = caller in config.names.difference(config.people, config.sources) or covers(
-        guests, caller
-    )
-    if taken or not NAME.fullmatch(caller):
+    names = config.names.difference(config.people, config.sources) | _left_out(project.document)
+    if caller in names or covers(guests, caller) or not NAME.fullmatch(caller):
         raise FolkmootError(
             Code.INVALID_INPUT,
             f"a token cannot be called {caller!r}",
             "Name the calling system, in a to z, digits, _ and -, unlike any agent, owner or flow.",
         )
+
+
+def _left_out(document: Document) -> set[str]:
+    """The names in entries that could not be read, as this shell lacks their secrets."""
+    names = set()
+    for section, *entry in document.left_out:
+        if entry and section in ("agents", "flows", "owners"):
+            written = document.data[section][entry[0]]
+            owner = written.get("owner") if isinstance(written, dict) else None
+            names |= {str(entry[0]), str(owner)}
+    return names
 
 
 def _sealed(project: Project, person: str, token: str) -> Json:

@@ -41,7 +41,8 @@ def token(
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--expires") from None
     scopes = [each.strip() for given in scope or DEFAULT_SCOPES for each in given.split(",")]
-    made = make_token(project_of(context, file), name, scopes, person=person, expires=until)
+    project = project_of(context, file).without_secrets()
+    made = make_token(project, name, scopes, person=person, expires=until)
     terminal.show(terminal.compact({"token": made}) if json else made)
 
 
@@ -62,7 +63,7 @@ def nats(
     from folkmoot.cli.credentials import make_credential
     from folkmoot.wire.subjects import intake
 
-    project = project_of(context, file)
+    project = project_of(context, file).without_secrets()
     scopes = [each.strip() for given in scope or ["publish"] for each in given.split(",")]
     made = uvloop.run(make_credential(project, name, scopes))
     try:
