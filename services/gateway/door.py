@@ -33,10 +33,11 @@ class Door:
                 shown = headers.get(b"authorization", b"").decode("latin-1")
                 scope["bearer"] = self._gateway.authenticate(shown)
                 caller = scope["bearer"].name
-            size = _size(headers, path)
+            if size := _size(headers, path):
+                with self._gateway.limits.holding(caller, size):
+                    body = await _body(receive, size)
+                size, receive = len(body), _replaying(body, receive)
             with self._gateway.limits.holding(caller, size):
-                if size:
-                    receive = _replaying(await _body(receive, size), receive)
                 await self._app(scope, receive, send)
         except FolkmootError as error:
             await problem_for(error)(scope, receive, send)

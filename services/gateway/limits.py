@@ -15,6 +15,8 @@ MAX_OPEN = 1000
 """One caller's requests at a time, waits and watches included."""
 MAX_HELD_BYTES = 64 * 1024 * 1024
 """Of all the bodies that are in hand."""
+MAX_CALLERS_BYTES = MAX_HELD_BYTES // 2
+"""One caller's share of that. All who show no token are one caller."""
 
 _STALE_SECONDS = 0.1
 _AHEAD = 256
@@ -27,6 +29,7 @@ class Limits:
         self._paid_until: dict[str, float] = {}
         self._open: Counter[str] = Counter()
         self._held = 0
+        self._held_by: Counter[str] = Counter()
 
     def charge(self, caller: str, requests: int = 1) -> None:
         """A caller may run a second ahead of its rate. A batch may overdraw, and is paid off."""
@@ -40,15 +43,17 @@ class Limits:
     def holding(self, caller: str, size: int) -> Iterator[None]:
         if self._open[caller] >= MAX_OPEN:
             raise overloaded(f"{MAX_OPEN:,} requests are under way")
-        if size and self._held + size > MAX_HELD_BYTES:
+        if self._held + size > MAX_HELD_BYTES or self._held_by[caller] + size > MAX_CALLERS_BYTES:
             raise overloaded("the gateway has its hands full")
         self._open[caller] += 1
         self._held += size
+        self._held_by[caller] += size
         try:
             yield
         finally:
             self._open[caller] -= 1
             self._held -= size
+            self._held_by[caller] -= size
 
 
 class Queue:

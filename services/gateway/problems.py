@@ -50,6 +50,8 @@ async def _bad_parameter(request: Request, error: RequestValidationError) -> JSO
 
 
 async def _no_route(request: Request, error: HTTPException) -> JSONResponse:
+    if error.status_code == 400:  # FastAPI's word for a body that it cannot parse.
+        return problem(400, Code.MALFORMED, "body: it cannot be read")
     detail = f"there is no {request.method} {request.scope['path']}"
     # Starlette names the methods of only the first route that has the path.
     routes = (each for each in request.app.routes if each.matches(request.scope)[0] != Match.NONE)

@@ -1,6 +1,7 @@
 """The gateway on a real stack, through real HTTP and gRPC clients."""
 
 import asyncio
+import contextlib
 import json
 import os
 import signal
@@ -21,6 +22,7 @@ from yaml import BaseLoader
 from folkmoot.host.caller import Caller
 from folkmoot.host.directory import Directory
 from folkmoot.host.member import join
+from folkmoot.project.folder import Project
 from folkmoot.project.tokens import Bearer, make_token
 from folkmoot.sdk.client import operator
 from folkmoot.v1.gateway_pb2 import (
@@ -34,6 +36,7 @@ from folkmoot.v1.gateway_pb2 import (
 from folkmoot.wire.content import MAX_BYTES
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot_services.gateway.gateway import Gateway
+from folkmoot_services.gateway.limits import MAX_HELD_BYTES
 
 AGENTS = """
     import asyncio
@@ -129,6 +132,32 @@ def test_an_event_from_the_sdk_arrives_intact(shop, mode, content_type, data):
     (event,) = shop.outputs(shop.post(message.body, message.headers))
     assert event.pop("time")
     assert event == {**sent, "data": data.decode() if isinstance(data, bytes) else data}
+
+
+def test_an_offer_to_upgrade_does_not_cost_an_event_its_data(shop):
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAEA"}
+    for body in (b'"kept"', [b'"ke', b'pt"'], json.dumps("kept" * 50_000)):
+        (event,) = shop.outputs(shop.post(body, binary(attributes("seen")) | offer))
+        assert event["data"].startswith("kept")
+
+
+@pytest.mark.parametrize(
+    ("parameters", "text"),
+    [('; a=b;  CharSet="Latin-1"', "Ã©"), ("; charset*=a''b; charset*0=c", "é")],
+)
+def test_text_is_read_in_the_charset_that_is_plainly_named(shop, parameters, text):
+    headers = binary(attributes("seen")) | {"content-type": f"text/plain{parameters}"}
+    assert shop.outputs(shop.post("é".encode(), headers))[0]["data"] == text
+
+
+def test_bodies_that_never_come_without_a_token_keep_no_caller_out(shop):
+    host, _, port = shop.addresses["http"].removeprefix("http://").partition(":")
+    with contextlib.ExitStack() as held:
+        for _ in range(MAX_HELD_BYTES // MAX_BYTES + 1):
+            slow = held.enter_context(socket.create_connection((host, int(port)), timeout=30))
+            slow.sendall(b"POST /healthz HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n")
+        assert slow.recv(12).endswith(b"429")
+        assert shop.publish(attributes("seen"), 1).status == 202
 
 
 def test_a_repeated_event_is_one_task_in_either_mode(shop):
@@ -519,3 +548,13 @@ def test_publish_sends_an_event_or_a_file_of_them(stack):
     stack.write("events.json", json.dumps([attributes("seen"), {"id": "2"}, attributes("odd")]))
     mixed = stack.cli("publish", "--each", "events.json")
     assert (mixed.code, mixed.err) == (1, "1 sent, 1 refused, 1 kept\n")
+
+
+def test_a_token_is_made_without_the_secrets_and_passes_for_no_agent(tmp_path):
+    hidden = "  far: {owner: away, proxy: '${env:UNSET_URL}', skills: {s: {}}}\ngroups:"
+    (tmp_path / "folkmoot.yaml").write_text(FLOWS.replace("groups:", hidden))
+    project = Project(tmp_path).without_secrets()
+    assert make_token(project, "shop").startswith("fm.shop.")
+    for name in ("far", "away", "clerk"):
+        with pytest.raises(FolkmootError, match="cannot be called"):
+            make_token(project, name)

@@ -6,10 +6,10 @@ The SDK judges the attributes. Its readers are too kind for intake: they make up
 
 import base64
 import codecs
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from email.message import Message as Header
 from urllib.parse import unquote_to_bytes
 
 from cloudevents.core.exceptions import CloudEventValidationError
@@ -24,6 +24,7 @@ MAX_BATCH = 1000
 MAX_BATCH_BYTES = 8 * MAX_BYTES
 MAX_ATTRIBUTE = 4096
 
+_CHARSET = re.compile(r';\s?charset\s?=\s?"?([^\s;"]+)', re.IGNORECASE)
 _NO_CHARSETS = "idna", "punycode", "raw-unicode-escape", "unicode-escape"
 """Python decodes these too, and the first two in quadratic time."""
 
@@ -144,10 +145,9 @@ def _data(content: bytes, content_type: str) -> dict[str, Json]:
     kind = media_type(content_type)
     if not kind or kind.endswith(("/json", "+json")):
         return {"data": read_json(content, "data") if content else None}
-    header = Header()
-    header["Content-Type"] = content_type
-    charset = header.get_content_charset("utf-8")
-    if kind.startswith("text/") or kind.endswith("xml") or "charset" in content_type.lower():
+    named = _CHARSET.search(" ".join(content_type.split()))
+    if named or kind.startswith("text/") or kind.endswith("xml"):
+        charset = named[1].lower() if named else "utf-8"
         try:
             if codecs.lookup(charset).name in _NO_CHARSETS:
                 raise LookupError
