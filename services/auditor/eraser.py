@@ -65,7 +65,8 @@ class Eraser:
         """Erase what can be erased now, and report if that is news."""
         said = self._docket.report_on(order.subject)
         before = Report.of(said) if said else None
-        report = before or Report(order.position, order.subject, WAITING)
+        events = self._docket.events_erased(order.subject)
+        report = before or Report(order.position, order.subject, WAITING, events=events)
         if not self._docket.holds(order.subject):
             overdue = bool(said and self._member.now() > said.envelope.sent_at + GRACE_MS)
             report = await self._erase(report, first=not said, force=order.force and overdue)
@@ -80,7 +81,8 @@ class Eraser:
     async def _erase(self, report: Report, *, first: bool, force: bool) -> Report:
         subject, claimed = report.subject, []
         if first:  # Events go first, so that none of them starts a task behind our back.
-            report = replace(report, events=await erase_arrivals(self._member.bus, subject))
+            events = await erase_arrivals(self._member.bus, subject)
+            report = replace(report, events=report.events + events)
             claimed = await self._stores.claimed(subject)
             report = replace(report, until=await self._burial.archived(MESSAGES))
         ended = await self._scribe.do(erasure.unerased, self._scribe.archive, subject, report.until)

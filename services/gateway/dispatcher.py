@@ -12,7 +12,6 @@ from folkmoot.host.caller import Caller
 from folkmoot.telemetry import metrics
 from folkmoot.v1.events_pb2 import Arrival
 from folkmoot.wire import event, subjects
-from folkmoot.wire.content import token
 
 from .inbox import guarded
 from .limits import Queue
@@ -42,8 +41,8 @@ class Dispatcher:
         if arrival.stage == Arrival.STORED:
             await self._router.route(key, arrival, event.stored(arrival.event))
 
-        for n, signal in enumerate(arrival.signals):
-            await self._signals.give(signal, token(key, str(n)))
+        for signal in arrival.signals:  # One event wakes a key once, however often it is driven.
+            await self._signals.give(signal, key)
         for request in arrival.openings:
             await self._queue.turn()
             await self._caller.forward(request)

@@ -4,6 +4,7 @@ Each trigger stands alone. One that cannot map the event keeps it for an operato
 go ahead.
 """
 
+import contextlib
 from collections import Counter
 
 from folkmoot.flow.config import Config
@@ -74,13 +75,17 @@ class Router:
         self, trigger: Trigger, task: str, arrival: Arrival, event: Event, origin: Origin
     ) -> None:
         variables = {"event": event.fields}
+        # Before any filter, as an event that is turned away is kept, and `erase` must find it.
+        with contextlib.suppress(FolkmootError):
+            person = self._label(render(trigger.subject, variables))
+            if person and person not in arrival.subjects:
+                arrival.subjects.append(person)
         if trigger.callers is not None and arrival.caller not in trigger.callers:
             return
         if trigger.if_ and not holds(trigger.if_, variables):
             return
         if person := self._label(render(trigger.subject, variables)):
             origin = origin.about(person)
-            arrival.subjects.append(person)
         given = render(trigger.with_, variables)
         if trigger.flow is None:
             key = render(trigger.wake, variables)

@@ -232,7 +232,7 @@ async def test_an_event_that_waits_its_turn_goes_and_its_repeat_is_still_known(m
         signal = Signal(version=1, value=text.encode(), labels={"subject": label})
         await bus.store(subjects.signal("key", person), signal.SerializeToString())
 
-    assert (await moot.erase("ana")).events == 1
+    assert [(await moot.erase("ana")).events for _ in "12"] == [1, 1]
     assert (await arrivals.store("ana", stored["ana"])).repeat
     assert (moot.places(ANA), moot.places(BEN)) == (set(), {"EVENTS", "SIGNALS"})
 

@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 from folkmoot import FolkmootError
+from folkmoot.host.arrivals import Arrivals
 from folkmoot.testing import Sandbox
 
 AGENTS = """
@@ -45,6 +46,7 @@ CONFIG = """
         wake: "${event.data.order}"
         with: "${event.data.sum}"
       - {event: sold, if: "${event.data > 100}", flow: big}
+      - {event: joined, if: "${event.data.age > 17}", flow: big, subject: "${event.data.name}"}
 """
 
 
@@ -111,6 +113,14 @@ async def test_a_filter_decides_and_what_it_turns_away_is_kept(moot):
     ]:
         receipt = await moot.publish(type, data)
         assert (receipt.tasks, why in receipt.kept) == ((), True)
+
+
+async def test_an_event_that_is_turned_away_is_still_about_its_subject(moot):
+    for data in ({"name": "ana", "age": 9}, {"name": "Ana"}):
+        assert (await moot.publish("joined", data)).kept
+    first, second = [each.subjects async for _, each in Arrivals(moot._caller.member.bus).kept()]
+    assert len(first) == 1
+    assert first == second
 
 
 async def test_an_event_is_a_task_for_each_handler(moot):

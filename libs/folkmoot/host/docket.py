@@ -103,6 +103,11 @@ class Docket:
         said, order = self._reports.get(subject), self._orders.get(subject)
         return said if said and order and said.value["order"] == order.position else None
 
+    def events_erased(self, subject: str) -> int:
+        """Under earlier orders about a person. Unlike tasks, events leave nothing to count."""
+        said = self._reports.get(subject)
+        return Report.of(said).events if said else 0
+
     async def hold(self, name: str, subject: str) -> None:
         await self._say(AUDITOR, _HOLD, {"name": name, "subject": subject})
 
