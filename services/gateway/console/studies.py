@@ -5,6 +5,7 @@ from pathlib import Path
 
 import orjson
 
+from folkmoot.archive.precedent import precedent
 from folkmoot.archive.proofs import verdict_of
 from folkmoot.archive.search import summary
 from folkmoot.archive.store import Archive
@@ -65,7 +66,8 @@ def blame(source: Source, id: str, against: str) -> bytes:
     with Archive.open(source.location) as archive:
         history = _history(archive, id, source.root)
         other = _history(archive, against, source.root) if against else None
-    return orjson.dumps(blaming.blame(history, other, most_steps=REPLAY_STEPS))
+        usual = None if other else precedent(archive, history, source.root)
+    return orjson.dumps(blaming.blame(history, other, precedent=usual, most_steps=REPLAY_STEPS))
 
 
 def _for_the_page(account: Account) -> Json:
