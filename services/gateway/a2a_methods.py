@@ -15,6 +15,7 @@ from folkmoot.host.task import Task
 from folkmoot.project.tokens import RUN, Bearer
 from folkmoot.wire import subjects
 from folkmoot.wire.content import Json
+from folkmoot.wire.envelope import CALLER
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.parts import takes_files, value_of
 
@@ -22,9 +23,9 @@ from .a2a_tasks import context_of, id_for, shown, state_of, updates
 from .gateway import MAX_PAGE, PAGE, Gateway, patiently
 
 _MAX_PAGE = 100
-_MAX_SKIPPED = 5000
-_PAGE_TOKEN = re.compile(r"([0-9]{1,18})-([0-9]{1,9})")
-"""The position to go on before, and how many tasks have been listed."""
+_MAX_SEEN = 2000
+_PAGE_TOKEN = re.compile(r"([0-9]{1,18})-([0-9]{1,9})-([0-9]{1,9})")
+"""The position to go on before, how many tasks have been listed, and how many there are."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,25 +75,45 @@ class Methods:
             raise errors.UnsupportedOperationError("statusTimestampAfter: it is not offered here")
         if self.params.get("status") not in (None, request.status, _state(request.status)):
             raise errors.InvalidParamsError("status: there is no such state")
-        if not (place := _PAGE_TOKEN.fullmatch(request.page_token or "0-0")):
+        if not (place := _PAGE_TOKEN.fullmatch(request.page_token or "0-0-0")):
             raise errors.InvalidParamsError("pageToken: this is none that the gateway gave")
 
+        # The first page reads on to count them all, and later ones are told its count.
+        before, listed, total = map(int, place.groups())
         tasks: list[Json] = []
-        left, skipped, next = MAX_PAGE, 0, ""
+        counted, next = 0, 0
         async with patiently():
-            async for position, id, flow in self._newest(before=int(place[1])):
-                if len(tasks) == size or not left or skipped == _MAX_SKIPPED:
-                    next = f"{position + 1}-{int(place[2]) + len(tasks)}"
-                    break
-                if self.flow not in ("", flow) or request.context_id not in ("", context_of(id)):
-                    skipped += 1
-                    continue
-                left -= 1
-                task = await self._if_visible(id)
-                if task and (not request.status or state_of(task) == _state(request.status)):
+            async for position, id in self._matching(request, before):
+                if id is None or len(tasks) == size:
+                    next = next or position + 1
+                    if id is None or before:
+                        break
+                    counted += 1
+                elif task := await self._if_visible(id):
                     tasks.append(shown(task, artifacts=request.include_artifacts))
-        total = int(place[2]) + len(tasks)
-        return {"tasks": tasks, "nextPageToken": next, "pageSize": size, "totalSize": total}
+        listed += len(tasks)
+        total = max(total, listed + counted)
+        token = f"{next}-{listed}-{total}" if next else ""
+        return {"tasks": tasks, "nextPageToken": token, "pageSize": size, "totalSize": total}
+
+    async def _matching(
+        self, request: pb.ListTasksRequest, before: int
+    ) -> AsyncIterator[tuple[int, str | None]]:
+        """Each one's position and id. With no id, that is where one request's effort ran out."""
+        seen, inspected = 0, 0
+        async for position, id, flow in self._newest(before):
+            if seen == _MAX_SEEN or inspected == MAX_PAGE:
+                yield position, None
+                return
+            seen += 1
+            if self.flow not in ("", flow) or request.context_id not in ("", context_of(id)):
+                continue
+            if request.status:
+                inspected += 1
+                task = await self._if_visible(id)
+                if not task or state_of(task) != _state(request.status):
+                    continue
+            yield position, id
 
     async def _take(self, request: pb.SendMessageRequest) -> Task:
         if request.configuration.HasField("task_push_notification_config"):
@@ -180,7 +201,8 @@ class Methods:
             async for position, opening in self.gateway.caller.openings_of(self.bearer.name, start):
                 if position > end:
                     break
-                found.append((position, opening.envelope.task, opening.envelope.skill))
+                if (said := opening.envelope).labels.get(CALLER) == self.bearer.name:
+                    found.append((position, said.task, said.skill))
             for each in reversed(found):
                 yield each
             end, stretch = start, stretch if len(found) >= PAGE else 2 * stretch

@@ -217,7 +217,7 @@ async def test_tasks_are_listed_newest_first_in_pages(stack):
         failed = await client.list_tasks(request)
 
     assert [task.id for page in pages for task in page.tasks] == ids[::-1]
-    assert pages[-1].total_size == 5
+    assert [page.total_size for page in (*pages, failed)] == [5, 5, 5, 2]
     assert [task.id for task in failed.tasks] == [ids[3], ids[0]]
 
 
