@@ -19,7 +19,6 @@ from folkmoot.wire.errors import FolkmootError
 
 log = logging.getLogger("folkmoot.registrar")
 
-_LOOK_SECONDS = 0.5
 _MOURNING_MS = 86_400_000
 """How long a revoked agent's inbox is answered. Work for it stops with the next roster."""
 
@@ -32,16 +31,11 @@ class Aftermath:
         """For each retiring key: the last message that may have been answered under it."""
         self._answering: dict[str, asyncio.Task[None]] = {}
 
-    async def run(self) -> None:
-        await self._registry.settle()
-        async with asyncio.TaskGroup() as tasks:
-            while True:
-                register = await self._registry.read()
-                self._answer_for_the_revoked(register, tasks)
-                for name, agent in register.agents.items():
-                    for key in agent.keys.values():
-                        await self._retire_if_due(name, key)
-                await asyncio.sleep(_LOOK_SECONDS)
+    async def follow(self, register: Register, tasks: asyncio.TaskGroup) -> None:
+        self._answer_for_the_revoked(register, tasks)
+        for name, agent in register.agents.items():
+            for key in agent.keys.values():
+                await self._retire_if_due(name, key)
 
     async def _retire_if_due(self, agent: str, key: Key) -> None:
         """An answer that was journaled under the old key may still have to be sent, for as long as
@@ -52,7 +46,7 @@ class Aftermath:
         mark = self._marks.setdefault(key.certificate, inbox["delivered"]["stream_seq"])
         if inbox["num_ack_pending"] and inbox["ack_floor"]["stream_seq"] < mark:
             return
-        await self._registry.revoke(parse(Signed, bytes.fromhex(key.retirement)), key.certificate)
+        await self._registry.withdraw(parse(Signed, bytes.fromhex(key.retirement)), by_issuer=False)
         del self._marks[key.certificate]
         log.info("%s's key %s has retired", agent, key.certificate)
 

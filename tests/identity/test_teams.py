@@ -1,14 +1,15 @@
 """A second team, in a folder of its own, joins a running stack."""
 
+import asyncio
 import contextlib
 import json
 import re
-import shutil
 
 import pytest
 from stack import Stack, until
 
 from folkmoot import FolkmootError
+from folkmoot.cli import joining, rotation
 from folkmoot.host.member import join
 from folkmoot.project.keys import load_keys
 from folkmoot.v1.envelope_pb2 import REQUEST, Envelope
@@ -22,6 +23,7 @@ agents:
     skills: {opinion: {rules: [{then: ours}]}, price: {rules: [{then: 9}]}}
 owners:
   acme: {agents: [acme-*], skills: [price, opinion, slow], count: 2}
+  loud: {rate: 50, storage: 2MB}
 flows:
   buy: {steps: [{ask: price}]}
   long: {steps: [{ask: slow}]}
@@ -111,7 +113,7 @@ def skills(home):
 
 
 def keys(stack, name):
-    listed = stack.cli("keys", "list", "--json").lines
+    listed = asyncio.run(rotation.list_keys(stack.project))
     return {each["key"]: each["state"] for each in listed if each["name"] == name}
 
 
@@ -159,17 +161,82 @@ def test_an_owner_cannot_pass_its_limits(team, names, says):
     assert (refused.code, says in refused.err) == (1, True), refused.err
 
 
-def test_a_request_for_the_projects_own_names_is_refused(home, team, tmp_path):
-    for owner, agent in [("home", "x"), ("other", "buy"), ("acme", "acme-9")]:
-        shutil.rmtree(tmp_path / ".folkmoot", ignore_errors=True)
-        Stack(tmp_path, team_config(agent, owner=owner)).cli("keys", "request", "-o", "r.json")
-        assert home.cli("keys", "issue", tmp_path / "r.json").code != 0
+@pytest.mark.parametrize(
+    ("owner", "agent", "says"),
+    [
+        ("home", "x", "'home' itself"),
+        ("other", "buy", "'buy' itself"),
+        ("acme", "a", "another key"),
+    ],
+)
+async def test_a_request_for_the_projects_own_names_is_refused(
+    home, team, tmp_path, owner, agent, says
+):
+    asking = Stack(tmp_path, team_config(agent, owner=owner))
+    joining.request(asking.project, None, tmp_path / "r.json", fresh=False)
+    with pytest.raises(FolkmootError, match=says):
+        await joining.issue(home.project, tmp_path / "r.json", None, None)
+
+
+def test_a_file_or_a_folder_of_the_wrong_kind_is_named(home, team):
     assert "is no request" in home.cli("keys", "issue", team.folder / "grant.json").err
     assert "has no stack of its own" in team.cli("up", "--detach").err
 
 
+@pytest.fixture(scope="module")
+def loud(home, tmp_path_factory):
+    loud = Stack(tmp_path_factory.mktemp("loud"), team_config("loud-1", "loud-2", owner="loud"))
+    joining.request(loud.project, None, request := loud.folder / "request.json", fresh=False)
+    asyncio.run(joining.issue(home.project, request, grant := loud.folder / "grant.json", None))
+    asyncio.run(joining.enrol(loud.project, grant, json=True))
+    return loud
+
+
+async def hold(home, owner):
+    listed = await rotation.list_keys(home.project)
+    return next(each["held_back"] for each in listed if each["name"] == owner)
+
+
+async def test_a_team_over_its_rate_is_slowed_and_loses_nothing(home, loud):
+    log = home.project.logs / "registrar.log"
+
+    async def write(member):
+        subject, last = subjects.journal(member.name, "notes"), 0
+        while "loud is within its quotas again" not in log.read_text():
+            last += 1
+            assert await member.bus.store(subject, b"note", unique=str(last)) == last
+            await asyncio.sleep(0.005)
+
+    async with join(loud.project, "loud-1") as one, join(loud.project, "loud-2") as two:
+        await asyncio.gather(write(one), write(two))
+    assert "loud is over its rate" in log.read_text()
+
+
+async def test_a_flood_is_stopped_while_other_teams_work(home, loud, worker):
+    async with join(loud.project, "loud-1") as me, join(home.project, "operator") as operator:
+
+        async def flood():
+            while True:
+                await me.bus.publish(subjects.journal("loud-1", "junk"), bytes(200_000))
+                await asyncio.sleep(0.01)
+
+        flooding = asyncio.create_task(flood())
+        while (await hold(home, "loud") or {}).get("quota") != "storage":
+            await asyncio.sleep(0.1)
+        async with home.connect() as moot:
+            ends = []
+            while len(ends) < 4 or ends[-4] != ends[-1]:
+                assert (await moot.run("acme-1.price", "tea")).output == 7
+                ends.append(await operator.bus.end_of(subjects.journal_stream("loud-1")))
+                await asyncio.sleep(0.05)
+        assert not flooding.done()
+        flooding.cancel()
+    assert await hold(home, "acme") is None
+    assert "over its storage until" in home.cli("keys", "list").out
+
+
 def test_it_rotates_its_key_in_mid_task(home, team, worker):
-    (old,) = keys(team, "acme-1")
+    (old,) = keys(home, "acme-1")
     earlier = home.run("acme-1.price", "tea")["task"]
     task = home.run("long", "go", "--no-wait")["task"]
     until((team.folder / "go.began").exists)

@@ -9,6 +9,7 @@ nothing: the gateway logs in to it, and its buffer is there.
 from dataclasses import dataclass
 
 from folkmoot.bus.connection import ADMIN, API, api_prefix, inbox_prefix
+from folkmoot.protocols.quota import Reach, Use
 from folkmoot.wire import subjects
 from folkmoot.wire.subjects import (
     EVENTS,
@@ -124,10 +125,18 @@ def rights_of(login: str) -> Rights:
     return Rights(rights.publish, [f"{inbox_prefix(login)}.>", *rights.subscribe])
 
 
-def imports_of(agent: str, *, muted: bool) -> dict[str, str]:
-    """Each subject, and what it is called in the agent's account. A muted one can only read."""
-    withheld = _writing(agent) if muted else ()
+def imports_of(agent: str, reach: Reach) -> dict[str, str]:
+    """Each subject, and what it is called in the agent's account."""
+    withheld = {"all": [], "reading": _writing(agent), "nothing": _hosting(agent)}[reach]
     return {each: _local(each, agent) for each in _hosting(agent) if each not in withheld}
+
+
+def uses_of(agent: str) -> dict[str, Use]:
+    """The subjects on which only this agent speaks, and what it does there."""
+    uses: dict[str, Use] = dict.fromkeys(_hosting(agent), "upkeep")
+    del uses[_CERTIFICATES], uses[f"{_GET}.{ROSTER}"]
+    uses |= dict.fromkeys(_writing(agent), "stored")
+    return uses | {subjects.progress(agent, None): "sent"}
 
 
 def _rights(login: str) -> Rights:
@@ -139,7 +148,7 @@ def _rights(login: str) -> Rights:
             heard = [subjects.heartbeat("*"), subjects.REGISTER_SUBJECT]
             return Rights([*publish, subjects.heartbeat(login)], heard)
         case subjects.REGISTRAR:  # It could make itself any login anyway.
-            return Rights([">"], [subjects.petition("*")])
+            return Rights([">"], [f"{subjects.ROOT}.>", "$JS.>"])
         case subjects.AUDITOR:
             # It trims and erases, and leaves tombstones where it has.
             removing = [f"{_DELETE}.*", f"{API}.STREAM.PURGE.*", f"{subjects.ROOT}.>"]

@@ -13,6 +13,7 @@ import nkeys
 
 from folkmoot.bus.access import EXPORTS, MAX_PAYLOAD, Rights, imports_of, rights_of
 from folkmoot.bus.connection import inbox_prefix
+from folkmoot.protocols.quota import Reach
 from folkmoot.wire import subjects
 from folkmoot.wire.content import Json, digest, encode
 
@@ -59,8 +60,8 @@ class Accounts:
     def agent_login(self, name: str, key: str, generation: int) -> str:
         return _login(self._account(f"account.{name}"), key, name, rights_of(name), generation)
 
-    def agent_account(self, name: str, cut_up_to: int, changed: int, *, muted: bool) -> str:
-        imports = imports_of(name, muted=muted)
+    def agent_account(self, name: str, cut_up_to: int, changed: int, reach: Reach) -> str:
+        imports = imports_of(name, reach)
         return self._importing(f"account.{name}", name, imports, cut_up_to, changed)
 
     def owner_login(self, name: str, key: str, generation: int) -> str:

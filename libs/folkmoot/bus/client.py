@@ -21,6 +21,7 @@ class QuickClient(Client):
     def __init__(self) -> None:
         super().__init__()
         self._quick: dict[int, Handler] = {}
+        self._scales: dict[int, Callable[[int], None]] = {}
 
     async def subscribe_quickly(self, subject: str, on: Handler) -> Subscription:
         """`on` runs in the reading loop, so it must neither wait nor raise."""
@@ -29,9 +30,18 @@ class QuickClient(Client):
         self._quick[subscription._id] = on
         return subscription
 
+    async def weigh(self, subject: str, on: Callable[[int], None]) -> Subscription:
+        """`on` is given each message's size, with its subject and headers."""
+        subscription = await self.subscribe(subject)
+        self._scales[subscription._id] = on
+        return subscription
+
     async def _process_msg(
         self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes
     ) -> None:
+        if scale := self._scales.get(sid):
+            scale(len(subject) + len(headers or b"") + len(data))
+            return
         on = self._quick.get(sid)
         is_status = not reply and headers and headers.startswith(_STATUS)
         if on and sid in self._subs and not is_status:

@@ -6,7 +6,7 @@ import contextlib
 import itertools
 import logging
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -185,6 +185,10 @@ class Bus:
         if quick:
             return await self._nats.subscribe_quickly(subject, on)
         return await self._nats.subscribe(subject, cb=on)
+
+    async def weigh(self, subject: str, on: Callable[[int], None]) -> Subscription:
+        """Hear only the size of each message."""
+        return await self._nats.weigh(subject, on)
 
     async def publish(self, subject: str, data: bytes, reply: str = "") -> None:
         """Send, with no promise that it arrives."""

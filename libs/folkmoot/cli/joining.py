@@ -106,7 +106,7 @@ async def _enrol(
 ) -> str:
     known, saved = register.agents.get(name), files.load(identity_file(team.project, name))
     secrets = Secrets.of(saved) if saved else None
-    if not (known and secrets and secrets.public_key in known.keys):
+    if not (known and secrets and secrets.public_key in known.in_force):
         secrets = Secrets.make(after=known.generation if known else 0)
     chain = secrets.chain(name, *grant.certificates, by=team.key)
     login = await registrar.ask(Enrol.of(chain, secrets.key))

@@ -66,7 +66,8 @@ def _about(line: Json) -> str:
         return f"{line['state']}  {line['key']}  of {line['owner']}"
     if line["kind"] == "owner":
         limits = {name: limit for name, limit in line["limits"].items() if limit}
-        return f"{line['state']}  {line['key']}  {compact(limits)}"
+        held = line["held_back"] and "over its {quota} until {until}".format(**line["held_back"])
+        return f"{held or line['state']}  {line['key']}  {compact(limits)}"
     parts = ",".join(line["scopes"]), line["person"], line["expires"]
     return "  ".join(
         f"{word}{x}" for word, x in zip(("", "as ", "until "), parts, strict=True) if x

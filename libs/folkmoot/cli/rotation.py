@@ -3,6 +3,7 @@
 from nacl.signing import SigningKey
 
 from folkmoot.cli.petitions import Petitioner, petitioning
+from folkmoot.cli.terminal import moment
 from folkmoot.flow.fields import suggest
 from folkmoot.identity.signing import revoke
 from folkmoot.project.authority import Authority
@@ -10,6 +11,7 @@ from folkmoot.project.folder import Project
 from folkmoot.project.keys import Secrets, identity_file, load_keys
 from folkmoot.project.team import Team
 from folkmoot.protocols.enrolment import Enrol, Find, Revoke
+from folkmoot.protocols.quota import Usage
 from folkmoot.protocols.register import ACTIVE, Enrolled, Register
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
@@ -92,12 +94,17 @@ def _owners(register: Register) -> list[Json]:
             "name": name,
             "kind": "owner",
             "state": "revoked" if owner.revoked else ACTIVE,
+            "held_back": _hold(owner.usage),
             "key": owner.key,
             "limits": owner.model_dump(include={"names", "skills", "count", "rate", "storage"}),
         }
         for name, owner in register.owners.items()
         if name not in (PEOPLE, PLATFORM_OWNER)
     ]
+
+
+def _hold(usage: Usage) -> Json:
+    return {"quota": usage.over, "until": moment(usage.free_at)} if usage.reach != "all" else None
 
 
 def _agents(register: Register) -> list[Json]:

@@ -15,6 +15,7 @@ from folkmoot.bus.streams import provision_agent
 from folkmoot.identity.signing import id_of
 from folkmoot.identity.trust import Trust, certified_owner, parse
 from folkmoot.project.keys import Keys
+from folkmoot.protocols.quota import Usage
 from folkmoot.protocols.register import REGISTER, Register
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.v1.identity_pb2 import Certificate, Chain, Revocation
@@ -22,17 +23,16 @@ from folkmoot.wire import subjects
 from folkmoot.wire.envelope import NEVER, notice
 from folkmoot.wire.errors import Code, FolkmootError
 
+_MAX_STATEMENT_BYTES = 512
+"""Of an agent's certificate or a revocation, which are kept for ever."""
+
 Push: TypeAlias = Callable[[str], Awaitable[None]]
 """Gives the servers an account's JWT."""
-
-_REVOCATION_BYTES = 160
 
 
 class Registry:
     def __init__(self, bus: Bus, keys: Keys, accounts: Accounts, push: Push) -> None:
         """`keys` are the registrar's."""
-        self.held_back: dict[str, bool] = {}
-        """Whether each owner that has been over its quota is now unable to write."""
         self._bus = bus
         self._keys = keys
         self._accounts = accounts
@@ -69,12 +69,14 @@ class Registry:
     async def admit(self, issuer: Signed, certificate: Signed) -> str:
         """A team. Return the JWT with which it reaches the registrar."""
         owner = certified_owner(self._keys.root, issuer, certificate)
+        await self._check_not_revoked(owner)
         await self._change(lambda register, now: register.admit(owner, now, local=False))
         await self.settle(owner.name)
         return self._accounts.owner_login(owner.name, owner.login_key, owner.generation)
 
-    async def enrol(self, chain: Chain, reserved: Collection[str], by: str | None) -> str:
+    async def enrol(self, sent: Chain, reserved: Collection[str], by: str | None) -> str:
         """An agent or its next key, for the owner `by` or for the operator. Return its JWT."""
+        chain = Chain(issuer=_bare(sent.issuer), owner=_bare(sent.owner), agent=_small(sent.agent))
         Trust(self._keys.root).admit(chain)
         owner, agent = _certificates(chain)
 
@@ -85,9 +87,8 @@ class Registry:
                 raise FolkmootError(Code.FORBIDDEN, f"the project uses the name {agent.name!r}")
             register.enrol(agent, id_of(chain.agent), owner.name, now)
 
-        enrol(await self.read(), 0)  # Nothing is made for one that would be refused.
-        if await self._is_revoked(agent.signing_key):
-            raise FolkmootError(Code.FORBIDDEN, f"this key of {agent.name}'s is revoked")
+        enrol(await self.read(), _now())  # Nothing is made for one that would be refused.
+        await self._check_not_revoked(agent)
         await provision_agent(self._bus, agent.name)
         await self._publish(chain)
         await self._change(enrol)
@@ -95,12 +96,15 @@ class Registry:
         return self._accounts.agent_login(agent.name, agent.login_key, agent.generation)
 
     async def revoke(self, signed: Signed, certificate: str) -> int:
-        """Return the revocation's position. The login is cut first, so nothing comes after it.
+        """`certificate` is the id of the key's own, if it is an agent's."""
+        by_issuer = await self._judge(signed, certificate)
+        return await self.withdraw(_small(signed), by_issuer=by_issuer)
 
-        `certificate` is the id of the key's own, if it is an agent's.
-        """
-        revocation, owner, by_issuer = await self._judge(signed, certificate)
+    async def withdraw(self, signed: Signed, *, by_issuer: bool) -> int:
+        """Return the revocation's position. The login is cut first, so nothing comes after it."""
+        revocation = parse(Revocation, signed.body)
         key = revocation.signing_key.hex()
+        owner = (await self.read()).owner_of(key)
         await self._change(lambda register, now: register.revoke(key, now, by_issuer=by_issuer))
         await self.settle(owner)
         subject, data = subjects.revocation(key), signed.SerializeToString()
@@ -111,7 +115,8 @@ class Registry:
 
     async def retire(self, signed: Signed, certificate: str, at: int) -> None:
         """Hold the revocation of a key that has a successor, until its work has been seen to."""
-        key = (await self._judge(signed, certificate))[0].signing_key.hex()
+        await self._judge(signed := _small(signed), certificate)
+        key = parse(Revocation, signed.body).signing_key.hex()
 
         def hold(register: Register, now: int) -> None:
             for agent in register.agents.values():
@@ -120,6 +125,17 @@ class Registry:
                     agent.keys[key].retires_at = at
 
         await self._change(hold)
+
+    async def charge(self, name: str, quotas: tuple[int, int], usage: Usage) -> None:
+        """Record what an owner has used of its rate and storage, unless those have changed."""
+
+        def charge(register: Register, now: int) -> None:
+            if (owner := register.owners[name]).quotas == quotas:
+                owner.changed = owner.changed if owner.usage.reach == usage.reach else now
+                owner.usage = usage
+
+        await self._change(charge)
+        await self.settle(name)
 
     async def chain(self, certificate: str) -> Chain:
         named = len(certificate) == 64 and certificate.isalnum() and certificate.isascii()
@@ -131,9 +147,9 @@ class Registry:
     async def settle(self, owner: str | None = None) -> None:
         """Bring the accounts of one owner, or of all, into line with the register."""
         pushed: set[str] = set()
-        while due := {*self._jwts(await self.read(), owner)} - pushed:
+        while due := (wanted := {*self._jwts(await self.read(), owner)}) - pushed:
             await asyncio.gather(*map(self._push, due))
-            pushed |= due
+            pushed = wanted
 
     def _jwts(self, register: Register, only: str | None) -> Iterable[str]:
         for name, owner in register.owners.items():
@@ -142,16 +158,14 @@ class Registry:
                 yield self._accounts.owner_account(name, cut, owner.changed // 1000)
         for name, agent in register.agents.items():
             if only in (None, agent.owner):
-                muted = self.held_back.get(agent.owner, False)
-                changed = _now() if agent.owner in self.held_back else agent.changed
+                owner = register.owners[agent.owner]
+                changed = max(agent.changed, owner.changed) // 1000
                 yield self._accounts.agent_account(
-                    name, agent.cut_up_to, changed // 1000, muted=muted
+                    name, agent.cut_up_to, changed, owner.usage.reach
                 )
 
-    async def _judge(self, signed: Signed, certificate: str) -> tuple[Revocation, str, bool]:
-        """A revocation by someone above the key; the key's owner; whether the issuer made it."""
-        if signed.ByteSize() > _REVOCATION_BYTES:  # The register may have to hold it.
-            raise FolkmootError(Code.TOO_LARGE, "it is larger than any revocation")
+    async def _judge(self, signed: Signed, certificate: str) -> bool:
+        """Refuse it unless its signer stands above the key. True if that is the issuer."""
         trust, revocation = Trust(self._keys.root), parse(Revocation, signed.body)
         trust.revoke(signed, 0)
         by_issuer = revocation.revoked_by == self._trust.admit(self._keys.chain).lineage[1]
@@ -161,16 +175,21 @@ class Registry:
             owner = identity.owner
             fits = revocation.signing_key == identity.lineage[-1]
             fits &= trust.revoked_from(identity) < NEVER
-            fits &= by_issuer or (owner in owners and not owners[owner].revoked)
+            fits &= by_issuer or any(
+                (each.key, each.revoked) == (revocation.revoked_by.hex(), False)
+                for each in owners.values()
+            )
         else:
             owner = next((n for n in owners if owners[n].key == revocation.signing_key.hex()), "")
             fits = by_issuer and bool(owner)
         if not fits or owner == subjects.PLATFORM_OWNER:
             raise FolkmootError(Code.FORBIDDEN, "its signer may not revoke that key")
-        return revocation, owner, by_issuer
+        return by_issuer
 
-    async def _is_revoked(self, key: bytes) -> bool:
-        return bool(await self._bus.last(subjects.MESSAGES, subjects.revocation(key.hex())))
+    async def _check_not_revoked(self, holder: Certificate) -> None:
+        if await self._bus.last(subjects.MESSAGES, subjects.revocation(holder.signing_key.hex())):
+            message = f"this key of {holder.name}'s is revoked"
+            raise FolkmootError(Code.FORBIDDEN, message, "It needs a new one.")
 
     async def _publish(self, chain: Chain) -> None:
         subject = subjects.certificate(id_of(chain.agent).hex())
@@ -201,6 +220,17 @@ class Registry:
 
 def _certificates(chain: Chain) -> tuple[Certificate, Certificate]:
     return parse(Certificate, chain.owner.body), parse(Certificate, chain.agent.body)
+
+
+def _bare(signed: Signed) -> Signed:
+    """Without whatever was added that its signature does not cover."""
+    return Signed(body=signed.body, signature=signed.signature)
+
+
+def _small(signed: Signed) -> Signed:
+    if signed.ByteSize() > _MAX_STATEMENT_BYTES:
+        raise FolkmootError(Code.TOO_LARGE, "it is larger than any certificate or revocation")
+    return signed
 
 
 def _no_worse(revocation: Revocation, than: bytes) -> bool:

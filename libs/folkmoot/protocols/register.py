@@ -9,12 +9,13 @@ from typing import Literal
 from pydantic import BaseModel
 
 from folkmoot.identity.trust import covers
+from folkmoot.protocols.quota import Usage
 from folkmoot.v1.identity_pb2 import Certificate
-from folkmoot.wire.envelope import NEVER
 from folkmoot.wire.errors import Code, FolkmootError
 
 REGISTER = "folkmoot.register"
 MAX_LIVE_KEYS = 4
+_DAY_SECONDS = 86_400
 
 ACTIVE: Literal["active"] = "active"
 
@@ -32,17 +33,25 @@ class Enrolled(BaseModel):
     state: Literal["active", "left", "revoked", "barred"] = ACTIVE
     """It has `left` the configuration; or its owner `revoked` it; or the issuer `barred` it."""
     keys: dict[str, Key] = {}
-    """Those in force, by public key."""
+    """Those that are not revoked, by public key."""
     generation: int = 0
     newest: str = ""
     """Its newest key's certificate, which has that generation."""
+    withdrawn: int = 0
+    """The newest generation that has been revoked. Earlier logins go with it."""
     changed: int = 0
 
     @property
     def cut_up_to(self) -> int:
         """No login of this generation, or an earlier one, is let in."""
         live = self.keys.values() if self.state == ACTIVE else ()
-        return min((key.generation - 1 for key in live), default=self.generation)
+        below = min((key.generation - 1 for key in live), default=self.generation)
+        return max(below, self.withdrawn)
+
+    @property
+    def in_force(self) -> list[str]:
+        """The keys that can still log in."""
+        return [public for public, key in self.keys.items() if key.generation > self.withdrawn]
 
 
 class Owner(BaseModel):
@@ -58,7 +67,12 @@ class Owner(BaseModel):
     storage: int
     generation: int
     revoked: bool = False
+    usage: Usage = Usage()
     changed: int = 0
+
+    @property
+    def quotas(self) -> tuple[int, int]:
+        return self.rate, self.storage
 
 
 class Register(BaseModel):
@@ -72,11 +86,14 @@ class Register(BaseModel):
             if agent.state == ACTIVE and owner in (None, agent.owner)
         ]
 
+    def owner_of(self, key: str) -> str | None:
+        owners = (name for name, owner in self.owners.items() if owner.key == key)
+        agents = (agent.owner for agent in self.agents.values() if key in agent.keys)
+        return next(owners, None) or next(agents, None)
+
     def admit(self, certificate: Certificate, now: int, *, local: bool) -> None:
         """An owner, or new limits for one. Admitting a team again lifts the bars on its agents."""
         name, key = certificate.name, certificate.signing_key.hex()
-        if not (local or 0 < certificate.generation < NEVER):  # It dates the team's login.
-            raise _refused(f"{name}'s key has no usable generation", "Have it make a new request.")
         before = self.owners.get(name)
         if before and before.key == key and before.revoked:
             if local:
@@ -84,6 +101,8 @@ class Register(BaseModel):
             raise _refused(f"this key of {name}'s is revoked", "Have it make a new request.")
         if before and not before.revoked and (before.key, before.local) != (key, local):
             raise _refused(f"there is an owner {name!r}, with another key", "Revoke that first.")
+        if not local:
+            self._check_team(certificate, before, now)
         owner = self.owners[name] = Owner(
             key=key,
             local=local,
@@ -95,6 +114,8 @@ class Register(BaseModel):
             generation=certificate.generation,
             changed=before.changed if before else now,
         )
+        if before and before.quotas == owner.quotas:
+            owner.usage = before.usage
         if owner != before:
             owner.changed = now
         for agent in () if local else self.agents.values():
@@ -111,11 +132,12 @@ class Register(BaseModel):
             raise _refused(f"the name {name!r} is another owner's", "Choose another.")
         if not owner.local:
             self._check_limits(name, agent, owner_name)
-            # A second certificate could date its login after any that a revocation cuts.
-            if key == owner.key or (key in agent.keys and agent.keys[key].certificate != id.hex()):
-                raise _refused(f"this key of {name}'s has another certificate", "Make a new key.")
+            if key in agent.keys and agent.keys[key].certificate != id.hex():
+                raise _refused(f"this key of {name}'s is enrolled, with another certificate")
         if key not in agent.keys:
-            if not agent.generation < certificate.generation < NEVER:
+            if not owner.local:
+                self._check_new(certificate, now)
+            if certificate.generation <= agent.generation:
                 raise _refused(f"this key of {name}'s is revoked, or older than its last")
             if len(agent.keys) >= MAX_LIVE_KEYS:
                 raise _refused(f"{name} has {MAX_LIVE_KEYS} keys", "Wait for one to retire.")
@@ -133,10 +155,33 @@ class Register(BaseModel):
             self.owners[name].revoked, self.owners[name].changed = True, now
         for agent in self.agents.values():
             if agent.owner in owners or key in agent.keys:
-                agent.keys = {} if agent.owner in owners else _without(agent.keys, key)
+                for gone in [*agent.keys] if agent.owner in owners else [key]:
+                    agent.withdrawn = max(agent.withdrawn, agent.keys.pop(gone).generation)
                 agent.changed = now
                 if not agent.keys:
                     agent.state = "barred" if by_issuer else "revoked"
+
+    def _check_team(self, certificate: Certificate, before: Owner | None, now: int) -> None:
+        name, again = certificate.name, "Have it make a request with --new-key."
+        if name in self.agents:
+            raise _refused(f"there is an agent called {name!r}", "Have it choose another name.")
+        last = before.generation if before else 0
+        if before and before.key == certificate.signing_key.hex():
+            in_order = certificate.generation == last
+        else:
+            self._check_new(certificate, now)
+            in_order = certificate.generation > last
+        if not in_order:
+            raise _refused(f"the generation of {name}'s key is out of order", again)
+
+    def _check_new(self, certificate: Certificate, now: int) -> None:
+        """A revocation names only a key, so each key may have but one holder."""
+        name, key = certificate.name, certificate.signing_key.hex()
+        owned = any(key == owner.key for owner in self.owners.values())
+        if owned or any(key in agent.keys for agent in self.agents.values()):
+            raise _refused(f"this key of {name}'s is enrolled under another name")
+        if certificate.generation > now // 1000 + _DAY_SECONDS:
+            raise _refused(f"the generation of {name}'s key is in the future", "Check the clock.")
 
     def _check_limits(self, name: str, agent: Enrolled, owner_name: str) -> None:
         owner, again = self.owners[owner_name], "Ask for a new grant."
@@ -149,10 +194,6 @@ class Register(BaseModel):
         # Names that are given up keep their journals, so they cannot be had without end.
         if len({*owned} & {*self.active()}) >= owner.count or len(owned) >= 4 * owner.count:
             raise _refused(f"{owner_name} may have {owner.count} agents", again)
-
-
-def _without(keys: dict[str, Key], gone: str) -> dict[str, Key]:
-    return {public: key for public, key in keys.items() if public != gone}
 
 
 def _refused(why: str, remedy: str = "") -> FolkmootError:

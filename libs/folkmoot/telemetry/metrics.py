@@ -95,6 +95,7 @@ tokens = Counter("folkmoot_tokens_total", "Tokens of recorded model calls.", "mo
 events = Counter("folkmoot_events_total", "Events at the gateway.", "outcome")
 problems = Counter("folkmoot_http_problems_total", "The gateway's HTTP errors.", "code")
 lag = Gauge("folkmoot_auditor_lag", "Items on the bus that the archive lacks.", "stream")
+held_back = Gauge("folkmoot_owner_held_back", "1 while it is over a quota.", "owner", "quota")
 
 _ALL = [each for each in globals().values() if isinstance(each, Metric)]
 
