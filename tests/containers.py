@@ -85,7 +85,7 @@ class Containers(contextlib.ExitStack):
         super().__init__()
         self.folder, self.services, self.processes = folder, services, {}
         self._programs, self._project, self._stand_ins = programs, project, stand_ins
-        self._hosts = {}
+        self._hosts, self._started = {}, set()
         for name, service in sorted(services.items(), reverse=True):
             aliases = (service["networks"].get("default") or {}).get("aliases", [])
             self._hosts |= dict.fromkeys([name, *aliases], name)
@@ -105,23 +105,29 @@ class Containers(contextlib.ExitStack):
                     assert self.processes[needed].wait() == 0
                 elif needed in self.processes:
                     self._await_health(needed)
-            if name in self._stand_ins:
-                self._stand_ins[name](self)
-            else:
-                self.processes[name] = self.enter_context(
-                    self._spawn(name, self.services[name]["command"])
-                )
-                self.callback(self.processes[name].kill)
+            if name not in self._started:
+                self.start(name)
         for name in self.processes:
             if "healthcheck" in self.services[name]:
                 self._await_health(name)
 
+    def start(self, name):
+        """Without what it depends on."""
+        self._started.add(name)
+        if name in self._stand_ins:
+            self._stand_ins[name](self)
+            return None
+        process = self.enter_context(self._spawn(name, self.services[name]["command"]))
+        self.callback(process.kill)
+        return self.processes.setdefault(name, process)
+
     def cli(self, *arguments):
+        """Its last line."""
         command = [*self.services["cli"]["entrypoint"], *arguments, "--json"]
         with self._spawn("cli", command, stdout=subprocess.PIPE) as process:
             out, _ = process.communicate()
         assert process.returncode == 0, out
-        return json.loads(out)
+        return json.loads(out.splitlines()[-1])
 
     def written(self, name):
         """What it has left outside its mounts and its /tmp."""

@@ -10,7 +10,7 @@ config:
     00$include: ../nats-access/access.conf
   resolver:
     enabled: true
-    merge: {type: full}
+    merge: {type: full, interval: 2s}
   cluster:
     enabled: true
     replicas: 3

@@ -6,6 +6,7 @@ import re
 import shutil
 import threading
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib.metadata import entry_points
 
@@ -26,7 +27,7 @@ EVERY_PROFILE = ("--profile", "*")
 OWN = """
 version: 1
 models:
-  default: {url: "${env:SHOP_URL}", name: m}
+  default: {url: "${env:SHOP_URL}"}
 agents:
   till_1: {owner: shop, replicas: 2, skills: {greet: {rules: [{then: "${'Hello, ' + input}"}]}}}
   postgres: {owner: shop, skills: {count: {rules: [{then: 1}]}}}
@@ -48,7 +49,8 @@ def every():
 @pytest.fixture
 def own(tmp_path):
     (folder := tmp_path / "My $hop").mkdir()
-    return Stack(folder, OWN, {"SHOP_URL": "http://127.0.0.1:9/v1"})
+    with ModelServer(lambda body: "Hello") as model:
+        yield Stack(folder, OWN, {"SHOP_URL": model.url})
 
 
 class Others:
@@ -159,6 +161,33 @@ def test_a_project_of_ones_own_runs_on_three_nodes(tmp_path, programs, own, full
         task = containers.cli("run", "welcome", "--input", '"Ada"')
         assert task["output"] == "Hello, Ada"
         assert containers.cli("verify", task["task"])["verdict"] == "verified"
+
+
+def test_a_backup_is_restored_into_empty_volumes(tmp_path, programs, own, full):
+    if not full:
+        pytest.skip("only with --full")
+    assert own.cli("deploy", "compose", "--source", ROOT).code == 0
+    services = compose("--profile", "cli", cwd=own.folder, SHOP_URL=own.env["SHOP_URL"])
+    services["cli"]["volumes"].append({"source": str(tmp_path / "out"), "target": "/out"})
+
+    def containers(name):
+        return Containers(tmp_path / name, programs, own.folder, services, Others().stand_ins)
+
+    with containers("old") as old:
+        old.up()
+        task = old.cli("run", "welcome", "--input", '"Ada"')["task"]
+        assert old.cli("doctor")["status"] == "ok"
+        old.cli("backup", "-o", "/out/moot.zip")
+    with containers("new") as new, ThreadPoolExecutor() as background:
+        assert new.start("passwords").wait() == 0
+        new.start("postgres")
+        restored = background.submit(new.cli, "restore", "/out/moot.zip")
+        until(lambda: restored.done() or (new.folder / "volumes/state/nats/access.conf").exists())
+        new.start("nats")
+        restored.result()
+        new.up()
+        assert new.cli("verify", task)["verdict"] == "verified"
+        assert new.cli("run", "welcome", "--input", '"Bo"')["output"] == "Hello, Bo"
 
 
 def test_the_example_is_what_deploy_would_write_for_it(tmp_path):
