@@ -7,9 +7,9 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from folkmoot.cli.receipts import as_receipt, counted, label_of, moment
+from folkmoot.cli.receipts import as_receipt, label_of, moment
 from folkmoot.cli.record import caught_up
-from folkmoot.cli.terminal import FAILED, compact, say, show, show_json, show_table
+from folkmoot.cli.terminal import FAILED, compact, counted, say, show, show_json, show_table
 from folkmoot.flow.fields import suggest
 from folkmoot.host.caller import Caller
 from folkmoot.host.docket import ERASED, HELD, WAITING, Docket, Hold, Report

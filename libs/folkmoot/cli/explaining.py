@@ -11,7 +11,7 @@ from folkmoot.audit.render_dot import dot
 from folkmoot.audit.render_prov import prov
 from folkmoot.audit.render_svg import svg
 from folkmoot.cli.audit import settled_records, unsound
-from folkmoot.cli.terminal import compact, show, show_json, show_table
+from folkmoot.cli.terminal import compact, counted, show, show_json, show_table
 from folkmoot.project.folder import Project
 from folkmoot.wire import subjects
 
@@ -125,7 +125,8 @@ def _spans(account: Account) -> None:
     shape = "one connected trace" if trace.connected else "a partial trace"
     outside = f", and {received:,} from outside" if received else ""
     _heading("Spans (unsigned; nothing above rests on them)")
-    show(f"  {trace.id}: {shape} of {trace.spans:,} spans in {trace.processes} processes{outside}")
+    size = f"{counted(trace.spans, 'span')} in {counted(trace.processes, 'process')}"
+    show(f"  {trace.id}: {shape} of {size}{outside}")
 
 
 def _heading(text: str) -> None:

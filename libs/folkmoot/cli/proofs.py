@@ -14,7 +14,7 @@ from folkmoot.audit.bundle import verify_bundle
 from folkmoot.audit.history import INCOMPLETE
 from folkmoot.audit.verifier import CHECKS, Verdict
 from folkmoot.cli.anchors import read_checkpoint, read_root
-from folkmoot.cli.terminal import FAILED, say, show, show_json
+from folkmoot.cli.terminal import FAILED, counted, say, show, show_json
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import root_file
 from folkmoot.wire.errors import Code, FolkmootError
@@ -119,8 +119,8 @@ def _report(verdict: Verdict, *, json: bool, in_full: bool) -> None:
         show(f"Each of these spoke with two voices: {', '.join(verdict.equivocators)}.")
     if trace := verdict.trace:
         shape = "one connected trace" if trace.connected else "a partial trace"
-        detail = f"{shape} of {trace.spans} spans in {trace.processes} processes"
-        show(f"Unsigned, and no part of the verdict: {detail}.")
+        size = f"{counted(trace.spans, 'span')} in {counted(trace.processes, 'process')}"
+        show(f"Unsigned, and no part of the verdict: {shape} of {size}.")
     return None
 
 

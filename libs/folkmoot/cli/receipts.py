@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from folkmoot.cli.terminal import FAILED, show, show_json
+from folkmoot.cli.terminal import FAILED, counted, show, show_json
 from folkmoot.host.docket import ERASED, REPORT, Report
 from folkmoot.host.member import Member
 from folkmoot.identity.trust import Trust, parse
@@ -60,10 +60,6 @@ def check(
         whom = person or f"the person labelled {report.subject}"
         show(f"verified: by {moment(at)} the auditor had erased {what} about {whom}")
     return 0
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def moment(milliseconds: int) -> str:
