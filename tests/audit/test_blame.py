@@ -1,3 +1,4 @@
+import json
 import runpy
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from folkmoot import FolkmootError
 from folkmoot.archive.precedent import precedent
 from folkmoot.archive.store import Archive
 from folkmoot.audit.blame import blame
+from folkmoot_services.gateway.console import studies
 
 BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "planted_faults.py"
 
@@ -85,6 +87,8 @@ async def test_the_precedent_is_the_usual_answer_to_the_same_input(desk):
     with Archive.open(desk.project.archive) as archive:
         found = blame(wrong, precedent=precedent(archive, wrong, desk.root))
     assert (found.agent, found.against) == ("clerk", usual.opening.envelope.task)
+    shown = studies.blame(studies.Source(desk.project.archive, desk.root), found.task, "")
+    assert json.loads(shown)["against"] == found.against
 
 
 async def test_a_person_answers_for_a_refusal_and_for_a_cancel(desk):
