@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Collection
 
 from folkmoot.bus.connection import Bus, Stored
-from folkmoot.host.arrivals import key_of, read
+from folkmoot.host.arrivals import done, key_of, read
 from folkmoot.host.outbox import Parcel
 from folkmoot.identity.trust import parse
 from folkmoot.v1.envelope_pb2 import Envelope, Signed
@@ -17,7 +17,8 @@ async def erase_arrivals(bus: Bus, subject: str) -> int:
     erased = set()
     async for stored in _about(bus, EVENTS, subjects.event("*"), subject):
         if (arrival := read(stored)).stage != Arrival.DONE:
-            await bus.store(stored.subject, _receipt(arrival).SerializeToString())
+            receipt = done(arrival, (), ["it was erased before it was acted on"])
+            await bus.store(stored.subject, receipt)
             await bus.shred(EVENTS, stored.position)
             erased.add(key_of(stored))
     async for stored in _about(bus, KEPT, subjects.kept("*"), subject):
@@ -40,16 +41,6 @@ async def erase_parcels(bus: Bus, subject: str, tasks: Collection[str]) -> None:
     async for stored in _about(bus, OUTBOX, subjects.parcel("*", "*"), subject):
         if Parcel.read(stored).task in tasks:
             await bus.shred(OUTBOX, stored.position)
-
-
-def _receipt(arrival: Arrival) -> Arrival:
-    return Arrival(
-        version=arrival.version,
-        stage=Arrival.DONE,
-        at=arrival.at,
-        fingerprint=arrival.fingerprint,
-        faults=["it was erased before it was acted on"],
-    )
 
 
 async def _about(bus: Bus, stream: str, pattern: str, subject: str) -> AsyncIterator[Stored]:

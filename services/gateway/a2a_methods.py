@@ -89,7 +89,7 @@ class Methods:
                     if id is None or before:
                         break
                     counted += 1
-                elif task := await self._if_visible(id):
+                elif task := await self.gateway.find(self.bearer, id):
                     tasks.append(shown(task, artifacts=request.include_artifacts))
         listed += len(tasks)
         total = max(total, listed + counted)
@@ -110,7 +110,7 @@ class Methods:
                 continue
             if request.status:
                 inspected += 1
-                task = await self._if_visible(id)
+                task = await self.gateway.find(self.bearer, id)
                 if not task or state_of(task) != _state(request.status):
                     continue
             yield position, id
@@ -183,14 +183,6 @@ class Methods:
         async for change in self.gateway.watch(self.bearer, task.id):
             if (now := change.task) and (state_of(now), now.waits) != (state_of(task), task.waits):
                 yield (task := now)
-
-    async def _if_visible(self, id: str) -> Task | None:
-        try:
-            return await self.gateway.get(self.bearer, id)
-        except FolkmootError as error:
-            if error.code == Code.UNREACHABLE:
-                raise
-            return None
 
     async def _newest(self, before: int) -> AsyncIterator[tuple[int, str, str]]:
         """Each task's position, id and flow. The bus reads only forwards, so go by stretches."""

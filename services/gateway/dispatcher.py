@@ -7,7 +7,7 @@ import logging
 from functools import partial
 
 from folkmoot.bus.pull import Delivery, Inbox
-from folkmoot.host.arrivals import key_of, read
+from folkmoot.host.arrivals import done, key_of, read
 from folkmoot.host.caller import Caller
 from folkmoot.telemetry import metrics
 from folkmoot.v1.events_pb2 import Arrival
@@ -36,6 +36,7 @@ class Dispatcher:
 
     async def _take(self, delivery: Delivery) -> None:
         key, arrival = key_of(delivery.stored), read(delivery.stored)
+        position = delivery.stored.position
         if arrival.stage == Arrival.DONE:
             return self._queue.receipt_passed()
         if arrival.stage == Arrival.STORED:
@@ -44,7 +45,9 @@ class Dispatcher:
         for signal in arrival.signals:  # One event wakes a key once, however often it is driven.
             await self._signals.give(signal, key)
         for request in arrival.openings:
-            await self._queue.turn()
+            waited = await self._queue.turn()
+            if waited and arrival.subjects and not await self._bus.at(subjects.EVENTS, position):
+                return None  # It was erased meanwhile.
             await self._caller.forward(request)
         del arrival.signals[:], arrival.openings[:]
         if arrival.faults or arrival.again:
@@ -54,17 +57,9 @@ class Dispatcher:
         faults = (
             ["see `folkmoot events`"] if arrival.faults and arrival.subjects else arrival.faults
         )
-        receipt = Arrival(
-            version=arrival.version,
-            stage=Arrival.DONE,
-            at=arrival.at,
-            fingerprint=arrival.fingerprint,
-            tasks=arrival.tasks,
-            faults=faults,
-        )
-        await self._bus.store(subjects.event(key), receipt.SerializeToString())
+        await self._bus.store(subjects.event(key), done(arrival, arrival.tasks, faults))
         self._queue.receipt_written()
-        return await self._bus.shred(subjects.EVENTS, delivery.stored.position)
+        return await self._bus.shred(subjects.EVENTS, position)
 
     async def _keep(self, key: str, arrival: Arrival) -> None:
         """In place of what was kept of it before, if anything is still wrong."""

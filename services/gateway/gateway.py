@@ -153,6 +153,15 @@ class Gateway:
         async with patiently(wait):
             return _as_seen_by(bearer, await self.caller.wait(opening, wait))
 
+    async def find(self, bearer: Bearer, task: str) -> Task | None:
+        """For an id from one of our own lists, which may point at nothing that is the caller's."""
+        try:
+            return await self.get(bearer, task)
+        except FolkmootError as error:
+            if error.code == Code.UNREACHABLE:
+                raise
+            return None
+
     async def list(
         self, bearer: Bearer, after: str = "", limit: int = PAGE, state: str = ""
     ) -> Page:
@@ -238,13 +247,7 @@ class Gateway:
                 await bus.pause(pause := min(2 * pause, longest))
                 continue
             (position, id), pause = found, _LOOK_SECONDS[0]
-            try:
-                task = await self.get(bearer, id)
-            except FolkmootError as error:
-                if error.code == Code.UNREACHABLE:
-                    raise
-                continue  # It has been erased, or a coordinator made it up.
-            if task.ended:
+            if (task := await self.find(bearer, id)) and task.ended:
                 yield Change(str(position), task)
 
 

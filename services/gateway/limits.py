@@ -73,13 +73,15 @@ class Queue:
             raise overloaded(f"the queue is full, with {self._most:,} events and tasks waiting")
         self._events += count
 
-    async def turn(self) -> None:
-        """Wait until the coordinator has room for another task."""
+    async def turn(self) -> bool:
+        """Wait until the coordinator has room for another task, and say if that took a wait."""
         await self._look()
+        full = self._messages >= _AHEAD
         while self._messages >= _AHEAD:
             await self._bus.pause(_STALE_SECONDS)
             await self._look()
         self._messages += 1
+        return full
 
     def receipt_written(self) -> None:
         self._receipts += 1

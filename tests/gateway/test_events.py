@@ -6,7 +6,10 @@ import pytest
 
 from folkmoot import FolkmootError
 from folkmoot.host.arrivals import Arrivals
+from folkmoot.project.keys import load_keys
 from folkmoot.testing import Sandbox
+from folkmoot_services.auditor.erasing_events import erase_arrivals
+from folkmoot_services.gateway.limits import Queue
 
 AGENTS = """
     from typing import Any
@@ -121,6 +124,20 @@ async def test_an_event_that_is_turned_away_is_still_about_its_subject(moot):
     first, second = [each.subjects async for _, each in Arrivals(moot._caller.member.bus).kept()]
     assert len(first) == 1
     assert first == second
+
+
+async def test_an_event_that_is_erased_while_it_waits_for_room_starts_nothing(moot, monkeypatch):
+    bus = moot._caller.member.bus
+
+    async def turn(queue):
+        label = load_keys(moot._project, "gateway").subject_label("ana")
+        assert await erase_arrivals(bus, label) == 1
+        return True
+
+    monkeypatch.setattr(Queue, "turn", turn)
+    assert "erased" in (await moot.publish("sold", 101, subject="ana")).kept
+    await moot.idle()
+    assert [each async for each in moot._caller.openings()] == []
 
 
 async def test_an_event_is_a_task_for_each_handler(moot):

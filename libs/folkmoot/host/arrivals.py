@@ -6,7 +6,7 @@ is known for one however late it comes, and is told what the first one led to.
 
 import hmac
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -58,6 +58,18 @@ def read(stored: Stored) -> Arrival:
     if arrival.version != VERSION:
         raise FolkmootError(Code.MALFORMED, "an event was stored by a later release")
     return arrival
+
+
+def done(arrival: Arrival, tasks: Iterable[str], faults: Iterable[str]) -> bytes:
+    """What stays of an event for ever: enough to know a repeat, and to answer it."""
+    return Arrival(
+        version=arrival.version,
+        stage=Arrival.DONE,
+        at=arrival.at,
+        fingerprint=arrival.fingerprint,
+        tasks=tasks,
+        faults=faults,
+    ).SerializeToString()
 
 
 def arrival_of(caller: str, event: "Event", keys: "Keys", now: int) -> tuple[str, Arrival]:
