@@ -17,6 +17,7 @@ LONGEST = [
     "tests/examples/test_triage.py",
     "tests/e2e/test_crashes.py",
     "tests/examples/test_refund.py",
+    "tests/cluster/test_cluster.py",
     "tests/ops/test_operations.py",
     "tests/edge/test_edge.py",
     "tests/identity/test_teams.py",

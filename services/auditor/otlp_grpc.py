@@ -7,6 +7,7 @@ import grpc
 from grpc import StatusCode, aio
 
 from folkmoot.audit.otlp_json import traces_from_protobuf
+from folkmoot.project.tls import Tls
 from folkmoot.wire.errors import Code, FolkmootError
 
 from .receiver import MAX_REQUEST_BYTES, Receiver
@@ -22,7 +23,9 @@ _OPTIONS = (("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_RE
 
 
 @contextlib.asynccontextmanager
-async def serve_otlp_grpc(receiver: Receiver, host: str, port: int) -> AsyncIterator[None]:
+async def serve_otlp_grpc(
+    receiver: Receiver, host: str, port: int, tls: Tls | None = None
+) -> AsyncIterator[None]:
     async def export(body: bytes, context: "aio.ServicerContext[bytes, bytes]") -> bytes:
         try:
             receiver.admit(str(dict(context.invocation_metadata() or ()).get("authorization", "")))
@@ -34,7 +37,11 @@ async def serve_otlp_grpc(receiver: Receiver, host: str, port: int) -> AsyncIter
     handler = grpc.method_handlers_generic_handler(_SERVICE, {"Export": method})
     server = aio.server(handlers=[handler], options=_OPTIONS)
     try:
-        server.add_insecure_port(f"{host}:{port}")
+        if tls:
+            pair = grpc.ssl_server_credentials([(tls.key, tls.cert)])
+            server.add_secure_port(f"{host}:{port}", pair)
+        else:
+            server.add_insecure_port(f"{host}:{port}")
     except RuntimeError:
         message = f"cannot listen on {host}:{port} for OTLP over gRPC"
         raise FolkmootError(Code.BAD_CONFIG, message, "Free the port, or choose another.") from None

@@ -17,6 +17,7 @@ from starlette.routing import Route
 
 from folkmoot.audit.otlp_json import traces_from_json, traces_from_protobuf
 from folkmoot.host.webserver import serve_http
+from folkmoot.project.tls import Tls
 from folkmoot.wire.errors import Code, FolkmootError
 
 from .receiver import MAX_REQUEST_BYTES, Receiver, too_large
@@ -35,7 +36,7 @@ _STATUS: dict[str, int] = {
 
 
 def serve_otlp_http(
-    receiver: Receiver, host: str, port: int
+    receiver: Receiver, host: str, port: int, tls: Tls | None = None
 ) -> contextlib.AbstractAsyncContextManager[None]:
     async def export(request: Request) -> Response:
         media = request.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -53,7 +54,8 @@ def serve_otlp_http(
             return Response(answer.SerializeToString(), status, media_type=_PROTOBUF)
         return Response(MessageToJson(answer, indent=None), status, media_type=_JSON)
 
-    return serve_http(Starlette(routes=[Route("/v1/traces", export, methods=["POST"])]), host, port)
+    app = Starlette(routes=[Route("/v1/traces", export, methods=["POST"])])
+    return serve_http(app, host, port, tls.context if tls else None)
 
 
 def _check(request: Request, media: str, coding: str) -> None:

@@ -13,6 +13,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 from folkmoot.bus.connection import Bus
 from folkmoot.host.process import Process
 from folkmoot.project.otlp import GRPC, HTTP, TOKEN, otlp_host, otlp_ports
+from folkmoot.project.tls import own_tls
 from folkmoot.telemetry.outside import without_content
 from folkmoot.wire import subjects
 from folkmoot.wire.errors import Code, FolkmootError
@@ -71,13 +72,14 @@ async def receiving(process: Process, bus: Bus) -> AsyncIterator[None]:
     """Listen for as long as the block runs, on each port that there is. A Sandbox has none."""
     ports = otlp_ports(process.project) if process.alone else {}
     host, receiver = otlp_host(process.project), Receiver(bus, os.environ.get(TOKEN, ""))
+    tls = own_tls(process.project, subjects.AUDITOR) if ports else None
     async with contextlib.AsyncExitStack() as servers:
         if HTTP in ports:
             from .otlp_http import serve_otlp_http
 
-            await servers.enter_async_context(serve_otlp_http(receiver, host, ports[HTTP]))
+            await servers.enter_async_context(serve_otlp_http(receiver, host, ports[HTTP], tls))
         if GRPC in ports:
             from .otlp_grpc import serve_otlp_grpc
 
-            await servers.enter_async_context(serve_otlp_grpc(receiver, host, ports[GRPC]))
+            await servers.enter_async_context(serve_otlp_grpc(receiver, host, ports[GRPC], tls))
         yield

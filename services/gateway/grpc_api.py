@@ -13,6 +13,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from folkmoot.host.task import Task
+from folkmoot.project.tls import Tls
 from folkmoot.project.tokens import Bearer
 from folkmoot.v1 import gateway_pb2 as pb
 from folkmoot.v1.gateway_pb2_grpc import add_GatewayServicer_to_server
@@ -21,7 +22,6 @@ from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.event import from_json, read_json
 
 from .gateway import MAX_PAGE, PAGE, Gateway
-from .tls import Tls
 
 log = logging.getLogger(__name__)
 

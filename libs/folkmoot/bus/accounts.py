@@ -24,12 +24,17 @@ UPDATE_ACCOUNT = "$SYS.REQ.CLAIMS.UPDATE"
 _UNLIMITED = {"subs": -1, "data": -1, "payload": -1}
 _JETSTREAM = {"disk_storage": -1, "mem_storage": -1, "streams": -1, "consumer": -1}
 _FOR_EVER = 2**40
+_CATCH_UP = "2s"
+"""How soon a node that was down learns of the logins that were cut meanwhile."""
 
 
 class Accounts:
-    def __init__(self, secret: bytes) -> None:
+    def __init__(self, secret: bytes, signing_key: str = "") -> None:
+        """`signing_key` is that of another's operator, to sign the accounts with instead."""
         self._secret = secret
-        self._operator = nkeys.from_seed(self._seed("operator", nkeys.PREFIX_BYTE_OPERATOR))
+        self._operator = nkeys.from_seed(
+            signing_key.encode() or self._seed("operator", nkeys.PREFIX_BYTE_OPERATOR)
+        )
         self._platform = self._account("platform")
         self._system = self._account("system")
 
@@ -37,19 +42,22 @@ class Accounts:
         """The part of nats-server's configuration that admits the platform. All other accounts are
         given to the running server, which keeps them in `folder`."""
         system = _public(self._system)
-        platform = self._account_jwt(self._platform, "platform", {"exports": EXPORTS}, _JETSTREAM)
         operator = {"type": "operator", "system_account": system}
         return {
             "operator": _jwt(self._operator, _public(self._operator), "folkmoot", operator),
             "system_account": system,
-            "resolver": {"type": "full", "dir": folder},
+            "resolver": {"type": "full", "dir": folder, "interval": _CATCH_UP},
             "resolver_preload": {
                 system: self._account_jwt(self._system, "system", {}, {}),
-                _public(self._platform): platform,
+                _public(self._platform): self.platform_account(),
             },
             "max_payload": MAX_PAYLOAD,
             "max_control_line": 16 * 1024,  # A login carries its permissions.
         }
+
+    def platform_account(self, storage: int = -1, changed: int = 0) -> str:
+        limits, claims = _JETSTREAM | {"disk_storage": storage}, {"exports": EXPORTS}
+        return self._account_jwt(self._platform, "platform", claims, limits, changed)
 
     def platform_credentials(self, login: str) -> str:
         if login == SYSTEM:

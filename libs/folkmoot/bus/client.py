@@ -36,6 +36,15 @@ class QuickClient(Client):
         self._scales[subscription._id] = on
         return subscription
 
+    async def _process_connect_init(self) -> None:
+        try:
+            await super()._process_connect_init()
+        finally:
+            # The library's upgrade to TLS does not tell asyncio, which then warns at every close.
+            writer = getattr(self._transport, "_io_writer", None)
+            if writer and writer.get_extra_info("sslcontext"):
+                writer._protocol._over_ssl = True
+
     async def _process_msg(
         self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes
     ) -> None:

@@ -17,6 +17,7 @@ from nats.aio.msg import Msg
 
 from folkmoot.bus import vault
 from folkmoot.bus.client import Handler, QuickClient
+from folkmoot.bus.servers import Servers
 from folkmoot.wire.content import Json, decode, encode
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import PLATFORM
@@ -34,6 +35,10 @@ ADMIN = "_admin"
 _ATTEMPT_SECONDS = 2.0
 WRONG_LAST_SEQUENCE = (10071, 10164)
 NO_MESSAGE = 10037
+_ELECTION_SECONDS = 20.0
+"""A cluster is given this long to answer, however impatient the caller."""
+_PASSING = (10004, 10006, 10008, 10009, 10039, 10118, 10119, 10158, 10167)
+"""A cluster's refusals while it has no leader, is busy, or has yet to hear of an account."""
 
 
 class LostSwap(Exception):
@@ -80,15 +85,15 @@ class Bus:
     remote = True
     """Its server is elsewhere, so a silence may be an outage."""
 
-    def __init__(self, url: str, login: str, patience: float) -> None:
+    def __init__(self, servers: Servers, login: str, patience: float) -> None:
         self.login = login
         self.api = api_prefix(login)
         self.reconnects = 0
         self.inboxes: list[Inbox] = []
-        self._url = url
+        self._servers = servers
         self._patience = patience
         self._nats = QuickClient()
-        self._last_error = ""
+        self._last_error: Exception | None = None
         self._answers = ""
         self._waiting: dict[str, asyncio.Future[Msg | None]] = {}
         self._sweep: asyncio.TimerHandle | None = None
@@ -97,10 +102,16 @@ class Bus:
     @classmethod
     @contextlib.asynccontextmanager
     async def open(
-        cls, url: str, login: str, credentials: str, *, patience: float, wait: float = 0
+        cls,
+        servers: Servers | str,
+        login: str,
+        credentials: str,
+        *,
+        patience: float,
+        wait: float = 0,
     ) -> AsyncIterator["Bus"]:
         """Connect within `wait` seconds. Once connected, ride out outages of `patience` seconds."""
-        bus = cls(url, login, patience)
+        bus = cls(Servers.at(servers) if isinstance(servers, str) else servers, login, patience)
         await bus._connect(credentials, wait)
         try:
             yield bus
@@ -109,28 +120,35 @@ class Bus:
                 await bus._nats.close()
 
     async def _connect(self, credentials: str, wait: float) -> None:
-        failed = asyncio.Event()
+        failures = asyncio.Queue[None]()
         vault.read(Path(credentials))  # The client would take a fault here for the server's.
+        urls = list(self._servers.urls)
 
         async def on_error(error: Exception) -> None:
-            failed.set()
-            if str(error) != self._last_error and self._answers:
+            if not self._answers:
+                failures.put_nowait(None)
+            elif str(error) != str(self._last_error):
                 log.warning("NATS: %s", error or type(error).__name__)
-            self._last_error = str(error)
+            # What a server said tells more than that another is down.
+            if not (self._last_error and len(urls) > 1 and isinstance(error, ConnectionError)):
+                self._last_error = error
 
         async def on_reconnect() -> None:
             self.reconnects += 1
-            self._last_error = ""
+            self._last_error = None
             for waiting in self._waiting.values():
                 _settle(waiting, None)
 
         async def give_up() -> None:
             await asyncio.sleep(wait)
-            await failed.wait()
+            # Each node is tried, and tried again in case it had not yet heard of the account.
+            for _ in range(3 * len(urls) - 2):
+                await failures.get()
 
         connecting = asyncio.ensure_future(
             self._nats.connect(
-                self._url,
+                urls,
+                tls=self._servers.tls,
                 name=self.login,
                 user_credentials=_Credentials(credentials),
                 inbox_prefix=inbox_prefix(self.login),
@@ -159,6 +177,10 @@ class Bus:
     @property
     def connected(self) -> bool:
         return self._nats.is_connected
+
+    @property
+    def clustered(self) -> bool:
+        return "cluster" in self._nats._server_info
 
     @property
     def server_version(self) -> tuple[int, int, int]:
@@ -214,10 +236,14 @@ class Bus:
         headers = {"Nats-Msg-Id": unique} if unique else {}
         if after is not None:
             headers["Nats-Expected-Last-Subject-Sequence"] = str(after)
-        answer = await self._call(subject, data, headers or None)
+        answer, repeated = await self._insist(subject, data, headers or None)
         if (error := answer.get("error")) and error.get("err_code") in WRONG_LAST_SEQUENCE:
+            if repeated:  # The rival may be an earlier attempt, whose acknowledgement was lost.
+                rival = await self.next(answer["stream"], subject, (after or 0) + 1)
+                if rival and rival.data == data:
+                    return rival.position
             raise LostSwap
-        return int(_checked(answer, subject)["seq"])
+        return int(checked(answer, subject)["seq"])
 
     async def last(self, stream: str, subject: str) -> Stored | None:
         return await self._get(stream, {"last_by_subj": subject})
@@ -229,8 +255,11 @@ class Bus:
         return await self._get(stream, {"seq": position, "next_by_subj": subject})
 
     async def peek(self, stream: str, subject: str) -> Stored | None:
-        """Like `last`, for a login that may read only some subjects of the stream."""
-        answer = await self._request(f"{self.api}.DIRECT.GET.{stream}.{subject}", b"", None)
+        """Like `last`, for a login that may read only some subjects of the stream.
+
+        Any replica may answer, so in a cluster what was just stored may be missed.
+        """
+        answer, _ = await self._request(f"{self.api}.DIRECT.GET.{stream}.{subject}", b"", None)
         status = (answer.headers or {}).get("Status")
         if status not in (None, "404"):
             raise FolkmootError(Code.UNREACHABLE, f"NATS answered {status} to a read of {stream}")
@@ -248,7 +277,7 @@ class Bus:
         operation = f"{self.api}.STREAM.MSG.DELETE.{stream}"
         answer = await self._call(operation, encode({"seq": position}), None)
         if "error" in answer and await self.at(stream, position):
-            _checked(answer, f"to remove a message from {stream}")
+            checked(answer, f"to remove a message from {stream}")
 
     async def backlog(self, stream: str, consumer: str) -> int:
         """How many messages the consumer has yet to be handed."""
@@ -259,21 +288,40 @@ class Bus:
 
     async def manage(self, operation: str, request: Json = None) -> Json:
         data = b"" if request is None else encode(request)
-        return _checked(await self._call(f"{self.api}.{operation}", data, None), operation)
+        return checked(await self._call(f"{self.api}.{operation}", data, None), operation)
 
     async def _get(self, stream: str, query: Json) -> Stored | None:
         answer = await self._call(f"{self.api}.STREAM.MSG.GET.{stream}", encode(query), None)
         if answer.get("error", {}).get("err_code") == NO_MESSAGE:
             return None
-        found = _checked(answer, stream)["message"]
+        found = checked(answer, stream)["message"]
         return Stored(found["seq"], found["subject"], base64.b64decode(found.get("data", "")))
 
     async def _call(self, subject: str, data: bytes, headers: dict[str, str] | None) -> Json:
-        return decode((await self._request(subject, data, headers)).data)
+        return (await self._insist(subject, data, headers))[0]
 
-    async def _request(self, subject: str, data: bytes, headers: dict[str, str] | None) -> Msg:
+    async def _insist(
+        self, subject: str, data: bytes, headers: dict[str, str] | None
+    ) -> tuple[Json, bool]:
+        """An answer that is not "try later", and whether it took more than one attempt."""
+        began, repeated = time.monotonic(), False
+        while True:
+            reply, again = await self._request(subject, data, headers)
+            answer, repeated = decode(reply.data), repeated or again
+            if not _is_passing(answer) or self._has_waited(began):
+                return answer, repeated
+            repeated = True
+            await asyncio.sleep(0.25)
+
+    def _has_waited(self, since: float) -> bool:
+        least = _ELECTION_SECONDS if self.clustered else 0
+        return time.monotonic() - since > max(self._patience, least)
+
+    async def _request(
+        self, subject: str, data: bytes, headers: dict[str, str] | None
+    ) -> tuple[Msg, bool]:
         loop = asyncio.get_running_loop()
-        give_up = time.monotonic() + self._patience
+        began, repeated = time.monotonic(), False
         while True:
             if self._nats.is_connected:
                 reply = f"{self._answers}.{next(self._ids)}"
@@ -288,8 +336,9 @@ class Bus:
                 finally:
                     del self._waiting[reply]
                 if answer and (answer.headers or {}).get("Status") != "503":
-                    return answer
-            if time.monotonic() > give_up or self._nats.is_closed:
+                    return answer, repeated
+                repeated = True
+            if self._has_waited(began) or self._nats.is_closed:
                 raise self._unreachable()
             await asyncio.sleep(0.1)
 
@@ -308,15 +357,7 @@ class Bus:
             _settle(waiting, answer)
 
     def _unreachable(self) -> FolkmootError:
-        if "authorization" in self._last_error.lower():
-            reason = "is another project's, or does not know this login"
-        else:
-            reason = "does not answer"
-        return FolkmootError(
-            Code.UNREACHABLE,
-            f"the stack is not running: NATS at {self._url.rpartition('@')[2]} {reason}",
-            "Start it with `folkmoot up`.",
-        )
+        return self._servers.explain(self._last_error)
 
 
 def too_large(data: bytes) -> FolkmootError:
@@ -328,7 +369,16 @@ def _settle(waiting: "asyncio.Future[Msg | None]", answer: Msg | None) -> None:
         waiting.set_result(answer)
 
 
-def _checked(answer: Json, what: str) -> Json:
+def _is_passing(answer: Json) -> bool:
+    if error := answer.get("error"):
+        # A leader that is deposed with a message in hand answers 503, with no code of its own.
+        code = error.get("err_code")
+        return code in _PASSING or (not code and error.get("code") == 503)
+    # A repeat of what the leader had only proposed, and may never have stored.
+    return bool(answer.get("duplicate") and not answer.get("seq"))
+
+
+def checked(answer: Json, what: str) -> Json:
     if error := answer.get("error"):
         raise FolkmootError(
             Code.UNREACHABLE,

@@ -31,7 +31,7 @@ def as_admin(
     if not login.exists():
         remedy = "Run this where the keys were made, or start with `folkmoot up`."
         raise FolkmootError(Code.UNREACHABLE, f"there is no {login}", remedy)
-    return Bus.open(project.nats_url, ADMIN, str(login), patience=_PATIENCE_SECONDS, wait=wait)
+    return Bus.open(project.nats, ADMIN, str(login), patience=_PATIENCE_SECONDS, wait=wait)
 
 
 @contextlib.asynccontextmanager

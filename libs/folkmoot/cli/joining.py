@@ -71,7 +71,8 @@ async def issue(project: Project, path: Path, output: Path | None, url: str | No
         signed = authority.issuer_certificate, authority.certify_owner(granted)
         issuer, owner = (each.SerializeToString().hex() for each in signed)
         login = await registrar.ask(Admit(issuer=issuer, owner=owner))
-    grant = Grant(wanted.name, authority.root.hex(), issuer, owner, login, url or project.nats_url)
+    nats = url or project.nats_url, project.nats.ca
+    grant = Grant(wanted.name, authority.root.hex(), issuer, owner, login, *nats)
     _put(grant.as_json(), output)
     say(
         f"{granted.name}, with the key {granted.signing_key.hex()}, may enrol {granted.count} of "

@@ -13,6 +13,7 @@ from folkmoot.cli.supervisor import Child
 from folkmoot.project import files
 from folkmoot.project.authority import INFERENCE, access_file
 from folkmoot.project.folder import LOOPBACK, Project
+from folkmoot.project.tls import NATS, certificate_files
 from folkmoot.project.vllm import vllm_endpoint, vllm_program, vllm_servers
 from folkmoot.wire.content import token
 from folkmoot.wire.subjects import AUDITOR, COORDINATOR, GATEWAY, MONITOR, NEGOTIATOR, REGISTRAR
@@ -44,6 +45,9 @@ class Lineup:
             f"jetstream: {json.dumps(jetstream, ensure_ascii=False)}\n"
             f"include {access.name}\n"
         )
+        if project.config.tls:
+            cert, key = map(str, certificate_files(project, NATS))
+            text += f"tls: {json.dumps({'cert_file': cert, 'key_file': key}, ensure_ascii=False)}\n"
         files.write_private(path, text.encode())
         child = self._child("nats", [str(program), "--config", str(path)], reports=False)
         child.keep_fds = [lock_fd]  # While it lives, no second server may open its files.

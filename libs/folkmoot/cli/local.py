@@ -20,17 +20,22 @@ from folkmoot.host.directory import fetch_register, fetch_roster
 from folkmoot.host.member import join
 from folkmoot.project.authority import issue_keys
 from folkmoot.project.folder import Project
+from folkmoot.project.guarantee import guarantee
 from folkmoot.project.provision import provision_bus
 from folkmoot.protocols.roster import Roster
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import COORDINATOR, OPERATOR
 
 _NATS_START_SECONDS = 120
+_JOIN_SECONDS = 15
 _REPLACING_SECONDS = 300
 
 
 class LocalStack:
-    def __init__(self, project: Project, nats_server: Path, run: RunState, *, reload: bool) -> None:
+    def __init__(
+        self, project: Project, nats_server: Path | None, run: RunState, *, reload: bool
+    ) -> None:
+        """With no `nats_server`, NATS runs elsewhere."""
         project.logs.mkdir(mode=0o700, exist_ok=True)
         self._lineup = Lineup(project)
         self._run = run
@@ -38,7 +43,7 @@ class LocalStack:
         self._changes = Changes(project, reload=reload)
         self._admitted = dict[str, AgentSpec](project.config.agents)
         self._had = set(project.config.agents)
-        self._nats = self._lineup.nats(nats_server, run.lock_fd)
+        self._nats = [self._lineup.nats(nats_server, run.lock_fd)] if nats_server else []
         self._tasks = asyncio.TaskGroup()
         self._crew = Crew(self._tasks, self._changed)
 
@@ -54,19 +59,21 @@ class LocalStack:
             models = [c for name in ("vllm", "inference") for c in self._crew.groups.get(name, ())]
             await asyncio.gather(*(c.stop() for c in self._crew.everyone if c not in models))
             await asyncio.gather(*(child.stop() for child in models))
-            await self._nats.stop()
+            await asyncio.gather(*(nats.stop() for nats in self._nats))
         if not running.cancelled():
             running.result()
 
     async def _supervise(self, on_ready: Callable[[], None]) -> None:
         lineup, project = self._lineup, self._lineup.project
         async with self._tasks:
-            self._nats.start(self._tasks, self._changed)
-            self._tasks.create_task(self._nats.started())
-            version = await provision_bus(project, wait=_NATS_START_SECONDS)
-            self._nats.ready.set()
+            for nats in self._nats:
+                nats.start(self._tasks, self._changed)
+                self._tasks.create_task(nats.started())
+            await provision_bus(project, wait=_NATS_START_SECONDS if self._nats else _JOIN_SECONDS)
+            for nats in self._nats:
+                nats.ready.set()
             lineup = self._lineup = await _without_the_revoked(lineup)
-            say(_guarantee(version, sync=project.config.services.nats.sync))
+            say(await guarantee(project))
             # vLLM loads for minutes, in which the tasks that were left unfinished would fail.
             await self._crew.start(vllm=lineup.vllm())
             await self._crew.start(
@@ -157,7 +164,7 @@ class LocalStack:
     def _changed(self) -> None:
         processes = [
             {"name": each.name, "pid": each.process.pid, "state": each.state, "health": each.health}
-            for each in (self._nats, *self._crew.everyone)
+            for each in (*self._nats, *self._crew.everyone)
             if each.process
         ]
         self._run.save(processes, ready=self._ready)
@@ -172,21 +179,20 @@ async def _without_the_revoked(lineup: Lineup) -> Lineup:
 def _needs_restart(old: Project, new: Project) -> list[FolkmootError]:
     remedy = "Run `folkmoot down` and `up`."
     return [
-        new.document.mistake(("services", name), "this cannot change while it runs", remedy)
-        for name in ("nats", "gateway")
-        if _fixed(old)[name] != _fixed(new)[name]
+        new.document.mistake(place, "this cannot change while it runs", remedy)
+        for place, value in _fixed(new).items()
+        if _fixed(old)[place] != value
     ]
 
 
-def _fixed(project: Project) -> dict[str, object]:
+def _fixed(project: Project) -> dict[tuple[str, ...], object]:
     services = project.config.services
-    return {"nats": services.nats, "gateway": (services.gateway.http, services.gateway.grpc)}
+    return {
+        ("services", "nats"): services.nats,
+        ("services", "gateway"): (services.gateway.http, services.gateway.grpc),
+        ("tls",): project.config.tls,
+    }
 
 
 def _error(raised: Exception) -> FolkmootError:
     return explained(raised) or FolkmootError(Code.INTERNAL, repr(raised))
-
-
-def _guarantee(version: tuple[int, int, int], *, sync: bool) -> str:
-    survives = "a crash or a power cut" if sync else "any process's crash, but not a power cut"
-    return f"nats-server {'.'.join(map(str, version))}: what is stored survives {survives}"

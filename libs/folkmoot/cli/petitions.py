@@ -56,5 +56,5 @@ async def petitioning(project: Project) -> AsyncIterator[Petitioner]:
     login = team.login_file if grant else login_file(project, name)
     if not login.exists():
         raise never_started()
-    async with Bus.open(project.nats_url, name, str(login), patience=2 * _PATIENCE_SECONDS) as bus:
+    async with Bus.open(project.nats, name, str(login), patience=2 * _PATIENCE_SECONDS) as bus:
         yield Petitioner(project, grant, bus)

@@ -109,6 +109,7 @@ async def _restore(project: Project, backup: Backup, archive: Path, *, replace: 
             if not (project.state / name).exists():
                 files.write_private(project.state / name, backup.read(STATE + name))
         issue_keys(project)
+        stack.arrange_tls(project)
         if deployed():
             say(f"NATS must run with {access_file(project)} as it is now")
             await _check_bus(project, replace=replace, reachable=True)

@@ -22,7 +22,9 @@ from folkmoot.cli.terminal import UNREACHABLE, say, show_json
 from folkmoot.flow.checks import check_flows
 from folkmoot.project.authority import issue_keys
 from folkmoot.project.folder import Project
+from folkmoot.project.guarantee import guarantee
 from folkmoot.project.provision import provision_bus
+from folkmoot.project.tenancy import tenancy_of
 from folkmoot.wire.errors import Code, FolkmootError
 
 _DOWN_SECONDS = 40
@@ -49,9 +51,10 @@ def up(project: Project, *, detach: bool, reload: bool, json: bool) -> int:
     project.state.mkdir(mode=0o700, parents=True, exist_ok=True)
     with run.claim() as claimed:
         if claimed:
-            nats_server = find_nats_server(say)
+            nats_server = _nats_server(project)
             choose_ports(project)
             issue_keys(project)
+            arrange_tls(project)
             stack = LocalStack(project, nats_server, run, reload=reload)
             asyncio.run(stack.run(lambda: announce("ready")))
             say("stopped")
@@ -73,6 +76,23 @@ def _refuse_half_restored(project: Project) -> None:
     if restoring(project).exists():
         remedy = "Let it finish, or run `folkmoot restore FILE --replace`."
         raise FolkmootError(Code.CONFLICT, "a restore has begun here, and has not ended", remedy)
+
+
+def _nats_server(project: Project) -> Path | None:
+    if project.runs_nats and tenancy_of(project):
+        message = "this project has joined another's NATS, and FOLKMOOT_NATS_URL is not set"
+        raise FolkmootError(Code.BAD_CONFIG, message, "Set it to those servers.")
+    return find_nats_server(say) if project.runs_nats else None
+
+
+def arrange_tls(project: Project) -> None:
+    """Before any server starts. Clients never read the configuration, and go by the CA's file."""
+    if project.config.tls:
+        from folkmoot.project.ca import Ca
+
+        Ca(project).renew()
+    else:
+        project.ca_file.unlink(missing_ok=True)
 
 
 def _up_detached(project: Project, flags: list[str]) -> int:
@@ -133,6 +153,8 @@ async def provision(project: Project, what: str) -> None:
     check_flows(project.document)
     if what == "keys":
         issue_keys(project)
+        arrange_tls(project)
     else:
         await provision_bus(project, wait=60)
+        say(await guarantee(project))
     say(f"the {what} are made")

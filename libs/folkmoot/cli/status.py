@@ -17,7 +17,7 @@ _PRIVATE: Any = {"since": True, "skills": {"__all__": {"kind", "on"}}}
 
 
 def gateway_addresses(project: Project) -> dict[str, str]:
-    host, scheme = _reachable(project.listen_host), "http"
+    host, scheme = _reachable(project.listen_host), _scheme(project)
     with contextlib.suppress(FolkmootError):  # The file may be halfway through an edit.
         scheme = "https" if project.read(tolerant=True).config.services.gateway.tls else scheme
     return {
@@ -30,7 +30,15 @@ def otlp_addresses(project: Project) -> dict[str, str]:
     """As OpenTelemetry's exporters want them, for which http:// means without TLS."""
     host, ports = _reachable(otlp_host(project)), otlp_ports(project)
     named = {"http": HTTP, "grpc": GRPC}
-    return {key: f"http://{host}:{ports[name]}" for key, name in named.items() if name in ports}
+    return {
+        key: f"{_scheme(project)}://{host}:{ports[name]}"
+        for key, name in named.items()
+        if name in ports
+    }
+
+
+def _scheme(project: Project) -> str:
+    return "https" if project.ca_file.exists() else "http"
 
 
 def _reachable(host: str) -> str:

@@ -147,6 +147,8 @@ class Config(Section):
     sources: dict[OwnName, Source] = Field(default_factory=dict)
     destinations: dict[Name, Destination] = Field(default_factory=dict)
     services: Services = Field(default_factory=Services)
+    tls: bool = False
+    """On NATS, the gateway and OTLP, with certificates from the project's own CA."""
 
     @property
     def people(self) -> list[str]:

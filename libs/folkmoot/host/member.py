@@ -104,8 +104,10 @@ class Member:
         try:
             return verify(signed)
         except UnknownCertificate as unknown:
-            subject = subjects.certificate(unknown.certificate[:32].hex() or "none")
-            chain = await self.bus.peek(subjects.MESSAGES, subject)
+            id = unknown.certificate[:32].hex() or "none"
+            chain = await self.bus.peek(subjects.MESSAGES, subjects.certificate(id))
+            # A replica that lags must not make a forgery of a fresh certificate.
+            chain = chain or await self.bus.last(subjects.ROSTER, subjects.certificate_copy(id))
             if chain is None:
                 raise
         self.trust.admit(parse(Chain, chain.data))
@@ -118,5 +120,5 @@ async def join(
 ) -> AsyncIterator[Member]:
     keys = load_keys(project, name)
     login = str(login_file(project, name))
-    async with Bus.open(project.nats_url, name, login, patience=patience, wait=wait) as bus:
+    async with Bus.open(project.nats, name, login, patience=patience, wait=wait) as bus:
         yield Member(name, bus, keys.signer, Trust(keys.root))

@@ -24,6 +24,7 @@ from folkmoot.project.keys import (
     root_file,
 )
 from folkmoot.project.outsiders import envoy_file, outsiders
+from folkmoot.project.tenancy import tenancy_of
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.v1.identity_pb2 import Certificate, Chain, Role
 from folkmoot.wire.errors import Code, FolkmootError
@@ -125,9 +126,15 @@ def issue_keys(project: Project) -> None:
 
     charter = {"bus": authority.secret("bus").hex(), "chains": chains}
     files.save(charter_file(project), charter | {"agents": [*project.config.agents]}, secret=True)
-    for name in (ADMIN, SYSTEM, *PLATFORM):
-        path = system_login_file(project) if name == SYSTEM else login_file(project, name)
-        files.write_private(path, accounts.platform_credentials(name).encode(), secret=True)
+    for name in (ADMIN, *PLATFORM):
+        login = accounts.platform_credentials(name)
+        files.write_private(login_file(project, name), login.encode(), secret=True)
+    tenancy = tenancy_of(project)
+    login = tenancy.system_login if tenancy else accounts.platform_credentials(SYSTEM)
+    files.write_private(system_login_file(project), login.encode(), secret=True)
+    if tenancy:
+        tenancy.save(project)  # A passphrase may have been set since.
+        return
     settings = accounts.server_settings(str(access_file(project).with_name("accounts")))
     lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items()]
     files.write_private(access_file(project), "".join(lines).encode())

@@ -1,6 +1,7 @@
 """Where a project keeps things, and where its processes find each other."""
 
 import os
+import re
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,12 +10,15 @@ from folkmoot.project import files
 from folkmoot.wire.errors import Code, FolkmootError
 
 if TYPE_CHECKING:
+    from folkmoot.bus.servers import Servers
     from folkmoot.flow.config import Config
     from folkmoot.flow.document import Document
 
 CONFIG_NAME = "folkmoot.yaml"
 MAX_CONFIG_BYTES = 1024 * 1024
 LOOPBACK = "127.0.0.1"
+
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 
 
 class Project:
@@ -34,6 +38,8 @@ class Project:
         self.logs = self.state / "logs"
         self.grant_file = self.state / "team" / "grant.json"
         self.ports_file = self.state / "ports.json"
+        self.ca_file = self.state / "tls" / "ca.pem"
+        """There while TLS is on."""
 
     @cached_property
     def document(self) -> "Document":
@@ -83,6 +89,32 @@ class Project:
     def nats_url(self) -> str:
         url = os.environ.get("FOLKMOOT_NATS_URL") or (files.load(self.grant_file) or {}).get("url")
         return url or f"nats://{LOOPBACK}:{self.port('nats')}"
+
+    @property
+    def runs_nats(self) -> bool:
+        """`up` starts a server, unless it is told of one."""
+        return not os.environ.get("FOLKMOOT_NATS_URL")
+
+    @property
+    def nats(self) -> "Servers":
+        from folkmoot.bus.servers import Servers
+
+        return Servers.at(self.nats_url, self._nats_ca())
+
+    def _nats_ca(self) -> str:
+        named = os.environ.get("FOLKMOOT_NATS_CA")
+        if not (named or self.ca_file.exists()):
+            return str((files.load(self.grant_file) or {}).get("ca", ""))
+        path = Path(named or self.ca_file)
+        try:
+            text = path.read_bytes().replace(b"\0", b"").decode(errors="ignore")  # Or UTF-16.
+        except OSError:
+            text = ""
+        if not (certificates := _CERTIFICATE.findall(text)):
+            message = f"{path} is missing, or holds no certificate in PEM"
+            remedy = "Check FOLKMOOT_NATS_CA." if named else "Run `folkmoot keys tls`."
+            raise FolkmootError(Code.BAD_CONFIG, message, remedy)
+        return "\n".join(certificates)
 
     @property
     def inference_url(self) -> str:

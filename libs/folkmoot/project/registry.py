@@ -192,9 +192,13 @@ class Registry:
             raise FolkmootError(Code.FORBIDDEN, message, "It needs a new one.")
 
     async def _publish(self, chain: Chain) -> None:
-        subject = subjects.certificate(id_of(chain.agent).hex())
-        if await self._bus.last(subjects.MESSAGES, subject) is None:
-            await self._bus.store(subject, chain.SerializeToString())
+        id = id_of(chain.agent).hex()
+        for stream, subject in (
+            (subjects.MESSAGES, subjects.certificate(id)),
+            (subjects.ROSTER, subjects.certificate_copy(id)),
+        ):
+            if await self._bus.last(stream, subject) is None:
+                await self._bus.store(subject, chain.SerializeToString())
 
     async def _read(self) -> tuple[Register, int]:
         if (stored := await self._bus.last(subjects.ROSTER, subjects.REGISTER_SUBJECT)) is None:

@@ -33,6 +33,8 @@ class Grant:
     login: str
     """The JWT with which the owner's own login key reaches the registrar."""
     url: str
+    ca: str = ""
+    """What vouches for NATS, if that speaks TLS."""
 
     @property
     def certificates(self) -> tuple[Signed, Signed]:

@@ -10,6 +10,7 @@ from nats.aio.msg import Msg
 from folkmoot.bus.access import MAX_PAYLOAD
 from folkmoot.bus.client import Handler
 from folkmoot.bus.connection import API, Bus, Stored, Subscription, too_large
+from folkmoot.bus.servers import Servers
 from folkmoot.testing.broker import Broker
 from folkmoot.wire.content import encode
 
@@ -20,7 +21,7 @@ class Link(Bus):
     remote = False
 
     def __init__(self, broker: Broker, login: str) -> None:
-        super().__init__("", login, patience=0)
+        super().__init__(Servers(), login, patience=0)
         self.api = API
         self._broker = broker
         self._subscriptions: list[_Subscription] = []
@@ -55,11 +56,14 @@ class Link(Bus):
     async def peek(self, stream: str, subject: str) -> Stored | None:
         return await self.last(stream, subject)
 
-    async def _request(self, subject: str, data: bytes, headers: dict[str, str] | None) -> Msg:
+    async def _request(
+        self, subject: str, data: bytes, headers: dict[str, str] | None
+    ) -> tuple[Msg, bool]:
         if len(data) > MAX_PAYLOAD:
             raise too_large(data)
         await self._cross()
-        return self._message(subject, "", encode(self._broker.answer(subject, data, headers or {})))
+        answer = self._broker.answer(subject, data, headers or {})
+        return self._message(subject, "", encode(answer)), False
 
     async def _cross(self) -> None:
         """Let others run, as a network would. Whoever uses a cut link goes no further."""

@@ -64,6 +64,11 @@ def certificate(hex_id: str) -> str:
     return f"{ROOT}.cert.{hex_id}"
 
 
+def certificate_copy(hex_id: str) -> str:
+    """Beside the roster, where everyone may ask a cluster's leader for it."""
+    return f"{ROOT}.certified.{hex_id}"
+
+
 def revocation(hex_key: str) -> str:
     """It stands among the certificates, which everyone may read and nothing trims."""
     return certificate(f"revoked-{hex_key}")

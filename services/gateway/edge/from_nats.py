@@ -27,9 +27,10 @@ class NatsFeed(Feed):
     def __init__(self, intake: Intake, project: Project) -> None:
         super().__init__(intake)
         self._project, caller = project, intake.bearer.name
+        servers = project.nats
         self.broker = NatsBroker(
-            project.nats_url,
-            security=NatsCredentials(str(envoy_file(project, caller))),
+            list(servers.urls),
+            security=NatsCredentials(str(envoy_file(project, caller)), ssl_context=servers.tls),
             inbox_prefix=f"_{GATEWAY}",
             max_reconnect_attempts=-1,
             reconnect_time_wait=0.2,  # type: ignore[arg-type]

@@ -127,9 +127,10 @@ class _Subject:
                 return self._nats
             if not (login := envoy_file(self._project, self._caller)).exists():
                 raise Undelivered(f"{self._caller} has no NATS credential")
-            self._nats = Client()
+            self._nats, servers = Client(), self._project.nats
             await self._nats.connect(
-                self._project.nats_url,
+                list(servers.urls),
+                tls=servers.tls,
                 user_credentials=str(login),
                 inbox_prefix=CONFIRMATIONS,
                 allow_reconnect=False,

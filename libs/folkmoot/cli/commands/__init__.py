@@ -14,6 +14,7 @@ from folkmoot.cli.commands import (
     proving,
     running,
     searching,
+    servers,
 )
 from folkmoot.cli.commands.options import File
 
@@ -29,6 +30,7 @@ app = typer.Typer(
 for family in (operating, running, events, searching, auditing, proving, console, erasing):
     app.add_typer(family.app)
 app.add_typer(deliveries.app, name="deliveries")
+keys.app.add_typer(servers.app)
 app.add_typer(keys.app, name="keys")
 app.add_typer(deploying.app, name="deploy")
 
