@@ -57,6 +57,7 @@ class Presence:
         roster.agents = {name: each for name, each in roster.agents.items() if name in enrolled}
         self._cards = {name: card for name, card in self._cards.items() if name in enrolled}
         for name, listing in roster.agents.items():
+            listing.owner = known[name].owner if name in known else listing.owner
             offered = listing.skills.items()
             listing.skills = {s: each for s, each in offered if self._may_offer(name, s, each)}
         self._restate()
@@ -93,7 +94,9 @@ class Presence:
             self._missed[name] = 0
             # Of an agent's replicas, the newest speaks for what it offers.
             if known is None or card.since > known.since or not self._roster.agents[name].alive:
-                self._list(name, beat.owner, card)
+                # A stranger that has been vouched for may still beat under its old key.
+                enrolled = self._register.agents.get(name)
+                self._list(name, enrolled.owner if enrolled else beat.owner, card)
 
     def _list(self, name: str, owner: str, card: Card) -> None:
         self._cards[name] = card

@@ -12,8 +12,9 @@ from pydantic import TypeAdapter, ValidationError
 from folkmoot.flow.config import Config
 from folkmoot.host.member import Member
 from folkmoot.identity.trust import parse
+from folkmoot.project.door import Door
 from folkmoot.project.registry import Registry
-from folkmoot.protocols.enrolment import Admit, Enrol, Find, Petition, Revoke, View
+from folkmoot.protocols.enrolment import Admit, Enrol, Find, Join, Petition, Revoke, Transfer, View
 from folkmoot.protocols.register import Register
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.v1.identity_pb2 import Certificate
@@ -34,6 +35,7 @@ class Desk:
         self._member = member
         self._registry = registry
         self._reserved = config.names
+        self._door = Door(registry, config.names)
         self._busy: set[str] = set()
 
     async def open(self, tasks: asyncio.TaskGroup) -> None:
@@ -64,7 +66,12 @@ class Desk:
         registry = self._registry
         match petition:
             case Admit() if team is None:
-                return await registry.admit(_signed(petition.issuer), _signed(petition.owner))
+                issuer, owner = _signed(petition.issuer), _signed(petition.owner)
+                return await registry.admit(issuer, owner, petition.delay)
+            case Join():
+                return await self._door.join(petition)
+            case Transfer():
+                return await self._door.transfer(petition, self._member.now())
             case Enrol():
                 return await registry.enrol(petition.proven(), self._reserved, team)
             case Revoke() if petition.overlap:

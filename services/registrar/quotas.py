@@ -18,8 +18,8 @@ from folkmoot.telemetry import metrics
 
 log = logging.getLogger("folkmoot.registrar")
 
-FREE_UPKEEP = 25
-"""Messages a second, for each agent. An idle process sends about two."""
+FREE_UPKEEP = 100
+"""Messages a second, for each agent. An idle process sends about two, and a wary pull thirty."""
 MESSAGE_BYTES = 16 * 1024
 """A larger one counts as several."""
 _UNSAVED_MS = DAY_MS // 100
@@ -68,7 +68,8 @@ class Quotas:
             meter = self._meters.get(name)
             if (meter.quotas if meter else (0, 0)) != owner.quotas:
                 self._meters[name] = Meter(owner)
-                _show(name, owner.usage)
+                if owner.usage.reach != "all" or (meter and meter.saved.reach != "all"):
+                    _show(name, owner.usage)
         metered = {name for name, meter in self._meters.items() if any(meter.quotas)}
         wanted = {(a.owner, name) for name, a in register.agents.items() if a.owner in metered}
         for gone in self._taps.keys() - wanted:

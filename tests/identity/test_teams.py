@@ -4,14 +4,22 @@ import asyncio
 import contextlib
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from stack import Stack, until
 
 from folkmoot import FolkmootError
-from folkmoot.cli import joining, rotation
+from folkmoot.cli import joining, rotation, strangers
+from folkmoot.cli.check import find_mistakes
+from folkmoot.cli.petitions import petitioning
+from folkmoot.host.directory import fetch_roster
 from folkmoot.host.member import join
-from folkmoot.project.keys import load_keys
+from folkmoot.project import delay
+from folkmoot.project.keys import Secrets, load_keys
+from folkmoot.project.team import Team
+from folkmoot.protocols.enrolment import Join, Transfer
 from folkmoot.v1.envelope_pb2 import REQUEST, Envelope
 from folkmoot.wire import subjects
 
@@ -20,13 +28,19 @@ version: 1
 agents:
   local:
     owner: home
-    skills: {opinion: {rules: [{then: ours}]}, price: {rules: [{then: 9}]}}
+    skills:
+      opinion: {rules: [{then: ours}]}
+      price: {rules: [{then: 9}]}
+      taste: {rules: [{then: sweet}]}
 owners:
   acme: {agents: [acme-*], skills: [price, opinion, slow], count: 2}
-  loud: {rate: 50, storage: 2MB}
+  kind: {agents: [kind-*, guest-*], count: 2}
+  strangers: {skills: [taste], count: 3, delay: 1000}
+  loud: {agents: [loud-*], skills: [slow], rate: 50, storage: 2MB}
 flows:
   buy: {steps: [{ask: price}]}
   long: {steps: [{ask: slow}]}
+  tasting: {steps: [{vote: taste}]}
   poll: {steps: [{vote: opinion}]}
 """
 AGENTS = """
@@ -109,7 +123,14 @@ def serving(home, team, name):
 
 
 def skills(home):
-    return {each["name"]: set(each["skills"]) for each in home.cli("agents", "--json").lines}
+    async def fetch():
+        async with join(home.project, "operator") as me:
+            return {
+                name: set(each.skills) for name, each in (await fetch_roster(me)).agents.items()
+            }
+
+    with ThreadPoolExecutor() as thread:  # Some callers have a loop running.
+        return thread.submit(asyncio.run, fetch()).result()
 
 
 def keys(stack, name):
@@ -150,15 +171,14 @@ def test_no_secret_travels_and_those_on_disk_are_private(home, team):
 @pytest.mark.parametrize(
     ("names", "says"),
     [
-        (["acme-1", "local"], "may not certify 'local'"),
-        (["acme-1", "acme-2", "acme-3"], "may have 2 agents"),
+        (["loud-1", "local"], "may not certify 'local'"),
+        (["loud-1", "loud-2", "loud-3"], "may have 2 agents"),
     ],
 )
-def test_an_owner_cannot_pass_its_limits(team, names, says):
-    team.write("folkmoot.yaml", team_config(*names))
-    refused = team.cli("keys", "enrol")
-    team.write("folkmoot.yaml", team_config("acme-1", "acme-2"))
-    assert (refused.code, says in refused.err) == (1, True), refused.err
+async def test_an_owner_cannot_pass_its_limits(loud, names, says):
+    loud.write("folkmoot.yaml", team_config(*names, owner="loud"))
+    with pytest.raises(FolkmootError, match=says):
+        await joining.enrol(loud.project, None, json=True)
 
 
 @pytest.mark.parametrize(
@@ -185,11 +205,15 @@ def test_a_file_or_a_folder_of_the_wrong_kind_is_named(home, team):
 
 @pytest.fixture(scope="module")
 def loud(home, tmp_path_factory):
-    loud = Stack(tmp_path_factory.mktemp("loud"), team_config("loud-1", "loud-2", owner="loud"))
-    joining.request(loud.project, None, request := loud.folder / "request.json", fresh=False)
-    asyncio.run(joining.issue(home.project, request, grant := loud.folder / "grant.json", None))
-    asyncio.run(joining.enrol(loud.project, grant, json=True))
-    return loud
+    return asyncio.run(enrolled(home, tmp_path_factory.mktemp("loud"), "loud", "loud-1", "loud-2"))
+
+
+async def enrolled(home, folder, owner, *names):
+    team = Stack(folder, team_config(*names, owner=owner))
+    joining.request(team.project, None, folder / "request.json", fresh=False)
+    await joining.issue(home.project, folder / "request.json", folder / "grant.json", None)
+    await joining.enrol(team.project, folder / "grant.json", json=True)
+    return team
 
 
 async def hold(home, owner):
@@ -212,7 +236,23 @@ async def test_a_team_over_its_rate_is_slowed_and_loses_nothing(home, loud):
     assert "loud is over its rate" in log.read_text()
 
 
-async def test_a_flood_is_stopped_while_other_teams_work(home, loud, worker):
+async def test_a_slowed_agent_finishes_every_task_once(home, loud, full):
+    if not full:
+        pytest.skip("it is slow by design; use --full")
+    loud.write("agents.py", AGENTS)
+    loud.write("folkmoot.yaml", team_config("loud-1", "loud-2", owner="loud"))
+    loud.write("open", "")
+    log = home.project.logs / "registrar.log"
+    holds = log.read_text().count("loud is over its rate")
+    with serving(home, loud, "loud-2"):
+        async with home.connect() as moot:
+            tasks = await asyncio.gather(*(moot.run("loud-2.slow", "open") for _ in range(80)))
+    assert [task.output for task in tasks] == ["done"] * 80
+    assert (loud.folder / "steps").read_text() == "." * 80
+    assert log.read_text().count("loud is over its rate") > holds
+
+
+async def test_a_flood_is_stopped_while_other_teams_work(home, loud, worker, full):
     async with join(loud.project, "loud-1") as me, join(home.project, "operator") as operator:
 
         async def flood():
@@ -231,8 +271,104 @@ async def test_a_flood_is_stopped_while_other_teams_work(home, loud, worker):
                 await asyncio.sleep(0.05)
         assert not flooding.done()
         flooding.cancel()
+    if full:
+        home.kill("registrar")
     assert await hold(home, "acme") is None
     assert "over its storage until" in home.cli("keys", "list").out
+
+
+@pytest.fixture(scope="module")
+def invitation(home):
+    assert home.cli("keys", "invite", "-o", "invitation.json").code == 0
+    return home.folder / "invitation.json"
+
+
+def stranger(folder, *names):
+    agent = {"owner": "strangers", "skills": {"taste": {"rules": [{"then": "sour"}]}}}
+    return Stack(folder, json.dumps({"version": 1, "agents": dict.fromkeys(names, agent)}))
+
+
+@pytest.fixture(scope="module")
+def guests(invitation, tmp_path_factory):
+    guests = stranger(tmp_path_factory.mktemp("guests"), "guest-1", "guest-2")
+    joined = guests.cli("keys", "enrol", invitation, "--json")
+    assert [each["owner"] for each in joined.lines] == ["strangers"] * 2, joined.err
+    return guests
+
+
+async def test_strangers_have_one_vote_until_a_team_vouches_for_one(home, guests, tmp_path):
+    async def tally(owner):
+        async with join(home.project, "operator") as me, home.connect() as moot:
+            wanted = {("guest-1", "strangers"), ("guest-2", owner)}
+            while wanted - {(n, a.owner) for n, a in (await fetch_roster(me)).agents.items()}:
+                await asyncio.sleep(0.1)
+            while owner not in str((task := await moot.run("tasting", "tea")).output):
+                await asyncio.sleep(0.1)
+        return task.id, {each["answer"]: each["owners"] for each in task.output["tally"]}
+
+    kind = await enrolled(home, tmp_path, "kind", "kind-1")
+    with serving(home, guests, "guest-1"), serving(home, guests, "guest-2"):
+        before, votes = await tally("strangers")
+        assert votes == {"sweet": ["home"], "sour": ["strangers"]}
+        assert guests.cli("keys", "request", "guest-2", "-o", tmp_path / "intro.json").code == 0
+        assert kind.cli("keys", "issue", "intro.json", "-o", "voucher.json").code == 0
+        await strangers.enrol(guests.project, tmp_path / "voucher.json", json=True)
+        after, votes = await tally("kind")
+        assert sorted(votes["sour"]) == ["kind", "strangers"]
+    await rotation.revoke_keys(kind.project, "guest-2", 0)  # Its key as a stranger goes too.
+    assert {verdict(home, task)["verdict"] for task in (before, after)} == {"verified"}
+
+    # A team cannot take a stranger over against its will.
+    team, secrets = Team(kind.project), Secrets.make(after=2 + Secrets.make().generation)
+    chain = secrets.chain("guest-1", *team.grant.certificates, by=team.key)
+    async with petitioning(kind.project) as registrar:
+        with pytest.raises(FolkmootError, match="has not consented"):
+            await registrar.ask(Transfer.with_consent(chain, secrets.key, of=secrets.key))
+
+
+async def test_a_stranger_pays_for_its_own_key_and_displaces_nobody(home, guests):
+    grant, secrets = Team(guests.project).grant, Secrets.make(after=Secrets.make().generation + 9)
+    async with petitioning(guests.project) as registrar:
+        key = bytes.fromhex((await registrar.register()).owners["strangers"].key)
+
+        async def pay(request, project=key, squarings=1000):
+            return await delay.prove(delay.challenge(project, request), squarings)
+
+        async def knock(request, proof):
+            sent = {"request": request.SerializeToString().hex(), "delay": proof}
+            await registrar.ask(Join(issuer=grant.issuer, owner=grant.certificate, **sent))
+
+        mine, taken = secrets.request("guest-9"), secrets.request("guest-1")
+        others = replace(secrets, signing_key="11" * 32).request("guest-9")
+        wrong = await pay(others), await pay(mine, bytes(32)), await pay(mine, squarings=999)
+        for proof in (*wrong, "00" * 200, "ff" * 200):
+            with pytest.raises(FolkmootError, match="no proof of 1,000 squarings"):
+                await knock(mine, proof)
+        with pytest.raises(FolkmootError, match="another stranger's"):
+            await knock(taken, await pay(taken))
+        await knock(mine, await pay(mine))
+    with pytest.raises(FolkmootError, match="has no owner's key"):
+        await rotation.revoke_keys(guests.project, "guest-9", 0)
+
+
+async def test_check_names_the_extra_that_strangers_need(tmp_path, monkeypatch):
+    monkeypatch.setattr(delay, "find_spec", lambda name: None)
+    for config in (HOME, stranger(tmp_path, "guest-1").project.file.read_text()):
+        (mistake,) = await find_mistakes(Stack(tmp_path, config).project)
+        assert "`enrolment` extra" in mistake.remedy
+
+
+async def test_strangers_are_bounded_and_are_sent_away_together(home, guests, invitation, tmp_path):
+    late = stranger(tmp_path, "guest-4", "guest-5", "guest-6")
+    with pytest.raises(FolkmootError, match="strangers may have 3 agents"):
+        await strangers.enrol(late.project, invitation, json=True)
+    await rotation.revoke_keys(home.project, "strangers", 0)
+    async with petitioning(home.project) as registrar:
+        assert (await registrar.register()).active("strangers") == []
+    with pytest.raises(FolkmootError, match="does not know this login"):
+        await strangers.enrol(late.project, invitation, json=True)
+    await strangers.invite(home.project, tmp_path / "again.json", None)
+    await strangers.enrol(stranger(tmp_path, "guest-8").project, tmp_path / "again.json", json=True)
 
 
 def test_it_rotates_its_key_in_mid_task(home, team, worker):

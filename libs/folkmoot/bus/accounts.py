@@ -99,6 +99,9 @@ class Accounts:
         key, claims = self._account(f"outside.{account}"), {"revocations": cut}
         return self._account_jwt(key, f"outside.{caller}", claims, limits, changed=1 + len(cut))
 
+    def derive(self, purpose: str) -> bytes:
+        return hmac.digest(self._secret, purpose.encode(), "sha256")
+
     def _importing(
         self, purpose: str, name: str, imports: Mapping[str, str], cut_up_to: int, changed: int
     ) -> str:
@@ -121,14 +124,14 @@ class Accounts:
         return _jwt(self._operator, _public(account), name, claims, changed)
 
     def _derived(self, account: nkeys.KeyPair, purpose: str, name: str, rights: Rights) -> str:
-        seed = hmac.digest(self._secret, purpose.encode(), "sha256")
+        seed = self.derive(purpose)
         return credentials(_login(account, login_key(seed), name, rights), seed)
 
     def _account(self, purpose: str) -> nkeys.KeyPair:
         return nkeys.from_seed(self._seed(purpose, nkeys.PREFIX_BYTE_ACCOUNT))
 
     def _seed(self, purpose: str, kind: int) -> bytes:
-        return bytes(nkeys.encode_seed(hmac.digest(self._secret, purpose.encode(), "sha256"), kind))
+        return bytes(nkeys.encode_seed(self.derive(purpose), kind))
 
 
 def login_key(seed: bytes) -> str:

@@ -8,13 +8,14 @@ from folkmoot.cli.terminal import BAD_INPUT, say, show, show_json
 from folkmoot.flow.document import Mistake
 from folkmoot.flow.review import review
 from folkmoot.models import Endpoint
+from folkmoot.project import delay
 from folkmoot.project.brokers import missing_brokers
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import key_folder
 from folkmoot.project.outsiders import outsiders
 from folkmoot.project.vllm import SETTING, vllm_program, vllm_servers
 from folkmoot.wire.errors import FolkmootError
-from folkmoot.wire.subjects import GATEWAY
+from folkmoot.wire.subjects import GATEWAY, STRANGERS
 
 _LOCAL_EXTRA = ("torch", "transformers", "llguidance", "jinja2")
 
@@ -38,7 +39,7 @@ async def find_mistakes(project: Project) -> list[Mistake]:
     except Mistake as mistake:
         return [mistake]
     found = [*document.mistakes, *model_mistakes(project), *_missing_extra(project)]
-    found += missing_brokers(project)
+    found += [*missing_brokers(project), *_missing_delay_proof(project)]
     # With a whole section gone, every name that it gave would seem a mistake.
     if not document.left_out & {("agents",), ("flows",), ("groups",), ("models",)}:
         contracts, unloaded = await take_inventory(project)
@@ -62,6 +63,19 @@ def model_mistakes(project: Project) -> Iterator[Mistake]:
             f"Install vLLM in an environment of its own, and put it on PATH or set {SETTING} "
             "to its path; or give the model a `url`.",
         )
+
+
+def _missing_delay_proof(project: Project) -> Iterator[Mistake]:
+    config = project.config
+    places: list[tuple[str, ...]] = [("owners", name) for name in config.teams if name == STRANGERS]
+    places += [
+        ("agents", name, "owner") for name, a in config.agents.items() if a.owner == STRANGERS
+    ]
+    for place in places[:1]:
+        try:
+            delay.check_installed()
+        except FolkmootError as error:
+            yield project.document.mistake(place, error.message, error.remedy)
 
 
 def _missing_extra(project: Project) -> Iterator[Mistake]:

@@ -1,15 +1,15 @@
 """`keys request`, `keys issue` and `keys enrol`: how a second team joins a project."""
 
-import contextlib
-from collections.abc import Iterator
+from dataclasses import asdict
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from folkmoot.cli import papers
 from folkmoot.cli.petitions import Petitioner, petitioning
 from folkmoot.cli.rotation import retire_all_but
-from folkmoot.cli.terminal import compact, say, show, show_json
+from folkmoot.cli.terminal import say, show, show_json
 from folkmoot.flow.owners import OwnerSpec, name_pattern
 from folkmoot.identity.trust import parse, requested
 from folkmoot.project import files
@@ -17,20 +17,18 @@ from folkmoot.project.authority import Authority
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import Secrets, identity_file
 from folkmoot.project.outsiders import outsiders
-from folkmoot.project.team import GRANT, REQUEST, Grant, Team
+from folkmoot.project.team import Grant, Team
 from folkmoot.project.tokens import list_tokens
 from folkmoot.protocols.enrolment import Admit, Enrol
 from folkmoot.protocols.register import Register
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.v1.identity_pb2 import Certificate
-from folkmoot.wire.content import Json, decode
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import NAME
+from folkmoot.wire.subjects import NAME, STRANGERS
 
 RATE, STORAGE = 2000, 10**9
 """A team's quotas, unless `owners` says otherwise."""
 
-_MAX_BYTES = 256 * 1024
 _OVERLAP_MS = 60_000
 
 
@@ -44,16 +42,18 @@ def request(project: Project, owner: str | None, output: Path | None, *, fresh: 
             f"Give each agent in {project.file.name} `owner: {owner or 'NAME'}`.",
         )
     team = Team(project)
-    _put(team.request(owners[0], sorted(agents), fresh=fresh), output)
+    papers.put(papers.REQUEST, team.request(owners[0], sorted(agents), fresh=fresh), output)
     say(f"{owners[0]}'s key is {bytes(team.key.verify_key).hex()}. The request holds no secret.")
 
 
 async def issue(project: Project, path: Path, output: Path | None, url: str | None) -> None:
-    with _reading(path, REQUEST):
-        wanted = requested(parse(Signed, bytes.fromhex(_read(path, REQUEST)["certificate"])))
+    with papers.reading(path, papers.REQUEST) as paper:
+        wanted = requested(parse(Signed, bytes.fromhex(paper["certificate"])))
         limits = project.config.owners.get(wanted.name, OwnerSpec())
         names = limits.agents or [name_pattern(name) for name in wanted.names]
-    _check_names(project, wanted.name, list(names))
+    if wanted.name == STRANGERS:
+        remedy = "Have the team choose another name."
+        raise FolkmootError(Code.CONFLICT, f"`{STRANGERS}` is kept for open enrolment", remedy)
     granted = Certificate(
         role=wanted.role,
         name=wanted.name,
@@ -66,26 +66,31 @@ async def issue(project: Project, path: Path, output: Path | None, url: str | No
         rate=limits.rate or RATE,
         storage=limits.storage or STORAGE,
     )
+    papers.put(papers.GRANT, asdict(await admit(project, granted, url)), output)
+
+
+async def admit(project: Project, granted: Certificate, url: str | None, delay: int = 0) -> Grant:
+    _check_names(project, granted.name, list(granted.names))
     authority = Authority(project)
     async with petitioning(project) as registrar:
         signed = authority.issuer_certificate, authority.certify_owner(granted)
         issuer, owner = (each.SerializeToString().hex() for each in signed)
-        login = await registrar.ask(Admit(issuer=issuer, owner=owner))
+        login = await registrar.ask(Admit(issuer=issuer, owner=owner, delay=delay))
     nats = url or project.nats_url, project.nats.ca
-    grant = Grant(wanted.name, authority.root.hex(), issuer, owner, login, *nats)
-    _put(grant.as_json(), output)
+    grant = Grant(granted.name, authority.root.hex(), issuer, owner, login, *nats)
     say(
         f"{granted.name}, with the key {granted.signing_key.hex()}, may enrol {granted.count} of "
         f"{', '.join(granted.names)}, to offer {', '.join(granted.skills) or 'any skill'}"
     )
+    return grant
 
 
 async def enrol(project: Project, path: Path | None, *, json: bool) -> None:
     """Every agent in the configuration that has no key in force gets one."""
     team = Team(project)
     if path:
-        with _reading(path, GRANT):
-            team.accept(TypeAdapter(Grant).validate_python(_read(path, GRANT)))
+        with papers.reading(path, papers.GRANT) as paper:
+            team.accept(TypeAdapter(Grant).validate_python(paper))
     if team.grant is None:
         remedy = "Name the file that `folkmoot keys issue` made."
         raise FolkmootError(Code.INVALID_INPUT, "this folder has no grant", remedy)
@@ -96,10 +101,14 @@ async def enrol(project: Project, path: Path | None, *, json: bool) -> None:
                 message = f"{name} is {agent.owner}'s, and the grant is {team.grant.owner}'s"
                 raise FolkmootError(Code.BAD_CONFIG, message, "Change its `owner`.")
             key = await _enrol(registrar, team, team.grant, register, name)
-            if json:
-                show_json({"agent": name, "owner": agent.owner, "key": key})
-            else:
-                show(f"{name} is enrolled. Run it with `folkmoot serve {name}`.")
+            announce(name, agent.owner, key, json=json)
+
+
+def announce(agent: str, owner: str, key: str, *, json: bool) -> None:
+    if json:
+        show_json({"agent": agent, "owner": owner, "key": key})
+    else:
+        show(f"{agent} is enrolled, under {owner}. Run it with `folkmoot serve {agent}`.")
 
 
 async def _enrol(
@@ -130,33 +139,3 @@ def _check_names(project: Project, owner: str, patterns: list[str]) -> None:
             f"the project uses the name {clashes[0][:64]!r} itself",
             f"Have the team choose another, or narrow `owners.{owner[:64]}.agents`.",
         )
-
-
-def _put(value: Json, output: Path | None) -> None:
-    if output:
-        output.write_text(f"{compact(value)}\n")
-    else:
-        show_json(value)
-
-
-def _read(path: Path, kind: str) -> Json:
-    with path.open("rb") as file:
-        data = file.read(_MAX_BYTES)
-    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    fields = decode(text.encode())
-    if (fields["kind"], fields["version"]) != (kind, files.VERSION):
-        raise ValueError(f"it is a {fields['kind']!s:.20} of version {fields['version']!s:.9}")
-    return fields
-
-
-@contextlib.contextmanager
-def _reading(path: Path, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except (FolkmootError, KeyError, TypeError, ValueError) as error:
-        if isinstance(error, FolkmootError) and error.code not in (Code.MALFORMED, Code.FORGED):
-            raise
-        why = f"it has no {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
-        maker = "request" if kind == REQUEST else "issue"
-        message = f"{path} is no {kind}: {why[:200]}"
-        raise FolkmootError(Code.INVALID_INPUT, message, f"`keys {maker}` makes one.") from None

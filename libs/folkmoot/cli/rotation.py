@@ -96,7 +96,9 @@ def _owners(register: Register) -> list[Json]:
             "state": "revoked" if owner.revoked else ACTIVE,
             "held_back": _hold(owner.usage),
             "key": owner.key,
-            "limits": owner.model_dump(include={"names", "skills", "count", "rate", "storage"}),
+            "limits": owner.model_dump(
+                include={"names", "skills", "count", "rate", "storage", "delay"}
+            ),
         }
         for name, owner in register.owners.items()
         if name not in (PEOPLE, PLATFORM_OWNER)

@@ -15,7 +15,7 @@ from folkmoot.flow.peers import PeerToken, PeerUrl
 from folkmoot.flow.skills import SkillSpec
 from folkmoot.flow.triggers import Trigger
 from folkmoot.protocols.roster import MAX_SKILLS
-from folkmoot.wire.subjects import OPERATOR, PEOPLE, PLATFORM, PLATFORM_OWNER
+from folkmoot.wire.subjects import OPERATOR, PEOPLE, PLATFORM, PLATFORM_OWNER, STRANGERS
 
 _RESERVED = (*PLATFORM, PLATFORM_OWNER, PEOPLE, "inference", "memory", "nats", "worker")
 
@@ -172,6 +172,13 @@ class Config(Section):
         for person in self.people:
             if person in self.agents or person in _RESERVED:
                 raise ValueError(f"{person!r}, in `groups`, is an agent's name; choose another")
+        return self
+
+    @model_validator(mode="after")
+    def _only_strangers_pay(self) -> Self:
+        for name, limits in self.owners.items():
+            if limits.delay and name != STRANGERS:
+                raise _at(("owners", name, "delay"), f"only `{STRANGERS}` pay with a delay proof")
         return self
 
     @model_validator(mode="after")

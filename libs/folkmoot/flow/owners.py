@@ -37,6 +37,8 @@ class OwnerSpec(Section):
     """Messages a second on the bus."""
     storage: Annotated[int, BeforeValidator(_bytes), Field(ge=10**6, lt=2**62)] | None = None
     """Bytes written in a day."""
+    delay: int | None = Field(default=None, ge=1000, le=10**10)
+    """For `strangers`: the squarings that each pays with."""
 
     def may_offer(self, agent: str, skill: str) -> bool:
         """With no `agent`: under any name."""

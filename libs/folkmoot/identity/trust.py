@@ -131,9 +131,9 @@ def certified_owner(root: bytes, issuer: Signed, owner: Signed) -> Certificate:
     return _certified(owner, Role.OWNER, by=_certified(issuer, Role.ISSUER, by=root).signing_key)
 
 
-def requested(signed: Signed) -> Certificate:
-    """What a team asks to be certified for, signed by the very key."""
-    return _certified(signed, Role.OWNER, by=parse(Certificate, signed.body).signing_key)
+def requested(signed: Signed, role: Role = Role.OWNER) -> Certificate:
+    """What a team or a stranger asks to be certified for, signed by the very key."""
+    return _certified(signed, role, by=parse(Certificate, signed.body).signing_key)
 
 
 def covers(patterns: Iterable[str], name: str) -> bool:

@@ -66,7 +66,14 @@ class Secrets:
         return bytes(self.key.verify_key).hex()
 
     def chain(self, name: str, issuer: Signed, owner: Signed, *, by: SigningKey) -> Chain:
-        certificate = Certificate(
+        return Chain(issuer=issuer, owner=owner, agent=certify(self._certificate(name), by))
+
+    def request(self, name: str) -> Signed:
+        """For one whose owner's key is elsewhere."""
+        return certify(self._certificate(name), by=self.key)
+
+    def _certificate(self, name: str) -> Certificate:
+        return Certificate(
             role=Role.AGENT,
             name=name,
             signing_key=bytes.fromhex(self.public_key),
@@ -74,7 +81,6 @@ class Secrets:
             login_key=login_key(bytes.fromhex(self.login_seed)),
             generation=self.generation,
         )
-        return Chain(issuer=issuer, owner=owner, agent=certify(certificate, by))
 
     def save(
         self, project: Project, chain: Chain, root: bytes, login: str | None, **granted: str
@@ -88,6 +94,12 @@ class Secrets:
         public = {"chain": chain.SerializeToString().hex(), "root": root.hex()}
         files.save(identity_file(project, name), asdict(self) | public | granted, secret=True)
         return id_of(chain.agent).hex()
+
+
+def certify_agent(wanted: Certificate, by: SigningKey) -> Signed:
+    """Its name and keys, and nothing else that it may have put in its request."""
+    kept = ("name", "signing_key", "encryption_key", "login_key", "generation")
+    return certify(Certificate(role=Role.AGENT, **{k: getattr(wanted, k) for k in kept}), by)
 
 
 def key_folder(project: Project, name: str) -> Path:

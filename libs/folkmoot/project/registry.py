@@ -35,7 +35,7 @@ class Registry:
         """`keys` are the registrar's."""
         self._bus = bus
         self._keys = keys
-        self._accounts = accounts
+        self.accounts = accounts
         self._push = push
         self._trust = Trust(keys.root)
         self._trust.admit(keys.chain)
@@ -66,21 +66,33 @@ class Registry:
         await self._change(enrol)
         await self.settle()
 
-    async def admit(self, issuer: Signed, certificate: Signed) -> str:
+    async def admit(self, issuer: Signed, certificate: Signed, delay: int) -> str:
         """A team. Return the JWT with which it reaches the registrar."""
         owner = certified_owner(self._keys.root, issuer, certificate)
         await self._check_not_revoked(owner)
-        await self._change(lambda register, now: register.admit(owner, now, local=False))
+        await self._change(
+            lambda register, now: register.admit(owner, now, local=False, delay=delay)
+        )
         await self.settle(owner.name)
-        return self._accounts.owner_login(owner.name, owner.login_key, owner.generation)
+        return self.accounts.owner_login(owner.name, owner.login_key, owner.generation)
 
-    async def enrol(self, sent: Chain, reserved: Collection[str], by: str | None) -> str:
-        """An agent or its next key, for the owner `by` or for the operator. Return its JWT."""
+    async def enrol(
+        self,
+        sent: Chain,
+        reserved: Collection[str],
+        by: str | None,
+        first: Callable[[Register], None] = lambda _: None,
+    ) -> str:
+        """An agent or its next key, for the owner `by` or for the operator. Return its JWT.
+
+        `first` changes the register in the same swap.
+        """
         chain = Chain(issuer=_bare(sent.issuer), owner=_bare(sent.owner), agent=_small(sent.agent))
         Trust(self._keys.root).admit(chain)
         owner, agent = _certificates(chain)
 
         def enrol(register: Register, now: int) -> None:
+            first(register)
             if by not in (None, owner.name) or owner.name not in register.owners:
                 raise FolkmootError(Code.FORBIDDEN, f"{by} cannot enrol for {owner.name}")
             if agent.name in reserved and not register.owners[owner.name].local:
@@ -93,11 +105,16 @@ class Registry:
         await self._publish(chain)
         await self._change(enrol)
         await self.settle(owner.name)
-        return self._accounts.agent_login(agent.name, agent.login_key, agent.generation)
+        return self.accounts.agent_login(agent.name, agent.login_key, agent.generation)
 
     async def revoke(self, signed: Signed, certificate: str) -> int:
         """`certificate` is the id of the key's own, if it is an agent's."""
-        by_issuer = await self._judge(signed, certificate)
+        try:
+            by_issuer = await self._judge(signed, certificate)
+        except FolkmootError:
+            if not (held := await self._inherited(signed)):
+                raise
+            signed, by_issuer = held, False
         return await self.withdraw(_small(signed), by_issuer=by_issuer)
 
     async def withdraw(self, signed: Signed, *, by_issuer: bool) -> int:
@@ -155,14 +172,12 @@ class Registry:
         for name, owner in register.owners.items():
             if only in (None, name) and not owner.local:
                 cut = owner.generation - (not owner.revoked)
-                yield self._accounts.owner_account(name, cut, owner.changed // 1000)
+                yield self.accounts.owner_account(name, cut, owner.changed // 1000)
         for name, agent in register.agents.items():
             if only in (None, agent.owner):
                 owner = register.owners[agent.owner]
                 changed = max(agent.changed, owner.changed) // 1000
-                yield self._accounts.agent_account(
-                    name, agent.cut_up_to, changed, owner.usage.reach
-                )
+                yield self.accounts.agent_account(name, agent.cut_up_to, changed, owner.usage.reach)
 
     async def _judge(self, signed: Signed, certificate: str) -> bool:
         """Refuse it unless its signer stands above the key. True if that is the issuer."""
@@ -185,6 +200,20 @@ class Registry:
         if not fits or owner == subjects.PLATFORM_OWNER:
             raise FolkmootError(Code.FORBIDDEN, "its signer may not revoke that key")
         return by_issuer
+
+    async def _inherited(self, signed: Signed) -> Signed | None:
+        """A team cannot revoke the key that its agent had as a stranger, but can retire it now."""
+        Trust(self._keys.root).revoke(signed, 0)
+        revocation, register = parse(Revocation, signed.body), await self.read()
+        for agent in register.agents.values():
+            key = agent.keys.get(revocation.signing_key.hex())
+            if (
+                key
+                and key.retirement
+                and register.owners[agent.owner].key == revocation.revoked_by.hex()
+            ):
+                return parse(Signed, bytes.fromhex(key.retirement))
+        return None
 
     async def _check_not_revoked(self, holder: Certificate) -> None:
         if await self._bus.last(subjects.MESSAGES, subjects.revocation(holder.signing_key.hex())):

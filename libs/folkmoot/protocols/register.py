@@ -12,6 +12,7 @@ from folkmoot.identity.trust import covers
 from folkmoot.protocols.quota import Usage
 from folkmoot.v1.identity_pb2 import Certificate
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import STRANGERS
 
 REGISTER = "folkmoot.register"
 MAX_LIVE_KEYS = 4
@@ -66,6 +67,8 @@ class Owner(BaseModel):
     rate: int
     storage: int
     generation: int
+    delay: int = 0
+    """For the strangers: the squarings that each pays with."""
     revoked: bool = False
     usage: Usage = Usage()
     changed: int = 0
@@ -86,12 +89,16 @@ class Register(BaseModel):
             if agent.state == ACTIVE and owner in (None, agent.owner)
         ]
 
+    @property
+    def teams(self) -> list[str]:
+        return [name for name, each in self.owners.items() if not each.local and name != STRANGERS]
+
     def owner_of(self, key: str) -> str | None:
         owners = (name for name, owner in self.owners.items() if owner.key == key)
         agents = (agent.owner for agent in self.agents.values() if key in agent.keys)
         return next(owners, None) or next(agents, None)
 
-    def admit(self, certificate: Certificate, now: int, *, local: bool) -> None:
+    def admit(self, certificate: Certificate, now: int, *, local: bool, delay: int = 0) -> None:
         """An owner, or new limits for one. Admitting a team again lifts the bars on its agents."""
         name, key = certificate.name, certificate.signing_key.hex()
         before = self.owners.get(name)
@@ -112,6 +119,7 @@ class Register(BaseModel):
             rate=certificate.rate,
             storage=certificate.storage,
             generation=certificate.generation,
+            delay=delay,
             changed=before.changed if before else now,
         )
         if before and before.quotas == owner.quotas:
@@ -130,6 +138,8 @@ class Register(BaseModel):
             raise _refused(f"this key of {owner_name}'s is not in force")
         if agent.owner != owner_name and not (owner.local and self.owners[agent.owner].local):
             raise _refused(f"the name {name!r} is another owner's", "Choose another.")
+        if owner.delay and name in self.agents and key not in agent.keys:
+            raise _refused(f"the name {name!r} is another stranger's", "Choose another.")
         if not owner.local:
             self._check_limits(name, agent, owner_name)
             if key in agent.keys and agent.keys[key].certificate != id.hex():
@@ -184,7 +194,8 @@ class Register(BaseModel):
             raise _refused(f"the generation of {name}'s key is in the future", "Check the clock.")
 
     def _check_limits(self, name: str, agent: Enrolled, owner_name: str) -> None:
-        owner, again = self.owners[owner_name], "Ask for a new grant."
+        owner = self.owners[owner_name]
+        again = "Ask the project." if owner.delay else "Ask for a new grant."
         if not covers(owner.names, name) or name in self.owners:
             raise _refused(f"{owner_name} may enrol {', '.join(owner.names)}, not {name!r}", again)
         if agent.state == "barred":

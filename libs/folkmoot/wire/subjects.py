@@ -19,6 +19,8 @@ PLATFORM = (COORDINATOR, NEGOTIATOR, MONITOR, AUDITOR, REGISTRAR, *CALLERS)
 PLATFORM_OWNER = "folkmoot"
 PEOPLE = "people"
 """The owner of those who approve. They sign their answers, and keep no journals."""
+STRANGERS = "strangers"
+"""The one owner of all who came by open enrolment, and whom no team has vouched for."""
 
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,62}")
 """Agents and owners. One letter case only, as these names are also folders."""

@@ -79,15 +79,19 @@ def nats(
 @app.command()
 def request(
     context: typer.Context,
-    owner: Annotated[str | None, typer.Argument(metavar="[OWNER]", help="The team.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="The team, or a stranger's agent.")
+    ] = None,
     output: Output = None,
     fresh: Annotated[bool, typer.Option("--new-key", help="Once the last is revoked.")] = False,
     file: File = None,
 ) -> None:
-    """Make a team's key, and a request to join another's project with it."""
-    from folkmoot.cli import joining
+    """Make a team's key, and a request to join with it. A stranger's asks a team to vouch."""
+    from folkmoot.cli import joining, strangers
 
-    joining.request(project_of(context, file), owner, output, fresh=fresh)
+    if strangers.is_stranger(project := project_of(context, file)):
+        return strangers.introduce(project, name, output)
+    return joining.request(project, name, output, fresh=fresh)
 
 
 @app.command()
@@ -98,23 +102,45 @@ def issue(
     url: Annotated[str | None, typer.Option(help="Of NATS, as the team reaches it.")] = None,
     file: File = None,
 ) -> None:
-    """Certify a team within the limits under `owners`, and write its grant."""
-    from folkmoot.cli import joining
+    """Certify a team within its limits, and write its grant. A team vouches for a stranger."""
+    from folkmoot.cli import joining, strangers
+    from folkmoot.project.team import Team
 
-    finish(joining.issue(project_of(context, file), request, output, url))
+    if grant := (team := Team(project_of(context, file))).grant:
+        return strangers.vouch(team, grant, request, output)
+    return finish(joining.issue(team.project, request, output, url))
+
+
+@app.command()
+def invite(
+    context: typer.Context,
+    output: Output = None,
+    url: Annotated[str | None, typer.Option(help="Of NATS, as strangers reach it.")] = None,
+    file: File = None,
+) -> None:
+    """Open enrolment within the limits of `owners.strangers`, and write the public invitation."""
+    from folkmoot.cli import strangers
+
+    finish(strangers.invite(project_of(context, file), output, url))
 
 
 @app.command()
 def enrol(
     context: typer.Context,
-    grant: Annotated[Path | None, typer.Argument(metavar="[GRANT]", help="Needed once.")] = None,
+    grant: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="A grant, invitation or voucher. Needed once."),
+    ] = None,
     file: File = None,
     json: AsJson = False,
 ) -> None:
-    """Make, certify and enrol a key for each of a team's agents that has none."""
-    from folkmoot.cli import joining
+    """Make, certify and enrol a key for each agent here that has none."""
+    from folkmoot.cli import joining, strangers
 
-    finish(joining.enrol(project_of(context, file), grant, json=json))
+    project = project_of(context, file)
+    finish(
+        (strangers if strangers.is_stranger(project) else joining).enrol(project, grant, json=json)
+    )
 
 
 @app.command()
