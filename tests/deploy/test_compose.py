@@ -206,12 +206,16 @@ def test_deploy_keeps_a_file_that_it_did_not_write(own):
     assert (refused.code, (own.folder / "compose.yaml").read_text()) == (2, "services: {}")
 
 
-def test_deploy_says_how_containers_reach_vllm(own):
-    own.write("folkmoot.yaml", "version: 1\nmodels: {default: {vllm: some/model}}")
+@pytest.mark.parametrize(
+    ("line", "remedy"),
+    [("models: {default: {vllm: some/model}}", "http://vllm:8000/v1"), ("tls: true", "proxy")],
+)
+def test_deploy_refuses_what_could_not_start_in_containers(own, line, remedy):
+    own.write("folkmoot.yaml", f"version: 1\n{line}")
     refused = own.cli("deploy", "compose", "--source", ROOT)
     assert refused.code == 2
     assert "folkmoot.yaml:2" in refused.err
-    assert "http://vllm:8000/v1" in refused.err
+    assert remedy in refused.err
 
 
 def test_each_process_is_given_its_own_keys_and_no_others(every):

@@ -29,6 +29,10 @@ def source_folder(given: Path | None) -> Path:
 
 def review(project: Project) -> None:
     check_flows(project.document)
+    if project.config.tls:
+        what = "the containers are given no certificates, so none could reach NATS"
+        remedy = "Remove it, and put a proxy that ends TLS in front of the gateway."
+        raise project.document.mistake(("tls",), what, remedy)
     for key in vllm_servers(project):
         what = "only `up` starts vLLM, and containers reach it by a `url`"
         remedy = "Add `url: http://vllm:8000/v1`, and the model's `name`."
