@@ -23,6 +23,7 @@ from huggingface_hub.constants import HF_HOME
 from stack import own_ports, until
 
 from folkmoot.cli.nats_binary import find_nats_server
+from folkmoot.cli.terminal import UNREACHABLE
 
 ROOT = Path(__file__).parents[1]
 DOCKERFILE = (ROOT / "deploy/Dockerfile").read_text()
@@ -121,11 +122,13 @@ class Containers(contextlib.ExitStack):
         self.callback(process.kill)
         return self.processes.setdefault(name, process)
 
-    def cli(self, *arguments):
-        """Its last line."""
+    def cli(self, *arguments, patient=False):
+        """Its last line. If `patient`, None while the stack is unreachable."""
         command = [*self.services["cli"]["entrypoint"], *arguments, "--json"]
         with self._spawn("cli", command, stdout=subprocess.PIPE) as process:
             out, _ = process.communicate()
+        if patient and process.returncode == UNREACHABLE:
+            return None
         assert process.returncode == 0, out
         return json.loads(out.splitlines()[-1])
 

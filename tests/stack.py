@@ -13,6 +13,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 import folkmoot
 from folkmoot.cli.runstate import RunState
 from folkmoot.host.member import join
@@ -104,6 +106,8 @@ class Stack:
         """Signal the first process of that name, and return its pid."""
         pid = self.pids(name)[0]
         os.kill(pid, number)
+        if number == signal.SIGSTOP:  # Its threads run on for a moment.
+            until(lambda: psutil.Process(pid).status() == psutil.STATUS_STOPPED)
         return pid
 
     def run_each_killing(self, name, file, victims, every):

@@ -16,7 +16,8 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2, trace_serv
 from stack import Stack, until
 
 from folkmoot.bus.connection import ADMIN, Bus, LostSwap
-from folkmoot.bus.servers import Servers
+from folkmoot.bus.pull import follow
+from folkmoot.bus.servers import Servers, TurnedAway
 from folkmoot.host.directory import fetch_roster
 from folkmoot.host.member import join
 from folkmoot.project.ca import Ca
@@ -89,6 +90,19 @@ def test_replicas_are_raised_on_what_exists_and_never_lowered(stack):
     assert {"MESSAGES", "JOURNAL_clerk", subjects.INTAKE} <= streams.keys()
     assert {len(each["cluster"]["replicas"]) for each in streams.values()} == {2}
     assert not stack.pids("nats")
+
+
+async def test_a_follower_whose_consumer_is_gone_makes_another(stack, monkeypatch):
+    monkeypatch.setattr("folkmoot.bus.pull._LEASE_SECONDS", 0.2)
+    async with as_admin(stack) as bus, asyncio.timeout(60):
+        following = follow(bus, subjects.KEPT, after=await bus.end_of(subjects.KEPT))
+        await bus.store(subjects.kept("before"), b"1")
+        assert [each.data for each in await anext(following)] == [b"1"]
+        for name in (await bus.manage(f"CONSUMER.NAMES.{subjects.KEPT}"))["consumers"]:
+            await bus.manage(f"CONSUMER.DELETE.{subjects.KEPT}.{name}")
+        await bus.store(subjects.kept("after"), b"2")
+        assert [each.data for each in await anext(following)] == [b"2"]
+        await following.aclose()
 
 
 async def test_a_store_whose_acknowledgement_is_lost_is_not_taken_for_a_rivals(stack, monkeypatch):
@@ -230,3 +244,29 @@ async def test_killing_a_leader_under_load_loses_no_task(stack, full):
     await asyncio.to_thread(stack.await_proof, [task.id for task, _ in done.values()])
     twice = sum(count > 1 for count in Counter(n for what, n in lines if what == "called").values())
     print(f"{len(done)} tasks; pauses of {gaps} s; {twice} calls were in flight twice")
+
+
+def test_doctor_and_backup_follow_the_cluster(stack, full, tmp_path):
+    if not full:
+        pytest.skip("run with --full")
+    stack.cluster.heal()
+    examined = stack.cli("doctor")
+    assert examined.code == 0, examined.out + examined.err
+    saved = stack.cli("backup", "-o", tmp_path / "backup")
+    assert saved.code == 0, saved.err
+
+
+async def test_a_node_that_was_down_learns_of_a_revocation(stack, full):
+    if not full:
+        pytest.skip("run with --full")
+    stack.cluster.heal()
+    (node := stack.cluster.nodes["c"]).kill()
+    assert stack.cli("keys", "revoke", "clerk").code == 0
+    stack.cluster.heal()
+    servers = Servers.at(node.url, stack.project.nats.ca)
+    with pytest.raises(TurnedAway):
+        async with asyncio.timeout(30):
+            while True:
+                login = str(login_file(stack.project, "clerk"))
+                async with Bus.open(servers, "clerk", login, patience=5):
+                    await asyncio.sleep(0.2)

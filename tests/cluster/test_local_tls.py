@@ -94,3 +94,15 @@ def test_a_bad_address_is_refused_without_its_password(urls):
     with pytest.raises(FolkmootError, match="is no address of NATS") as refused:
         Servers.at(urls)
     assert "secret" not in str(refused.value)
+
+
+def test_one_setting_turns_tls_on_and_off(tmp_path, full):
+    if not full:
+        pytest.skip("it starts two stacks; run with --full")
+    with Stack(tmp_path, "{version: 1, tls: true}") as stack:
+        assert stack.status()["gateway"]["http"].startswith("https:")
+        assert "TLS required" in (stack.project.logs / "nats.log").read_text()
+        stack.write("folkmoot.yaml", "{version: 1, tls: false}")
+        assert "cannot change while it runs" in stack.cli("apply").err
+    with stack:
+        assert stack.status()["gateway"]["http"].startswith("http:")

@@ -160,7 +160,9 @@ def test_a_project_of_ones_own_runs_on_three_nodes(tmp_path, programs, own, full
         containers.processes["nats-2"].kill()
         task = containers.cli("run", "welcome", "--input", '"Ada"')
         assert task["output"] == "Hello, Ada"
-        assert containers.cli("verify", task["task"])["verdict"] == "verified"
+        # The auditor may have been reading from that node, and `verify` gives up on it sooner.
+        proof = until(lambda: containers.cli("verify", task["task"], patient=True), seconds=180)
+        assert proof["verdict"] == "verified"
 
 
 def test_a_backup_is_restored_into_empty_volumes(tmp_path, programs, own, full):

@@ -178,8 +178,8 @@ def _tells(data):
 
 
 async def test_the_administrator_can_read_what_these_tests_keep_from_an_agent(scene):
-    found = await scene.admin._request(f"{API}.STREAM.MSG.GET.{OTHERS}", b'{"seq": 1}', None)
-    assert _tells(found.data)
+    found = await scene.admin.manage(f"STREAM.MSG.GET.{OTHERS}", {"seq": 1})
+    assert _tells(found["message"]["data"].encode())
 
 
 async def test_no_read_reaches_anothers_mail_or_journal(scene):

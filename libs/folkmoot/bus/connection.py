@@ -35,6 +35,7 @@ ADMIN = "_admin"
 _ATTEMPT_SECONDS = 2.0
 WRONG_LAST_SEQUENCE = (10071, 10164)
 NO_MESSAGE = 10037
+NO_RESPONDERS = "503"
 _ELECTION_SECONDS = 20.0
 """A cluster is given this long to answer, however impatient the caller."""
 _PASSING = (10004, 10006, 10008, 10009, 10039, 10118, 10119, 10158, 10167)
@@ -335,7 +336,7 @@ class Bus:
                     raise too_large(data) from None
                 finally:
                     del self._waiting[reply]
-                if answer and (answer.headers or {}).get("Status") != "503":
+                if answer and (answer.headers or {}).get("Status") != NO_RESPONDERS:
                     return answer, repeated
                 repeated = True
             if self._has_waited(began) or self._nats.is_closed:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from nats.aio.msg import Msg
 
-from folkmoot.bus.connection import Bus, Stored, in_platform_account
+from folkmoot.bus.connection import NO_RESPONDERS, Bus, Stored, in_platform_account
 from folkmoot.wire.content import encode
 
 ACK_WAIT_SECONDS = 4
@@ -41,6 +41,8 @@ class Pull:
 
     async def run(self, on_message: Callable[[Msg], None]) -> None:
         async def receive(message: Msg) -> None:
+            if (message.headers or {}).get("Status") == NO_RESPONDERS:
+                return  # From the server, not the consumer, whose node may be dead.
             silence, self.heard_at = time.monotonic() - self.heard_at, time.monotonic()
             cut_off = self._bus.remote and silence > 1.5 * _LEASE_SECONDS
             if cut_off or self._reconnects != self._bus.reconnects:
