@@ -286,6 +286,22 @@ async def test_what_is_published_while_the_gateway_is_away_waits_and_is_then_shr
     until(lambda: not on_disk(stack, "INTAKE", mark))
 
 
+async def test_what_a_dying_gateway_acknowledged_is_shredded_by_the_next(stack):
+    mark, login = uuid.uuid4().hex, str(envoy_file(stack.project, "early"))
+    async with Bus.open(stack.project.nats_url, ADMIN, login, patience=60) as bus:
+        stack.kill("gateway", signal.SIGSTOP)
+        try:
+            n = await bus.store("fm.v1.in.early", structured("seen", mark))
+            while (info := await bus.manage("CONSUMER.INFO.INTAKE.gateway"))["num_ack_pending"]:
+                delivery = info["delivered"]["consumer_seq"]
+                await bus.publish(f"$JS.ACK.INTAKE.gateway.1.{n}.{delivery}.0.0", b"+ACK")
+            assert await bus.at("INTAKE", n)
+        finally:
+            kill_gateway(stack)
+        while await bus.at("INTAKE", n):
+            await asyncio.sleep(0.1)
+
+
 async def test_a_full_buffer_refuses(stack):
     login, url = str(envoy_file(stack.project, "early")), stack.project.nats_url
     async with Bus.open(url, ADMIN, login, patience=60) as bus, logged_in(stack, "early") as early:

@@ -1,8 +1,10 @@
 """An outside caller's two subjects, in its own account: a buffer, and one for requests."""
 
 import contextlib
+import itertools
 from typing import Any
 
+import nats.errors
 from faststream import StreamMessage
 from faststream.nats import JStream, NatsBroker, NatsCredentials
 from nats.js.errors import APIError
@@ -20,6 +22,7 @@ from .intake import Intake
 from .sources import AT_ONCE, BROKER, SUBSCRIBER, CloudEvent, Feed
 
 _WAIT_SECONDS = 2
+_LOOKS_A_SWEEP = 10
 _HELD_BYTES = 16 * 1024 * 1024
 
 
@@ -27,7 +30,7 @@ class NatsFeed(Feed):
     def __init__(self, intake: Intake, project: Project) -> None:
         super().__init__(intake)
         self._project, caller = project, intake.bearer.name
-        servers = project.nats
+        self._looks, servers = itertools.count(), project.nats
         self.broker = NatsBroker(
             list(servers.urls),
             security=NatsCredentials(str(envoy_file(project, caller)), ssl_context=servers.tls),
@@ -64,12 +67,30 @@ class NatsFeed(Feed):
 
     async def take(self, message: StreamMessage[Any]) -> None:
         await super().take(message)
-        buffer, position = (
-            self.broker.connection.jsm(),
-            message.raw_message.metadata.sequence.stream,
-        )
-        with contextlib.suppress(APIError):  # Another gateway was handed it too.
-            await buffer.delete_msg(INTAKE, position)
+        # Removed only once acknowledged. Otherwise the server can free its place in the window
+        # without waking the consumer, and a backlog then waits for the next event.
+        await message.raw_message.ack_sync(_WAIT_SECONDS)
+        await self._remove(message.raw_message.metadata.sequence.stream)
+
+    async def is_alive(self) -> bool:
+        if next(self._looks) % _LOOKS_A_SWEEP == 0:
+            with contextlib.suppress(nats.errors.Error):
+                await self._sweep()
+        return await super().is_alive()
+
+    async def _sweep(self) -> None:
+        """Remove what a gateway acknowledged just before it died."""
+        buffer = self.broker.connection.jsm()
+        floor = (await buffer.consumer_info(INTAKE, GATEWAY)).ack_floor
+        while floor and (first := (await buffer.stream_info(INTAKE)).state.first_seq) > 0:
+            if first > floor.stream_seq or not await self._remove(first):
+                return
+
+    async def _remove(self, position: int) -> bool:
+        try:
+            return bool(await self.broker.connection.jsm().delete_msg(INTAKE, position))
+        except APIError:  # Another gateway was quicker.
+            return False
 
     async def _answer(self, message: StreamMessage[Any]) -> None:
         if not message.reply_to:
