@@ -130,8 +130,10 @@ class Bus:
                 failures.put_nowait(None)
             elif str(error) != str(self._last_error):
                 log.warning("NATS: %s", error or type(error).__name__)
-            # What a server said tells more than that another is down.
-            if not (self._last_error and len(urls) > 1 and isinstance(error, ConnectionError)):
+            # What a server said tells more than that another is down, or that it hung up too soon
+            # to be heard again.
+            vague = ConnectionError if len(urls) > 1 else (ConnectionResetError, BrokenPipeError)
+            if not (self._last_error and isinstance(error, vague)):
                 self._last_error = error
 
         async def on_reconnect() -> None:
