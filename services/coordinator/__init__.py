@@ -9,7 +9,7 @@ from folkmoot.host.directory import Directory, heartbeat
 from folkmoot.host.loop import Host
 from folkmoot.host.process import Process
 from folkmoot.protocols.roster import Card, SkillCard
-from folkmoot.wire.content import Json
+from folkmoot.wire.content import Json, encode, token
 
 
 async def serve(process: Process) -> None:
@@ -20,6 +20,7 @@ async def serve(process: Process) -> None:
         for name, flow in document.config.flows.items()
         if flow.coordinator == process.name
     }
+    edition = token(encode([document.data.get(key) for key in ("flows", "groups")]).decode())
 
     def facts(kind: str, name: str) -> Json:
         return look_up(document, process.name, directory.roster, kind, name)
@@ -27,7 +28,9 @@ async def serve(process: Process) -> None:
     async with process.join() as member, asyncio.TaskGroup() as tasks:
         directory = Directory(member, document.config.agents)
         tasks.create_task(directory.watch())
-        tasks.create_task(heartbeat(member, Card(since=member.now(), skills=flows)))
+        tasks.create_task(
+            heartbeat(member, Card(since=member.now(), skills=flows, edition=edition))
+        )
         await directory.complete()
         process.ready()
         await Host(member, flow_machine, facts).run()

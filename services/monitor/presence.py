@@ -108,7 +108,7 @@ class Presence:
         for skill, standing in skills.items():
             standing.kind, standing.on = card.skills[skill].kind, card.skills[skill].on
         self._roster.agents[name] = Listing(
-            owner=owner, alive=True, since=card.since, skills=skills
+            owner=owner, alive=True, since=card.since, skills=skills, edition=card.edition
         )
         self._restate()
         while len(encode(self._roster.model_dump())) > MAX_ROSTER_BYTES and self._shed():

@@ -12,6 +12,7 @@ from folkmoot.protocols.roster import Card
 from folkmoot.sdk.models import Models
 from folkmoot.wire.content import Json
 
+from .edition import edition_of
 from .loading import load_agent, started
 from .running import Skills
 
@@ -26,7 +27,9 @@ async def serve(process: Process) -> None:
     async with started(agent) as deps, process.join() as member, asyncio.TaskGroup() as tasks:
         skills = Skills(member, agent, Models(process.project, process.name), deps)
         host = Host(member, skill_machine, facts, skills.run)
-        card = Card(since=member.now(), skills={n: s.card for n, s in agent._skills.items()})
+        cards = {name: skill.card for name, skill in agent._skills.items()}
+        edition = edition_of(process.project, process.name)
+        card = Card(since=member.now(), skills=cards, edition=edition)
         tasks.create_task(heartbeat(member, card))
         with pulse(process, card, host.messages) if process.alone else contextlib.nullcontext():
             process.ready()

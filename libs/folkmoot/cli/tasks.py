@@ -56,7 +56,7 @@ async def run_one(order: Order, text: str) -> int:
     input = parse_json(text)
     id = task_id(order.id)
     async with operator(order.project) as caller, caller.progress(id, _say_progress):
-        telling = asyncio.create_task(_tell_waits(caller, id))
+        telling = asyncio.create_task(tell_waits(caller, id))
         try:
             task = await order.place(caller, input, id)
         finally:
@@ -80,7 +80,7 @@ def _say_progress(progress: Progress) -> None:
     say(f"{progress.agent}: {value if isinstance(value, str) else compact(value)}")
 
 
-async def _tell_waits(caller: Caller, id: str) -> None:
+async def tell_waits(caller: Caller, id: str) -> None:
     """Say so when a task needs a person, or it would seem to hang."""
     told: set[str] = set()
     pause, longest = _TELL_SECONDS

@@ -9,6 +9,7 @@ from folkmoot.flow.expressions import render
 from folkmoot.flow.fields import Duration, Name, Section
 from folkmoot.flow.schema import Schema, require
 from folkmoot.flow.steps.step import Scope, Steps, in_order, sparing
+from folkmoot.flow.variant import as_opened
 from folkmoot.protocols.budget import MICROS, Allowance
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.perform import BROADCAST, HANDLER, emitted
@@ -48,7 +49,7 @@ class Flow(Section):
 
 async def conduct(job: Job) -> Json:
     name, input = job.served.skill, job.input
-    definition = job.fact(DEFINITION, name)
+    definition = as_opened(job.fact(DEFINITION, name), job.opening)
     try:
         # A skill that is asked for by name is a flow of one step, run for whoever asked.
         flow = _parse(encode(definition or {"steps": [{"ask": name}]}))

@@ -37,7 +37,9 @@ from folkmoot.wire.envelope import (
     CALLER,
     DELEGATED,
     MAX_NAME,
+    MODELS,
     NEVER,
+    SEED,
     SUBJECT,
     UNTRUSTED,
     Draft,
@@ -393,7 +395,7 @@ class Job:
 
 def _inherited(opening: Message) -> dict[str, str]:
     given = opening.envelope.labels
-    inherited = CALLER, UNTRUSTED, DELEGATED, SUBJECT
+    inherited = CALLER, UNTRUSTED, DELEGATED, SUBJECT, SEED, MODELS
     labels = {name: given[name] for name in inherited if name in given}
     return labels if opening.envelope.sender in PLATFORM else {**labels, DELEGATED: "true"}
 

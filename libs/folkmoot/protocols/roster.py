@@ -28,6 +28,8 @@ class Card(BaseModel, frozen=True):
     since: int = Field(ge=0, lt=2**62)
     """When its process started."""
     skills: dict[str, SkillCard]
+    edition: str = Field(default="", max_length=32)
+    """A digest of its code and settings."""
 
 
 class Outcomes(BaseModel):
@@ -45,6 +47,7 @@ class Listing(BaseModel):
     alive: bool
     since: int
     skills: dict[str, Standing]
+    edition: str = ""
 
 
 class Roster(BaseModel):

@@ -5,7 +5,7 @@ import csv
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -17,20 +17,26 @@ from folkmoot.wire.errors import Code, FolkmootError
 MAX_COLUMNS = 256
 """A value that would need more stays JSON, in one cell."""
 
-_ORDER = ("row", "task", "state", "input", "output", "error")
+_OF_A_RUN = ("row", "task", "state", "input", "output", "error")
+_SPREAD = ("input", "output")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _NEGATIVE = re.compile(r"-\d+(\.\d+)?")
 
 
 @contextlib.contextmanager
-def write_rows(path: Path) -> Iterator[Callable[[dict[str, Json]], None]]:
-    """What the file held is kept until there is a first result to replace it."""
+def write_rows(
+    path: Path, columns: Sequence[str] = _OF_A_RUN
+) -> Iterator[Callable[[dict[str, Json]], None]]:
+    """What the file held is kept until there is a first result to replace it.
+
+    A table has only the `columns`, with one more for each field of an input or output.
+    """
     kind = path.suffix.lower()
     if kind not in (".csv", ".jsonl"):
         remedy = "End its name with .csv or .jsonl."
         raise FolkmootError(Code.INVALID_INPUT, f"{path} is of no format that is written", remedy)
     with path.open("a+", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        write = _Table(file).write if kind == ".csv" else partial(_write_line, file)
+        write = _Table(file, columns).write if kind == ".csv" else partial(_write_line, file)
         begun = False
 
         def add(result: dict[str, Json]) -> None:
@@ -51,13 +57,14 @@ def _write_line(file: IO[str], result: dict[str, Json]) -> None:
 class _Table:
     """No schema tells every column, so the file is rewritten when a result brings a new one."""
 
-    def __init__(self, file: IO[str]) -> None:
+    def __init__(self, file: IO[str], order: Sequence[str]) -> None:
         self._file = file
+        self._order = order
         self._columns: list[str] = []
 
     def write(self, result: dict[str, Json]) -> None:
-        cells = {name: result[name] for name in ("row", "task", "state", "error")}
-        for name in ("input", "output"):
+        cells = {name: result[name] for name in self._order if name not in _SPREAD}
+        for name in _SPREAD:
             cells |= self._spread(name, result[name])
         if new := [name for name in cells if name not in self._columns]:
             self._widen(new)
@@ -72,7 +79,7 @@ class _Table:
 
     def _widen(self, new: list[str]) -> None:
         self._columns = sorted(
-            [*self._columns, *new], key=lambda name: _ORDER.index(name.partition(".")[0])
+            [*self._columns, *new], key=lambda name: self._order.index(name.partition(".")[0])
         )
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as before:

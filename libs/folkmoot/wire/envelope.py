@@ -19,6 +19,8 @@ DELEGATED = "delegated"
 """The label of work that an agent asked for, on terms of its own choosing."""
 SUBJECT = "subject"
 """The label that holds a keyed hash of the person whom the task is about."""
+SEED, MODELS, CHANGES = "seed", "models", "changes"
+"""The labels of an evaluation's task: its dice, its stand-in models, and its flow's changes."""
 
 
 @dataclass(frozen=True, slots=True)

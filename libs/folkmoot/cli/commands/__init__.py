@@ -8,6 +8,7 @@ from folkmoot.cli.commands import (
     deliveries,
     deploying,
     erasing,
+    evaluating,
     events,
     keys,
     operating,
@@ -29,6 +30,7 @@ app = typer.Typer(
 )
 for family in (operating, running, events, searching, auditing, proving, console, erasing):
     app.add_typer(family.app)
+app.add_typer(evaluating.app)
 app.add_typer(deliveries.app, name="deliveries")
 keys.app.add_typer(servers.app)
 app.add_typer(keys.app, name="keys")

@@ -1,0 +1,54 @@
+"""What a task used, and what each of its agents answered, by its signed record."""
+
+from dataclasses import dataclass
+
+from folkmoot.audit.graph import ending_of, messages_of
+from folkmoot.audit.history import History, Line
+from folkmoot.protocols.budget import MICROS
+from folkmoot.v1.envelope_pb2 import INFORM
+from folkmoot.wire.content import Json, decode
+from folkmoot.wire.subjects import PLATFORM
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    calls: float
+    """To models."""
+    read: float
+    """Tokens of prompts, cached ones included."""
+    decoded: float
+    cached: float
+    seconds: float
+    """From the task's request to its answer."""
+    cost: float
+
+
+def usage_of(history: History) -> Usage:
+    lines = [line for job in history.jobs() for line in job.lines]
+    asked = [line for line in lines if line.entry.call.kind == "model"]
+    began, ending = history.opening.envelope.sent_at, ending_of(history)
+    return Usage(
+        calls=len(asked),
+        read=sum(line.entry.call.input_tokens for line in asked),
+        decoded=sum(line.entry.call.output_tokens for line in asked),
+        cached=sum(map(_cached, asked)),
+        seconds=max(ending.envelope.sent_at - began, 0) / 1000 if ending else 0,
+        cost=sum(line.entry.call.micros for line in asked) / MICROS,
+    )
+
+
+def answers_of(history: History) -> dict[str, dict[tuple[str, str], Json]]:
+    """Each agent's last answer, by step and skill."""
+    said: dict[str, dict[tuple[str, str], Json]] = {}
+    for message in messages_of(history, list(history.jobs())):
+        envelope = message.envelope
+        if envelope.reply and envelope.performative == INFORM and envelope.sender not in PLATFORM:
+            said.setdefault(envelope.sender, {})[envelope.step, envelope.skill] = message.value
+    return said
+
+
+def _cached(line: Line) -> int:
+    found = decode(line.content) if line.content else None
+    for key in ("result", "reply", "usage", "prompt_tokens_details", "cached_tokens"):
+        found = found.get(key) if isinstance(found, dict) else None
+    return min(max(found, 0), line.entry.call.input_tokens) if isinstance(found, int) else 0

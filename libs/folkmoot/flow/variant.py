@@ -1,0 +1,76 @@
+"""A flow with some of its steps changed, for one task of an evaluation.
+
+The changes travel in the task's signed opening, so a verifier makes the same flow of them.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+
+from pydantic import TypeAdapter
+
+from folkmoot.flow.fields import suggest
+from folkmoot.flow.steps.step import Step, Steps
+from folkmoot.wire.content import Json, decode, encode
+from folkmoot.wire.envelope import CHANGES, Message
+from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import OPERATOR
+
+
+def as_opened(definition: Json, opening: Message) -> Json:
+    """Only the operator, who could as well edit the flow, may have it changed."""
+    envelope = opening.envelope
+    if not definition or CHANGES not in envelope.labels or envelope.sender != OPERATOR:
+        return definition
+    return changed(definition, decode(envelope.labels[CHANGES].encode()))
+
+
+def changed(definition: Json, changes: Mapping[str, Json]) -> Json:
+    """`STEP.key` sets a key of one step, `key` that of each step which takes it, and `STEP` has
+    the step give that result. The result is not checked."""
+    definition = decode(encode(definition))
+    steps = [
+        found
+        for key in ("steps", "finally")
+        if (written := definition.get(key))
+        for found in _walk(_listed(written), _steps().validate_python(written))
+    ]
+    ids = {step.id: written for written, step in steps if step.id}
+    for name, value in sorted(changes.items(), key=lambda each: (each[0] in ids, "." in each[0])):
+        id, dot, key = name.rpartition(".")
+        if name in ids:
+            kept = {key: ids[name][key] for key in ("id", "if") if key in ids[name]}
+            ids[name].clear()
+            ids[name].update(kept, value=value)
+        elif dot and id not in ids:
+            raise FolkmootError(Code.INVALID_INPUT, f"there is no step {id!r}", suggest(id, ids))
+        else:
+            among = [(written, step) for written, step in steps if not dot or step.id == id]
+            if not (taking := [written for written, step in among if key in _keys(step)]):
+                known = {*ids, *(key for _, step in among for key in _keys(step))}
+                message = f"{f'the step {id} takes no' if dot else 'no step takes'} {key!r}"
+                raise FolkmootError(Code.INVALID_INPUT, message, suggest(key, known))
+            for written in taking:
+                written[key] = value
+    return definition
+
+
+def _walk(written: Sequence[Json], steps: Sequence[Step]) -> Iterator[tuple[Json, Step]]:
+    """Each step as it is written, and as it is understood."""
+    for text, step in zip(written, steps, strict=False):
+        if isinstance(text, dict):
+            yield text, step
+            for block in step.blocks():
+                yield from _walk(_listed(text.get(block.key))[block.first :], block.steps)
+
+
+def _listed(steps: Json) -> list[Json]:
+    return steps if isinstance(steps, list) else [steps]
+
+
+def _keys(step: Step) -> set[str]:
+    return {each.alias or name for name, each in type(step).model_fields.items()}
+
+
+@cache
+def _steps() -> TypeAdapter[list[Step]]:
+    return TypeAdapter(Steps)
