@@ -10,6 +10,7 @@ from folkmoot.flow.fields import suggest
 from folkmoot.flow.schema import fault_in
 from folkmoot.flow.skills import SkillSpec
 from folkmoot.flow.steps.approve import Approve
+from folkmoot.flow.steps.decision import Decision
 from folkmoot.flow.steps.step import Block, Step
 from folkmoot.flow.steps.wait import Awaited, Wait
 from folkmoot.flow.steps.wake import Wake
@@ -132,10 +133,10 @@ def skill_mistakes(document: Document, offered: Mapping[str, Collection[str]]) -
             known = targets if step.kind == "ask" else skills
             for target in step.needs():
                 yield from unoffered((*place, step.kind), target, known)
-            for owner in getattr(step, "ties", ()):
+            for key, owner in step.owners_named() if isinstance(step, Decision) else ():
                 if owner not in owners and not unknown - agents.keys():
                     yield document.mistake(
-                        (*place, "ties"), f"there is no owner {owner!r}", suggest(owner, owners)
+                        (*place, key), f"there is no owner {owner!r}", suggest(owner, owners)
                     )
 
 

@@ -24,12 +24,12 @@ from folkmoot.flow.shapes import (
 from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.ask import Ask
 from folkmoot.flow.steps.choose import Choose
+from folkmoot.flow.steps.decision import Decision
 from folkmoot.flow.steps.loop import Loop
 from folkmoot.flow.steps.parallel import Parallel
 from folkmoot.flow.steps.sequence import InOrder
 from folkmoot.flow.steps.step import Block, Step
 from folkmoot.flow.steps.value import Value
-from folkmoot.flow.steps.vote import Vote
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import FolkmootError
 
@@ -197,10 +197,8 @@ class _Walk:
         match step:
             case Ask():
                 return self._dataflow.call(step.ask, given, source)
-            case Vote():
-                answer = self._dataflow.call(step.vote, given, source)
-                count = map_of({"answer": answer, "votes": NUMBER, "owners": list_of(TEXT)})
-                return map_of({"winner": answer, "support": NUMBER, "tally": list_of(count)})
+            case Decision():
+                return step.shape(given, lambda put: self._dataflow.call(step.skill, put, source))
             case Approve():
                 return map_of({"by": TEXT, "note": TEXT})
             case Value():

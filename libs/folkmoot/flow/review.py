@@ -11,11 +11,11 @@ from folkmoot.flow.dataflow import Contract, Dataflow
 from folkmoot.flow.document import Document, Mistake, Place
 from folkmoot.flow.fields import suggest
 from folkmoot.flow.steps.ask import Ask
+from folkmoot.flow.steps.decision import Decision
 from folkmoot.flow.steps.loop import Loop
 from folkmoot.flow.steps.parallel import Parallel
 from folkmoot.flow.steps.sequence import InOrder
 from folkmoot.flow.steps.step import Step
-from folkmoot.flow.steps.vote import Vote
 from folkmoot.identity.trust import covers
 from folkmoot.wire.subjects import CALLERS
 
@@ -39,8 +39,8 @@ def _votes_on_effects(document: Document, contracts: Contracts) -> Iterator[Mist
     effects = {name for each in contracts.values() for name in each if each[name].effects}
     for name, flow in document.config.flows.items():
         for step, place, _ in placed_steps(name, flow):
-            if isinstance(step, Vote) and step.vote in effects:
-                what = f"{step.vote} has effects, which every voter would cause"
+            if isinstance(step, Decision) and step.skill in effects:
+                what = f"{step.skill} has effects, which every voter would cause"
                 yield document.mistake((*place, step.kind), what, "Use `ask`.")
 
 

@@ -1,28 +1,27 @@
 """`vote: skill` has the negotiator put the input to every agent that offers the skill."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 
 from folkmoot.flow.fields import Name, SkillName
-from folkmoot.flow.steps.step import Scope, Step
-from folkmoot.protocols.delegate import Errand, request
-from folkmoot.protocols.vote import Motion
-from folkmoot.protocols.watch import LONGEST_MS
-from folkmoot.wire.content import Json
-from folkmoot.wire.subjects import NEGOTIATOR
+from folkmoot.flow.shapes import NUMBER, TEXT, Shape, list_of, map_of
+from folkmoot.flow.steps.decision import Decision
+from folkmoot.flow.steps.step import Scope
+from folkmoot.protocols.vote import Poll
 
 
-class Vote(Step):
+class Vote(Decision):
     kind = "vote"
 
     vote: SkillName
     ties: tuple[Name, ...] = ()
 
-    def needs(self) -> Sequence[str]:
-        return [self.vote]
+    def motion(self, scope: Scope) -> Poll:
+        return Poll(skill=self.vote, input=scope.given, timeout=self.timeout, ties=self.ties)
 
-    async def run(self, scope: Scope) -> Json:
-        motion = Motion(skill=self.vote, input=scope.given, timeout=self.timeout, ties=self.ties)
-        # The voters' time starts when the negotiator takes the motion, which may have to queue.
-        patience = (self.timeout or LONGEST_MS) + LONGEST_MS
-        errand = Errand("vote", dict(motion), scope.path, scope.attempt, patience, scope.allowance)
-        return await request(scope.job, errand, NEGOTIATOR)
+    def shape(self, given: Shape, call: Callable[[Shape], Shape]) -> Shape:
+        answer = call(given)
+        count = map_of({"answer": answer, "votes": NUMBER, "owners": list_of(TEXT)})
+        return map_of({"winner": answer, "support": NUMBER, "tally": list_of(count)})
+
+    def owners_named(self) -> Iterator[tuple[str, str]]:
+        return (("ties", owner) for owner in self.ties)

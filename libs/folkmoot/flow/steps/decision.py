@@ -1,0 +1,43 @@
+"""What the group decisions share: each is one ask to the negotiator, about one skill."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+
+from folkmoot.flow.shapes import ANY, Shape
+from folkmoot.flow.steps.step import Scope, Step
+from folkmoot.protocols.assembly import Motion
+from folkmoot.protocols.delegate import Errand, request
+from folkmoot.protocols.watch import LONGEST_MS
+from folkmoot.wire.content import Json
+from folkmoot.wire.subjects import NEGOTIATOR
+
+
+class Decision(Step):
+    """Its `kind` is also its name in `DECISIONS`, and the field that names its skill."""
+
+    @property
+    def skill(self) -> str:
+        return str(getattr(self, self.kind))
+
+    @abstractmethod
+    def motion(self, scope: Scope) -> Motion:
+        """What the negotiator is asked."""
+
+    def shape(self, given: Shape, call: Callable[[Shape], Shape]) -> Shape:
+        """What is known of its result. `call` checks an input of the skill, and gives its own."""
+        return ANY
+
+    def owners_named(self) -> Iterator[tuple[str, str]]:
+        """Each field that names an owner, with that owner, for `check`."""
+        return iter(())
+
+    def needs(self) -> Sequence[str]:
+        return [self.skill]
+
+    async def run(self, scope: Scope) -> Json:
+        # Defaults are left out, so that a new option changes no journal that does not use it.
+        motion = self.motion(scope).model_dump(exclude_defaults=True)
+        # The parties' time starts when the negotiator takes the motion, which may have to queue.
+        patience = (self.timeout or LONGEST_MS) + LONGEST_MS
+        errand = Errand(self.kind, motion, scope.path, scope.attempt, patience, scope.allowance)
+        return await request(scope.job, errand, NEGOTIATOR)
