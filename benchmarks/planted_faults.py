@@ -5,8 +5,7 @@ misbehave in ways that do no harm. `blame` is given records and nothing else: fi
 run's alone, and then the archive too, as `folkmoot blame TASK` has it. It is never told which
 agent is faulty, or which run is healthy, but the archive does hold that run.
 
-A fault that leaves the outcome as it
-was has nothing to be blamed for, and is drawn again.
+A fault that leaves the outcome as it was has nothing to be blamed for, and is drawn again.
 """
 
 import argparse

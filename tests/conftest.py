@@ -33,9 +33,9 @@ LONGEST = [
     "tests/inference/test_api.py",
     "tests/gateway/test_gateway.py",
     "tests/deploy/test_compose.py",
-    "tests/gateway/test_clients.py",
     "tests/archive/test_stack.py",
-    "tests/e2e/test_replays.py",
+    "tests/console/test_console.py",
+    "tests/erasure/test_on_disk.py",
     "tests/traces/test_joining.py",
 ]
 
