@@ -7,6 +7,7 @@ from folkmoot.host.directory import heartbeat
 from folkmoot.host.loop import Host
 from folkmoot.host.process import Process
 from folkmoot.host.pulse import pulse
+from folkmoot.protocols.brief import MAY_BRIEF
 from folkmoot.protocols.perform import BID, skill_machine
 from folkmoot.protocols.roster import Card
 from folkmoot.sdk.models import Models
@@ -21,8 +22,10 @@ async def serve(process: Process) -> None:
     agent = load_agent(process.project, process.name)
     spec = process.project.config.agents[process.name]
 
-    def facts(kind: str, skill: str) -> Json:
-        return skills.bid(skill) if kind == BID else spec.callers_of(skill)
+    def facts(kind: str, name: str) -> Json:
+        if kind == MAY_BRIEF:
+            return process.project.config.coordinates(name)
+        return skills.bid(name) if kind == BID else spec.callers_of(name)
 
     async with started(agent) as deps, process.join() as member, asyncio.TaskGroup() as tasks:
         skills = Skills(member, agent, Models(process.project, process.name), deps)

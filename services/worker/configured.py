@@ -1,6 +1,7 @@
 """An agent whose skills are written in `folkmoot.yaml`."""
 
 import contextlib
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from folkmoot.flow.schema import require
 from folkmoot.flow.skills import SkillSpec
 from folkmoot.sdk.agent import Agent
 from folkmoot.sdk.context import Context
-from folkmoot.sdk.skill import Skill
+from folkmoot.sdk.skill import Formed, Skill
 from folkmoot.wire.content import Json, encode
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -47,9 +48,11 @@ def _skill(name: str, spec: SkillSpec, server: "Service | RemoteAgent | None") -
     async def answer(input: Json, ctx: Context) -> Json:
         require(input, spec.input, Code.INVALID_INPUT, f"the input of {name}")
         variables = {"input": input}
-        for rule in spec.rules:
-            if holds(rule.if_, variables):
-                return render(rule.then, variables)
+        with _reading(name, ctx):
+            for rule in spec.rules:
+                if holds(rule.if_, variables):
+                    return render(rule.then, variables)
+            prompt, system = (_text(render(each, variables)) for each in (spec.prompt, spec.system))
         if server:
             output = await server.answer(name, spec, input, ctx)
             if objection := _objection(spec, output, input):  # It takes no feedback, as models do.
@@ -58,19 +61,33 @@ def _skill(name: str, spec: SkillSpec, server: "Service | RemoteAgent | None") -
         if not spec.prompt:
             remedy = "Add a last rule with no `if`, or a `prompt`."
             raise FolkmootError(Code.NO_CHOICE, f"no rule of {name} fits the input", remedy)
-        return await ctx.generate(
-            _text(render(spec.prompt, variables)),
-            output=spec.output or str,
+        form = ctx.brief.form
+        output = await ctx.generate(
+            prompt,
+            output=str if form == {"type": "string"} else form or spec.output or str,
             tools=spec.tools,
-            system=_text(render(spec.system, variables)),
+            system=system,
             model=spec.model,
             max_tokens=spec.max_tokens,
         )
+        return Formed(output) if form else output
 
     answer.__doc__ = spec.description
     skill = Skill(answer, name, ensure=[partial(_objection, spec)], effects=False)
     skill.schema = spec.input or {}
     return skill
+
+
+@contextlib.contextmanager
+def _reading(name: str, ctx: Context) -> Iterator[None]:
+    """A critic or a judge is offered two inputs in turn. It is no fault that one does not fit."""
+    try:
+        yield
+    except FolkmootError as error:
+        if error.code != Code.BAD_EXPRESSION or ctx.brief.duty not in ("criticise", "judge"):
+            raise
+        message = f"the input does not fit {name}: {error.message}"
+        raise FolkmootError(Code.INVALID_INPUT, message, error.remedy) from None
 
 
 def _objection(spec: SkillSpec, output: Json, input: Json) -> str:

@@ -9,6 +9,7 @@ from folkmoot.flow.fields import suggest
 from folkmoot.host.calls import Calls
 from folkmoot.host.member import Member
 from folkmoot.mechanisms.bidding import WHOLE
+from folkmoot.protocols.brief import Order
 from folkmoot.protocols.budget import Allowance
 from folkmoot.sdk.agent import Agent
 from folkmoot.sdk.context import Context
@@ -17,7 +18,7 @@ from folkmoot.sdk.models import Models
 from folkmoot.sdk.skill import Rejected, Skill
 from folkmoot.sdk.work import Slot, Work
 from folkmoot.v1.journal_pb2 import Call
-from folkmoot.wire.content import Json
+from folkmoot.wire.content import Json, pack
 from folkmoot.wire.envelope import NEVER, Message, error_as_json
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -87,10 +88,13 @@ class Skills:
 
     async def _answer(self, skill: Skill, work: Work) -> Json:
         """An answer that fails its type or its conditions goes back, if the skill takes `ctx`."""
+        order = Order.of(work.calls.order)
+        work.brief = order.brief
+        content = pack(order.input) if order.brief else work.calls.order.signed.content
         context = Context(work, self._effects if skill.effects else None, self._deps)
         while True:
             try:
-                return await self._call(skill, work.calls.order, context)
+                return await self._call(skill, content, context)
             except Rejected as rejected:
                 if not skill.takes_context or len(work.feedback) + 1 >= ANSWERS:
                     raise
@@ -99,9 +103,9 @@ class Skills:
                 again.started_at = work.calls.member.now()
                 work.feedback.append((await work.calls.record(again, rejected.reason)).result)
 
-    async def _call(self, skill: Skill, order: Message, context: Context) -> Json:
+    async def _call(self, skill: Skill, content: bytes, context: Context) -> Json:
         try:
-            arguments = skill.arguments(order.signed.content, context)
+            arguments = skill.arguments(content, context)
             if skill.is_async:
                 returned = await skill.function(**arguments)
             else:

@@ -25,6 +25,7 @@ from folkmoot.wire.envelope import Message, act
 from folkmoot.wire.refusal import Refusal
 
 ERASED = "(erased)"
+MINUTE = "minute"
 
 _OFFERS = TypeAdapter(list[Offer])
 _CALLS = {
@@ -62,7 +63,7 @@ class Event:
     agent: str
     owner: str
     act: str
-    """A performative, `generate` for a model call, or the kind of another call."""
+    """A performative, `minute`, `generate` for a model call, or the kind of another call."""
     did: str
     """The same, in words."""
     to: str
@@ -169,6 +170,7 @@ class _Teller:
             if line.entry.call.kind in _CALLS:
                 yield self._call(line, depth)
             self._note_offers(line)
+            yield from self._minutes(line, depth)
             for message in self._history.sent(line):
                 if not message.envelope.reply:
                     conversation = message.envelope.conversation
@@ -232,6 +234,22 @@ class _Teller:
             money=call.micros / MICROS,
             erased=not line.content,
         )
+
+    def _minutes(self, line: Line, depth: int) -> Iterator[Event]:
+        minutes = decode(line.content).get("minutes") if line.content else None
+        for minute in minutes if isinstance(minutes, list) else ():
+            if isinstance(minute, dict):
+                yield Event(
+                    at_ms=line.entry.at - self._start,
+                    depth=depth,
+                    agent=line.entry.sender,
+                    owner=line.owner,
+                    act=MINUTE,
+                    did=f"noted: {minute.get('says')}",
+                    to="",
+                    step=str(minute.get("step", "")),
+                    content=minute,
+                )
 
     def _note_offers(self, line: Line) -> None:
         for name, fact in decode(line.content)["facts"].items() if line.content else ():

@@ -1,6 +1,6 @@
 """The checks on what the agents said and did. Each raises a `Fault`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from folkmoot.audit.history import INCOMPLETE, INVALID, Fault, History, JobRecord, Line, blaming
 from folkmoot.audit.leaf import Kind
@@ -12,7 +12,7 @@ from folkmoot.protocols.conversation import CONTROL, ERROR, journal_key
 from folkmoot.protocols.machine import Machine, Turn
 from folkmoot.v1 import envelope_pb2 as acts
 from folkmoot.v1.envelope_pb2 import Envelope
-from folkmoot.wire.content import decode
+from folkmoot.wire.content import Json, decode, encode
 from folkmoot.wire.envelope import Draft, Message, act, answers, error_from
 from folkmoot.wire.subjects import CALLERS, COORDINATOR, NEGOTIATOR, PEOPLE, REGISTRAR
 
@@ -149,9 +149,19 @@ def _replay(machine: Machine, line: Line, heard: Message | None) -> list[Draft]:
     if line.entry.machine != machine.name:
         raise Fault(INVALID, line.place, f"{line.entry.machine!r} is not this agent's Machine")
     try:
-        return Turn.recorded(line.entry, line.content, heard).replay(machine)
+        turn = Turn.recorded(line.entry, line.content, heard)
+        drafts = turn.replay(machine)
+        truthful = _findings(turn.minutes) == _findings(machine.minutes)
     except Exception as error:  # The entry's author chose its content.
         raise Fault(INVALID, line.place, f"it is no legal step: {error}") from None
+    if not truthful:
+        raise Fault(INVALID, line.place, "its minutes do not follow from its inputs")
+    return drafts
+
+
+def _findings(minutes: Sequence[Json]) -> bytes:
+    """A minute's wording may change between releases, as an error's may."""
+    return encode([{**minute, "says": None} for minute in minutes])
 
 
 def _says(draft: Draft, message: Message) -> bool:

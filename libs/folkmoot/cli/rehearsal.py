@@ -120,7 +120,8 @@ class _Calls(Calls):
         member = SimpleNamespace(name=gap.question.agent, now=lambda: int(time.time() * 1000))
         given = gap.question.input
         self.member = cast(Any, member)
-        self.order = Message(b"", Envelope(task=task), given, "", Signed(content=pack(given)))
+        envelope = Envelope(task=task, ontology=gap.question.ontology)
+        self.order = Message(b"", envelope, given, "", Signed(content=pack(given)))
         self.moves: list[Move] = []
         self._made = Counter()
         self._gap, self._replies = gap, replies

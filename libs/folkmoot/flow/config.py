@@ -198,6 +198,9 @@ class Config(Section):
                 if skill.prompt:
                     yield ("agents", agent, "skills", name, "model"), skill.model
 
+    def coordinates(self, agent: str) -> bool:
+        return agent in self.agents and self.agents[agent].coordinator
+
     @property
     def team_flows(self) -> dict[str, str]:
         """The flows that a team's own coordinator runs, each with its name."""

@@ -10,6 +10,7 @@ from folkmoot.flow.fields import Duration, Name, Section
 from folkmoot.flow.schema import Schema, require
 from folkmoot.flow.steps.step import Scope, Steps, in_order, sparing
 from folkmoot.flow.variant import as_opened
+from folkmoot.protocols.brief import BRIEFED, NO_BRIEF, Order, admit_brief
 from folkmoot.protocols.budget import MICROS, Allowance
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.perform import BROADCAST, HANDLER, emitted
@@ -48,7 +49,11 @@ class Flow(Section):
 
 
 async def conduct(job: Job) -> Json:
-    name, input = job.served.skill, job.input
+    name, input, brief = job.served.skill, job.input, NO_BRIEF
+    if job.opening.envelope.ontology == BRIEFED:
+        admit_brief(job, job.opening)
+        order = Order.of(job.opening)
+        input, brief = order.input, order.brief
     definition = as_opened(job.fact(DEFINITION, name), job.opening)
     try:
         # A skill that is asked for by name is a flow of one step, run for whoever asked.
@@ -65,6 +70,7 @@ async def conduct(job: Job) -> Json:
         job.acting_for = [name]
     path = f"{job.served.step}/{name}" if job.served.step else name
     scope = Scope(job, path, input, names, dict.fromkeys(flow.ids), _allowance(job, flow.budget))
+    scope = replace(scope, brief=brief)
 
     output, failure = None, None
     try:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from folkmoot.mechanisms.bidding import WHOLE, Bid, best, panel
+from folkmoot.protocols.brief import NO_BRIEF, Brief, Order
 from folkmoot.protocols.budget import Allowance
 from folkmoot.protocols.conversation import Conversation
 from folkmoot.protocols.fipa import FIPA_CONTRACT_NET, FIPA_REQUEST, PROPOSED
@@ -28,9 +29,14 @@ class Errand:
     timeout: int | None
     """For each agent that is tried, in milliseconds."""
     allowance: Allowance
+    brief: Brief = NO_BRIEF
 
 
 async def delegate(job: Job, errand: Errand, only: str = "") -> Json:
+    return (await award(job, errand, only)).value
+
+
+async def award(job: Job, errand: Errand, only: str = "") -> Message:
     """Try those who offer the skill, best first and once each, until one answers."""
     only = only or _sole_agent(offers(job, errand.skill), errand.input)
     tried: list[Offer] = []
@@ -58,7 +64,7 @@ async def delegate(job: Job, errand: Errand, only: str = "") -> Json:
 async def request(job: Job, errand: Errand, agent: str, *, patient: bool = False) -> Json:
     """Ask one of the platform's own agents, which has no rivals."""
     conversation = _begin(job, errand, agent, bidding=False)
-    return await _entrust(job, errand, conversation, set(), patient=patient)
+    return (await _entrust(job, errand, conversation, set(), patient=patient)).value
 
 
 def _untried(offered: Iterable[Offer], tried: list[Offer]) -> dict[str, Offer]:
@@ -142,14 +148,14 @@ def read_bid(proposal: Message, offer: Offer) -> Bid:
 
 async def _entrust(
     job: Job, errand: Errand, conversation: Conversation, rivals: set[str], *, patient: bool = False
-) -> Json:
+) -> Message:
     """Hand over the input, and wait. Whoever never answers keeps the budget that it was handed."""
     watch = Watch(job, errand.skill, errand.timeout, errand.allowance.deadline)
     share = errand.allowance.share(2 if rivals else 1).until(watch.deadline)
-    award = ACCEPT_PROPOSAL if conversation.protocol is FIPA_CONTRACT_NET else REQUEST
+    act = ACCEPT_PROPOSAL if conversation.protocol is FIPA_CONTRACT_NET else REQUEST
     conversation.steerable = patient
     try:
-        job.say(conversation, award, f"{errand.skill}.input", errand.input, share)
+        job.say(conversation, act, *Order(errand.input, errand.brief).content(errand.skill), share)
         answer = await (job.hear(NEVER) if patient else watch.hear([conversation.peer], rivals))
         if answer is None:
             raise _let_down(conversation, late=job.now >= watch.deadline)
@@ -162,7 +168,7 @@ async def _entrust(
     errand.allowance.purse.put_back(share.purse)
     if answer.envelope.performative != INFORM:
         raise answer.error()
-    return answer.value
+    return answer
 
 
 def _let_down(conversation: Conversation, *, late: bool) -> FolkmootError:

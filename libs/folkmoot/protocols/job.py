@@ -78,6 +78,7 @@ class Job:
         self.ending = Ending.ENDING_NONE
         self.order: Message | None = None
         self.outcomes: dict[str, Json] = {}
+        self.minutes: list[Json] = []
         self.paused = False
         self.spent = Cost()
         self._agent = agent
@@ -105,7 +106,7 @@ class Job:
             raise OutOfTurn("nothing is due")
         fiber = self._admit(input) if isinstance(input, Message) else None
         self._fibers.now, self.fact, self._outputs, self._bytes = now, facts, [], 0
-        self._steps = 0
+        self._steps, self.minutes = 0, []
         match input:
             case Alarm():
                 self._fibers.ring()
@@ -311,6 +312,12 @@ class Job:
         if message.envelope.reply:
             self.spent.add(self._begun[message.envelope.conversation][0].charge(message))
         return message
+
+    def minute(self, minute: dict[str, Json]) -> None:
+        """Put a finding in this step's journal entry. It has a `kind`, a `step`, and in `says` a
+        line for `explain`. Keep it short: it counts towards what one step may send."""
+        self._bytes += len(pack(minute))
+        self.minutes.append(minute)
 
     def distrust(self) -> None:
         """Mark all that the job says from now on as shaped by content from outside."""

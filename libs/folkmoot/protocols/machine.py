@@ -4,7 +4,7 @@ Its state is whatever its inputs so far have made it. So it is never saved: the 
 rebuild it, in a Host after a crash and in a verifier years later.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
@@ -53,6 +53,8 @@ class Machine(Protocol):
     """The message that asked for a skill to be run, until the skill returns."""
     outcomes: dict[str, Json]
     """What came of the calls that the skill left to its Machine, by `call_name`."""
+    minutes: list[Json]
+    """What its last step put on record, besides its messages."""
 
     @property
     def alarm(self) -> int:
@@ -73,6 +75,8 @@ class Turn:
     input: Input
     now: int
     facts: Mapping[str, Json]
+    minutes: Sequence[Json] = ()
+    """What the Machine made of it, which is stored beside it."""
 
     @classmethod
     def recorded(cls, entry: Entry, content: bytes, message: Message | None) -> "Turn":
@@ -86,12 +90,13 @@ class Turn:
             input = Alarm()
         else:
             input = Returned(entry.call, noted["result"])
-        return cls(input, entry.at, noted["facts"])
+        return cls(input, entry.at, noted["facts"], noted.get("minutes", ()))
 
     def noted(self) -> Json:
         """The content of this step's journal entry."""
         result = self.input.result if isinstance(self.input, Returned) else None
-        return {"facts": self.facts, "result": result}
+        noted = {"facts": self.facts, "result": result}
+        return {**noted, "minutes": self.minutes} if self.minutes else noted
 
     def replay(self, machine: Machine) -> list[Draft]:
         return machine.step(self.input, self.now, lambda kind, name: self.facts[f"{kind}:{name}"])
@@ -107,4 +112,5 @@ def take_turn(machine: Machine, input: Input, now: int, facts: Facts) -> tuple[T
             seen[key] = facts(kind, name)
         return seen[key]
 
-    return Turn(input, now, seen), machine.step(input, now, look_up)
+    drafts = machine.step(input, now, look_up)
+    return Turn(input, now, seen, machine.minutes), drafts

@@ -21,6 +21,7 @@ class Ledger:
     def __init__(self, agent: str, key: str) -> None:
         self.ending = Ending.ENDING_NONE
         self.order: Message | None = None
+        self.minutes: list[Json] = []
         self.outcomes: dict[str, Json] = {"round": 0}
         """`round`; `claim`, while one is open; `result`, once done."""
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
+from folkmoot.protocols.brief import admit_brief
 from folkmoot.protocols.budget import Allowance, Purse
 from folkmoot.protocols.delegate import Errand, request
 from folkmoot.protocols.fipa import FIPA_REQUEST
@@ -32,6 +33,7 @@ async def perform(job: Job) -> Json:
     order = await _bid(job) if job.opening.envelope.performative == CFP else job.opening
     if order is None:
         return None
+    admit_brief(job, order)
 
     job.order, numbers = order, count()
     doubts: dict[tuple[str, bytes], Callable[[], None]] = {}

@@ -1,11 +1,13 @@
 """What a running skill can reach. Its calls are journaled, and not made again after a crash."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from types import EllipsisType
-from typing import Any
+from typing import Any, Self
 
 from pydantic_core import to_jsonable_python
 
+from folkmoot.protocols.brief import NO_BRIEF, Brief
 from folkmoot.sdk.effects import Effects, call
 from folkmoot.sdk.generation import Generation
 from folkmoot.sdk.work import Work
@@ -31,6 +33,15 @@ class Context(Generation):
     def feedback(self) -> str | None:
         """Why the skill's last answer was sent back, if it was."""
         return self._work.feedback[-1] if self._work.feedback else None
+
+    @property
+    def brief(self) -> Brief:
+        """What a pattern such as `review` sent beside the input. Model calls include it."""
+        return self._work.brief
+
+    def without_brief(self) -> Self:
+        """A `ctx` whose model calls leave the brief out, for those that do not write the answer."""
+        return self._doing(replace(self._work, brief=NO_BRIEF))
 
     @property
     def traceparent(self) -> str:

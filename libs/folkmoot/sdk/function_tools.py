@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from folkmoot.flow.fields import SKILL_NAME
 from folkmoot.models.output import problems
+from folkmoot.protocols.brief import NO_BRIEF
 from folkmoot.protocols.budget import Cost
 from folkmoot.sdk import effects
 from folkmoot.sdk.tools import Tool, is_fatal
@@ -48,7 +49,7 @@ def function_tool(function: Callable[..., Any], work: Work, context: Callable[[W
         # A purse of its own, as for an ask, tells its spending from that of concurrent calls.
         share = work.purse.take(2)
         granted = dict(share.left)
-        ctx = context(replace(work, purse=share, feedback=[]))
+        ctx = context(replace(work, purse=share, feedback=[], brief=NO_BRIEF))
         try:
             outcome = await _outcome(name, partial(function, **given, ctx=ctx))
         finally:

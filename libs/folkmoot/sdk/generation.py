@@ -9,6 +9,7 @@ from pydantic import AfterValidator, TypeAdapter
 
 from folkmoot.flow.schema import require
 from folkmoot.models import Completion, parse_output
+from folkmoot.sdk.briefing import briefed
 from folkmoot.sdk.chat import Chat
 from folkmoot.sdk.function_tools import function_tool
 from folkmoot.sdk.mcp_tools import Mcp, McpSession
@@ -135,8 +136,11 @@ class Generation:
     def _request(self, prompt: str, system: str, max_tokens: int, temperature: float) -> Json:
         refusals = [f"An earlier answer was refused: {reason}" for reason in self._work.feedback]
         messages = [_said("system", system)] if system else []
-        messages += [_said("user", text) for text in (prompt, *refusals)]
-        return {"messages": messages, "max_tokens": max_tokens, "temperature": temperature}
+        messages.append(_said("user", prompt))
+        body = {"messages": messages, "max_tokens": max_tokens, "temperature": temperature}
+        request = briefed(body, self._work.brief)
+        request["messages"] += [_said("user", text) for text in refusals]
+        return request
 
     async def _ask(self, model: str, body: Json) -> Completion:
         return Completion.of(await self._reply(model, body))

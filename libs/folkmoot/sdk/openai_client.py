@@ -7,6 +7,7 @@ from typing import Any
 import httpx2
 import openai
 
+from folkmoot.sdk.briefing import briefed
 from folkmoot.sdk.chat import Chat
 from folkmoot.sdk.work import Work
 from folkmoot.wire.content import Json, decode, encode
@@ -47,7 +48,7 @@ class _Transport(httpx2.AsyncBaseTransport):
         body = decode(await request.aread())
         model, stream = body.pop("model"), body.pop("stream", False)
         wants_usage = (body.pop("stream_options", None) or {}).get("include_usage", False)
-        chat = Chat(self._work, model, body)
+        chat = Chat(self._work, model, briefed(body, self._work.brief))
         if not stream:
             return httpx2.Response(200, json=await chat.whole())
         headers = {"content-type": "text/event-stream"}

@@ -3,6 +3,7 @@
 import inspect
 import typing
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -23,6 +24,13 @@ class Rejected(FolkmootError):
     def __init__(self, skill: str, reason: str) -> None:
         super().__init__(Code.INVALID_OUTPUT, f"what {skill} returned was refused: {reason}")
         self.reason = reason[:2000]
+
+
+@dataclass(frozen=True, slots=True)
+class Formed:
+    """An answer in the form that a brief asked for, which the skill's contract does not cover."""
+
+    value: Json
 
 
 class Skill:
@@ -95,6 +103,8 @@ class Skill:
 
     def output(self, returned: Any, arguments: dict[str, Any]) -> Json:
         """The answer as JSON, if it fits the skill's type and meets its conditions."""
+        if isinstance(returned, Formed):
+            return decode(pack(returned.value))
         try:
             valid = self._output.validate_python(returned)
             output = decode(pack(self._output.dump_python(valid, mode="json", by_alias=True)))

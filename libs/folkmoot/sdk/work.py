@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from folkmoot.host.calls import Calls
+from folkmoot.protocols.brief import NO_BRIEF, Brief
 from folkmoot.protocols.budget import Cost, Purse
 from folkmoot.protocols.machine import Returned
 from folkmoot.sdk.models import Models
@@ -64,6 +65,7 @@ class Work:
     timeout: asyncio.Timeout
     feedback: list[str] = field(default_factory=list)
     """Why each earlier answer was sent back."""
+    brief: Brief = NO_BRIEF
 
     async def ask(self, target: str, input: Json) -> Json:
         asked = await self.hand_over("ask", target, input)

@@ -37,11 +37,13 @@ class Question:
     step: str
     attempt: int
     input: Json
+    ontology: str = ""
+    """It tells whether `input` has a brief beside it."""
 
     @classmethod
     def of(cls, order: Message) -> "Question":
         said = order.envelope
-        return cls(said.recipient, said.skill, said.step, said.attempt, order.value)
+        return cls(said.recipient, said.skill, said.step, said.attempt, order.value, said.ontology)
 
     @property
     def is_outside(self) -> bool:

@@ -6,13 +6,14 @@ from folkmoot.audit.replay.performance import Performance, Question
 from folkmoot.audit.replay.transcript import PERFORMER, Transcript
 from folkmoot.flow.engine import flow_machine
 from folkmoot.mechanisms.bidding import WHOLE
+from folkmoot.protocols.brief import MAY_BRIEF
 from folkmoot.protocols.decisions import decision_machine
 from folkmoot.protocols.offers import FLOW, OFFERS
 from folkmoot.protocols.perform import ALLOWED, BID
 from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import COORDINATOR, NEGOTIATOR, PEOPLE
 
-_OF_A_WORKER = {ALLOWED: None, BID: {"capability": WHOLE, "availability": WHOLE}}
+_OF_A_WORKER = {ALLOWED: None, BID: {"capability": WHOLE, "availability": WHOLE}, MAY_BRIEF: True}
 """Taken for an agent that the task never asked for that skill."""
 
 

@@ -3,8 +3,12 @@
 from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.ask import Ask
 from folkmoot.flow.steps.choose import Choose
+from folkmoot.flow.steps.clarify import Clarify
+from folkmoot.flow.steps.debate import Debate
 from folkmoot.flow.steps.loop import Loop
 from folkmoot.flow.steps.parallel import Parallel
+from folkmoot.flow.steps.review import Review
+from folkmoot.flow.steps.select import Select
 from folkmoot.flow.steps.sequence import InOrder
 from folkmoot.flow.steps.step import KINDS
 from folkmoot.flow.steps.value import Value
@@ -15,3 +19,4 @@ from folkmoot.flow.steps.wake import Wake
 KINDS.update(
     {s.kind: s for s in (Approve, Ask, Choose, InOrder, Loop, Parallel, Value, Vote, Wait, Wake)}
 )
+KINDS.update({s.kind: s for s in (Clarify, Debate, Review, Select)})

@@ -9,6 +9,8 @@ from pydantic import BeforeValidator, Field, PlainValidator
 
 from folkmoot.flow.expressions import Variables, holds, render
 from folkmoot.flow.fields import Duration, Section, StepId, suggest
+from folkmoot.flow.steps.seat import Seat
+from folkmoot.protocols.brief import NO_BRIEF, Brief
 from folkmoot.protocols.budget import Allowance
 from folkmoot.protocols.job import Job
 from folkmoot.wire.content import Json
@@ -44,6 +46,9 @@ class Scope:
     attempt: int = 1
     heard: dict[str, int] = field(default_factory=dict)
     """For each key, the position of the last event that this flow was woken by."""
+    brief: Brief = NO_BRIEF
+    """What each ask carries beside its input."""
+    seat: Seat | None = None
 
     @property
     def variables(self) -> Variables:
@@ -65,6 +70,8 @@ class Block:
     """The variables that are added for them."""
     repeats: bool = False
     """They also see their own results, from the round before."""
+    examines: bool = False
+    """They are handed something else than the step's input."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +131,7 @@ class Step(Section):
     def ids(self) -> list[str]:
         return [step.id for step in self.walk() if step.id]
 
-    async def perform(self, outer: Scope, position: int) -> Json:
+    async def perform(self, outer: Scope, position: int | str) -> Json:
         await outer.job.next_step(outer.allowance.purse)
         scope = replace(outer, path=f"{outer.path}/{self.id or position}")
         try:
@@ -201,7 +208,7 @@ def _placed(error: FolkmootError, path: str) -> FolkmootError:
     return FolkmootError(error.code, f"step {path}: {error.message}", error.remedy, error.data)
 
 
-def _step(value: Json) -> Step:
+def parse_step(value: Json) -> Step:
     if not isinstance(value, dict):
         raise ValueError("a step is a map, such as {ask: draft}")
     kinds = [key for key in value if key in KINDS]
@@ -215,7 +222,7 @@ def _step(value: Json) -> Step:
 
 
 Steps = Annotated[
-    list[Annotated[Step, PlainValidator(_step)]],
+    list[Annotated[Step, PlainValidator(parse_step)]],
     BeforeValidator(lambda value: [value] if isinstance(value, dict) else value),
     Field(min_length=1),
 ]

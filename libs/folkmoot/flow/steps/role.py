@@ -1,0 +1,37 @@
+"""A part in a pattern, which a skill or any step may play."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, PlainValidator
+
+from folkmoot.flow.steps.ask import Ask
+from folkmoot.flow.steps.step import Step, parse_step
+from folkmoot.wire.content import Json
+
+MOST_SEATS = 64
+
+
+def _role(value: Json) -> Step:
+    if not isinstance(value, str | dict):
+        raise ValueError("this is a skill's name, or a step such as {ask: draft, retry: 2}")
+    return parse_step({"ask": value} if isinstance(value, str) else value)
+
+
+Role = Annotated[Step, PlainValidator(_role)]
+Roles = Annotated[
+    list[Role],
+    BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
+    Field(min_length=1, max_length=MOST_SEATS),
+]
+
+
+def bare_skill(role: Step) -> str:
+    """What a role asks for, if that is all that it does with the input which it is handed."""
+    is_bare = isinstance(role, Ask) and "with_" not in role.model_fields_set
+    return role.needs()[0] if is_bare else ""
+
+
+def check_seats(roles: Sequence[Step], n: int | None) -> None:
+    if (seats := len(roles) * (n or 1)) > MOST_SEATS:
+        raise ValueError(f"this makes {seats} seats, and the limit is {MOST_SEATS}. Lower `n`")

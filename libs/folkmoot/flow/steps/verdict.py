@@ -1,0 +1,120 @@
+"""Choosing among speeches, by agreement or by a judge, and recording who dissented."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations, islice
+
+from folkmoot.flow.steps.approve import Approve
+from folkmoot.flow.steps.meaning import Meanings
+from folkmoot.flow.steps.pattern import Pattern, Speech, camps_of, minute, quoted, short
+from folkmoot.flow.steps.role import bare_skill
+from folkmoot.flow.steps.step import Scope, Step
+from folkmoot.mechanisms.positions import clipped, plain
+from folkmoot.wire.content import MAX_BYTES, Json, digest
+from folkmoot.wire.errors import Code, FolkmootError
+
+_NAMED = re.compile(r"\bcandidate\W{0,3}([0-9]{1,3})\b", re.IGNORECASE)
+_BARE = re.compile(r"\W{0,3}([0-9]{1,3})\W{0,3}")
+_MOST_COMPARED = 8
+
+
+def leaders(speeches: Sequence[Speech]) -> list[Speech]:
+    """One for each position, the strongest first."""
+    return [speeches[camp.members[0]] for camp in camps_of(speeches)]
+
+
+def shuffled(speeches: Sequence[Speech]) -> list[Speech]:
+    """In an order that tells nothing of who holds each, or of how many do."""
+    return sorted(speeches, key=lambda speech: digest(speech.side))
+
+
+async def judged(
+    pattern: Pattern, judge: Step, scope: Scope, candidates: Sequence[Speech]
+) -> Speech:
+    """The candidate that a judge picks. They are given with the strongest first."""
+    if len(candidates) == 1:
+        return candidates[0]
+    is_person = isinstance(judge, Approve)
+    candidates = candidates if is_person else shuffled(candidates)
+    # One long answer must not keep the others from the judge.
+    room = MAX_BYTES // 4 // len(candidates)
+    shown = [clipped(each.answer, room) for each in candidates]
+    notes = [each.note("candidate", room) for each in candidates]
+    brief = pattern.told(scope.brief.afresh(), "judge", *notes, aloud=True)
+    scope = replace(scope.naming(candidates=shown), brief=brief)
+    if is_person:
+        about = {"request": scope.given, "candidates": numbered(shown)}
+        verdict = await pattern.hear(judge, replace(scope, given=about), "judge")
+        choice = chosen(reply_in(verdict.answer), candidates)
+    else:
+        verdict = await pattern.examine(judge, scope, "judge", shown)
+        choice = chosen(verdict.answer, candidates)
+        if choice is None and bare_skill(judge):
+            form = _form(len(candidates))
+            again = replace(scope, path=f"{scope.path}/again", brief=brief.but(form=form))
+            verdict = await pattern.examine(judge, again, "judge", shown)
+            choice = chosen(verdict.answer, candidates)
+    if choice is None:
+        raise FolkmootError(
+            Code.INVALID_OUTPUT,
+            f"the judge said {quoted(verdict.answer)}, which names no candidate",
+            f"It must give one of them, or its number from 1 to {len(candidates)}.",
+        )
+    return choice
+
+
+def reply_in(approval: Json) -> Json:
+    """What a person wrote. A bare yes is for the first choice, which is the strongest."""
+    if isinstance(approval, dict) and "by" in approval:
+        return approval.get("note") or {"choice": 1}
+    return approval
+
+
+def numbered(values: Sequence[Json]) -> dict[str, Json]:
+    return {str(n): value for n, value in enumerate(values, 1)}
+
+
+def chosen(verdict: Json, candidates: Sequence[Speech]) -> Speech | None:
+    """A verdict is `{"choice": 2}`, "Candidate 2", the candidate itself, or else a bare 2."""
+    named = set(_NAMED.findall(verdict)) if isinstance(verdict, str) else set()
+    if isinstance(verdict, dict) and "choice" in verdict and len(verdict) <= 2:
+        named = {str(verdict["choice"])}
+    by_number: dict[str, Speech] = numbered(candidates)
+    if len(named) == 1 and (number := named.pop()) in by_number:
+        return by_number[number]
+    for each in candidates:
+        if each.answer is not None and plain(verdict) == plain(each.answer):
+            return each
+    bare = _BARE.fullmatch(str(verdict).strip())
+    return by_number.get(bare[1]) if bare else None
+
+
+def _form(candidates: int) -> Json:
+    choice = {"type": "integer", "enum": list(range(1, candidates + 1))}
+    fields = {"properties": {"choice": choice}, "required": ["choice"]}
+    return {"type": "object", **fields, "additionalProperties": False}
+
+
+def record_outcome(scope: Scope, kind: str, by: str, winner: Speech, of: Sequence[Speech]) -> None:
+    found = camps_of(of)
+    voters = sum(camp.votes for camp in found)
+    votes = sum(camp.votes for camp in found if of[camp.members[0]].side == winner.side)
+    says = f"{kind} chose {quoted(winner.position)} by {by}, with {votes} of {voters} votes"
+    minute(scope, kind, says, by=by, position=short(winner.position), votes=votes, voters=voters)
+    for camp in found:
+        if (first := of[camp.members[0]]).side != winner.side:
+            agents = sorted({of[n].speaker for n in camp.members})
+            owners = sorted({of[n].seat.owner for n in camp.members} - {""})
+            says = f"{', '.join(agents)} dissented, for {quoted(first.position)}"
+            held = {"position": short(first.position), "votes": camp.votes}
+            minute(scope, "dissent", says, agents=agents, owners=owners, **held)
+
+
+async def record_contradictions(scope: Scope, meanings: Meanings, of: Sequence[Speech]) -> None:
+    """Among the strongest few positions, as each pair may cost a model's call."""
+    for one, other in combinations(islice(leaders(of), _MOST_COMPARED), 2):
+        if await meanings.contradict(one.position, other.position):
+            agents, held = [one.speaker, other.speaker], [one.position, other.position]
+            says = f"{agents[0]}'s {quoted(held[0])} contradicts {agents[1]}'s {quoted(held[1])}"
+            minute(scope, "contradiction", says, agents=agents, positions=list(map(short, held)))

@@ -1,0 +1,86 @@
+"""The part of an answer that is compared with others. An answer may be any JSON, of any size."""
+
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+
+from folkmoot.wire.content import Json, encode
+
+NUMERAL = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,5}|[0-9]{1,18})(?:\.[0-9]{1,60})?(?![0-9])"
+
+_NUMBER = re.compile(rf"(?:(?<![\w)])(-)[$€£]?)?(?<![0-9])({NUMERAL})(?:/([1-9][0-9]{{0,8}})\b)?")
+_WORD = re.compile(r"[\w']+")
+_DENIALS = {"not", "no", "never", "cannot"}
+_FILLERS = {"do", "does", "did", "can", "will", "wo", "ca"}
+_OPPOSITES = {"yes", "no"}, {"true", "false"}
+
+
+def plain(value: Json) -> Json:
+    """Without what does not change its meaning: case, spacing, a last full stop, a `.0`."""
+    match value:
+        case str():
+            return " ".join(value.casefold().split()).rstrip(".!")
+        case float() if value.is_integer() and abs(value) < 2**53:
+            return int(value)
+        case list():
+            return [plain(item) for item in value]
+        case dict():
+            return {key: plain(item) for key, item in value.items()}
+    return value
+
+
+def last_number(value: Json) -> int | float | None:
+    found = [each for text in texts(value) for each in _NUMBER.findall(text)]
+    if not found:
+        return None
+    sign, digits, under = found[-1]
+    number = Fraction(sign + digits.replace(",", "")) / int(under or 1)
+    return int(number) if number.denominator == 1 else float(number)
+
+
+def last_line(value: Json) -> Json:
+    lines = [line for text in texts(value) for line in text.splitlines() if line.strip()]
+    return plain(lines[-1]) if lines else None
+
+
+def texts(value: Json) -> Iterator[str]:
+    """The text and the numbers in a value, a map's in the order of its keys."""
+    match value:
+        case str():
+            yield value
+        case list():
+            for item in value:
+                yield from texts(item)
+        case dict():
+            yield from texts([value[key] for key in sorted(value)])
+        case int() | float() if not isinstance(value, bool):
+            yield f"{value:f}" if "e" in repr(value) else repr(value)
+
+
+def contradicts(one: Json, other: Json) -> bool:
+    """Whether both cannot be true, by form alone: two numbers for one thing, yes and no, or a
+    sentence and its denial. Texts that merely differ may well agree; only a model can tell."""
+    match one, other:
+        case dict(), dict():
+            return any(contradicts(one[key], other[key]) for key in one.keys() & other.keys())
+        case str(), str():
+            (said, denied), (also_said, also_denied) = _claim(one), _claim(other)
+            opposed = {plain(one), plain(other)} in _OPPOSITES
+            return opposed or (said == also_said and denied != also_denied)
+        case int() | float(), int() | float():
+            return bool(one != other)
+    return False
+
+
+def clipped(value: Json, most: int) -> Json:
+    """The value if it takes about `most` bytes or fewer, and otherwise the ends of its text."""
+    if len(content := encode(value)) <= most:
+        return value
+    head, tail = content[: most // 2], content[-(most // 2) :]
+    return f"{head.decode(errors='ignore')} … {tail.decode(errors='ignore')}".strip('"')
+
+
+def _claim(text: str) -> tuple[list[str], int]:
+    words = _WORD.findall(text.casefold().replace("\u2019", "'").replace("n't", " not"))
+    rest = [word for word in words if word not in _DENIALS | _FILLERS]
+    return rest, sum(word in _DENIALS for word in words) % 2
