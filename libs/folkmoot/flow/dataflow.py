@@ -27,6 +27,7 @@ from folkmoot.flow.steps.choose import Choose
 from folkmoot.flow.steps.decision import Decision
 from folkmoot.flow.steps.loop import Loop
 from folkmoot.flow.steps.parallel import Parallel
+from folkmoot.flow.steps.pattern import Pattern
 from folkmoot.flow.steps.sequence import InOrder
 from folkmoot.flow.steps.step import Block, Step
 from folkmoot.flow.steps.value import Value
@@ -150,6 +151,7 @@ class _Walk:
 
     def block(self, block: Block, outer: Place, scope: _Scope) -> Shape:
         scope = scope.naming(**{name: _ADDED[name] for name in block.names if name in _ADDED})
+        scope = replace(scope, given=ANY) if block.examines else scope
         result = ANY
         for n, step in enumerate(block.steps, block.first):
             result = self._step(step, (*outer, block.key, n), scope)
@@ -179,6 +181,10 @@ class _Walk:
             item = own["over"].items or ANY
             scope = replace(scope.naming(item=item), given=item)
         inner = [self.block(block, place, scope) for block in step.inner()]
+        if isinstance(step, Pattern):
+            shapes = {(b.key, b.first): it for b, it in zip(step.inner(), inner, strict=True)}
+            inner = [shapes[block.key, block.first] for block in step.answering()]
+            scope = scope.naming(answer=either(v for k, v in shapes.items() if k[0] == step.kind))
         for each in step.own_templates():
             if each.after:
                 self._field(each.key, each.value, place, scope)
@@ -205,7 +211,7 @@ class _Walk:
                 return own[step.kind]
             case Parallel():
                 return list_of(either(inner))
-            case Choose() | InOrder() | Loop():
+            case Choose() | InOrder() | Loop() | Pattern():
                 return either(inner)
         return ANY
 

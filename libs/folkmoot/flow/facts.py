@@ -4,6 +4,7 @@ from folkmoot.flow.document import Document
 from folkmoot.flow.engine import DEFINITION
 from folkmoot.flow.steps.approve import GROUP
 from folkmoot.flow.triggers import Trigger
+from folkmoot.protocols.brief import MAY_BRIEF
 from folkmoot.protocols.offers import FLOW
 from folkmoot.protocols.perform import BROADCAST, HANDLER, source_of
 from folkmoot.protocols.roster import Roster
@@ -16,8 +17,11 @@ _SUBSCRIBER_TIMEOUT = "7d"
 def look_up(document: Document, coordinator: str, roster: Roster, kind: str, name: str) -> Json:
     config = document.config
     flow = config.flows.get(name)
-    if kind == GROUP:
-        return list(config.groups.get(name, [OPERATOR]))
+    if kind == GROUP:  # A person is a group of one.
+        is_person = any(name in people for people in config.groups.values())
+        return list(config.groups.get(name, [name if is_person else OPERATOR]))
+    if kind == MAY_BRIEF:
+        return config.coordinates(name)
     if kind == DEFINITION and name.startswith(BROADCAST):
         return _broadcast(document, roster, name.removeprefix(BROADCAST))
     if kind == DEFINITION and name.startswith(HANDLER):

@@ -14,6 +14,7 @@ from folkmoot.flow.steps.ask import Ask
 from folkmoot.flow.steps.decision import Decision
 from folkmoot.flow.steps.loop import Loop
 from folkmoot.flow.steps.parallel import Parallel
+from folkmoot.flow.steps.pattern import Pattern
 from folkmoot.flow.steps.sequence import InOrder
 from folkmoot.flow.steps.step import Step
 from folkmoot.identity.trust import covers
@@ -30,6 +31,7 @@ def review(document: Document, contracts: Contracts, tokens: Collection[str] = (
         *skill_mistakes(document, contracts),
         *Dataflow(document, contracts).mistakes(),
         *_votes_on_effects(document, contracts),
+        *_repeated_effects(document, contracts),
         *_unknown_callers(document, contracts, tokens),
         *_cycles(document),
     ]
@@ -42,6 +44,19 @@ def _votes_on_effects(document: Document, contracts: Contracts) -> Iterator[Mist
             if isinstance(step, Decision) and step.skill in effects:
                 what = f"{step.skill} has effects, which every voter would cause"
                 yield document.mistake((*place, step.kind), what, "Use `ask`.")
+
+
+def _repeated_effects(document: Document, contracts: Contracts) -> Iterator[Mistake]:
+    """A pattern asks for its answer several times, and keeps one."""
+    effects = {name for each in contracts.values() for name in each if each[name].effects}
+    for name, flow in document.config.flows.items():
+        for step, place, _ in placed_steps(name, flow):
+            blocks = step.inner() if isinstance(step, Pattern) else ()
+            roles = (role for block in blocks if block.key == step.kind for role in block.steps)
+            asked = {t.rpartition(".")[2] for r in roles for s in r.walk() for t in s.needs()}
+            for skill in sorted(asked & effects):
+                what = f"{skill} has effects, which every answer would cause"
+                yield document.mistake((*place, step.kind), what, "Ask it in a later step.")
 
 
 def _unknown_callers(
