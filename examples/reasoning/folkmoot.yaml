@@ -23,6 +23,7 @@ agents:
       pick:
         prompt: "Compare solutions to this problem: ${input.question}"
         max_tokens: 16
+  logician: {run: "logic:logician", owner: quality}
 flows:
   single:
     input: &problem {question: string}
@@ -42,6 +43,9 @@ flows:
   nested:
     input: *problem
     steps: {select: {review: solve, critic: check, rounds: 1, compare: number}, n: 3, compare: number}
+  by_meaning:  # compares last lines with an inference model, where there may be no number
+    input: *problem
+    steps: {debate: solve, n: 3, rounds: 1, compare: line, nli: infer}
   clarified:  # asks you, if five tries disagree
     input: *problem
     steps: {clarify: solve, compare: number}

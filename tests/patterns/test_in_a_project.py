@@ -178,6 +178,21 @@ async def test_the_examples_prompts_share_their_prefix_and_its_samples_repeat():
         assert "response_format" in str((await run("judged"))[1])
 
 
+async def test_the_examples_inference_model_tells_agreement_from_contradiction(full):
+    if not full:
+        pytest.skip("it downloads a model, so it needs --full")
+    pytest.importorskip("transformers")
+    blind = ["The shop is open.", "The store is open.", "The shop is closed."]
+    models = {"default": [*blind, "No idea.", "No idea.", "No idea."]}
+    async with Sandbox(ROOT / "examples/reasoning", models=models) as moot:
+        task = await moot.run("by_meaning", SUM)
+        events = explain(*await record_of(moot, task)).events
+    minutes = {event.content["kind"]: event.content for event in events if event.act == "minute"}
+    assert task.output in blind[:2]
+    assert minutes["debate"]["votes"] == 2
+    assert minutes["contradiction"]["positions"][1] == "the shop is closed"
+
+
 def mistakes(text):
     head = "version: 1\nagents: {shop: {run: 'm:shop', owner: us}}\ngroups: {leads: [ann]}\n"
     total = {"type": "object", "properties": {"total": {"type": "number"}}}
