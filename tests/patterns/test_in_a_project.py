@@ -121,6 +121,7 @@ async def test_a_person_judges_and_the_sender_is_asked(moot):
     task = await moot.run("heard", SUM)
     (wait,) = task.waits
     assert (wait.who, wait.about["request"]) == (("ann",), SUM)
+    await moot.approve(task.id, by="ann", note="the other one")
     await moot.approve(task.id, by="ann", note="2")
     assert (await moot.wait(task.id)).output == wait.about["candidates"]["2"]
 

@@ -1,5 +1,7 @@
 """The patterns' rules, on Machines with no bus. Each skill here is a function of its order."""
 
+import json
+
 import pytest
 from assembly import SILENT, Assembly
 from hypothesis import given, settings
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 
 from folkmoot.protocols.brief import BRIEFED, Order
 from folkmoot.v1.envelope_pb2 import INFORM, REQUEST, Envelope
-from folkmoot.wire.content import MAX_BYTES, pack
+from folkmoot.wire.content import MAX_BYTES, MAX_DEPTH, pack
 from folkmoot.wire.envelope import Draft, act
 
 
@@ -143,6 +145,19 @@ def test_a_huge_answer_keeps_no_other_from_the_judge():
     assert lone(step, solve=by_sample(huge, huge[1:], "ok"), pick="ok").outcome() == "ok"
 
 
+@pytest.mark.parametrize("kind", ["select", "debate"])
+def test_an_answer_nested_to_the_limit_spoils_nothing(kind):
+    deep = json.loads("[" * MAX_DEPTH + "]" * MAX_DEPTH)
+    team = lone({kind: "solve", "judge": "pick"}, solve=by_sample(deep, "ok", "ok"), pick="ok")
+    assert (team.outcome(), team.noted("abstention")) == ("ok", [])
+
+
+@pytest.mark.parametrize("kind", ["review", "select", "debate", "clarify"])
+def test_a_skill_with_effects_is_not_sampled(kind):
+    team = Team({kind: "pay"}, effects=["pay"], one=("team", {"pay": "paid"}))
+    assert (team.outcome(), team.orders("pay")) == ("invalid_input", [])
+
+
 def nli(order):
     """Sentences mean the same if they end alike, and contradict each other otherwise."""
     ends = {order.input[key].split()[-1] for key in ("premise", "hypothesis")}
@@ -188,6 +203,14 @@ def test_review_ends_when_the_critic_accepts_or_the_rounds_run_out(critique, mor
     team = lone(step, draft=in_turn(0, 1, 2, 3), critique=critique)
     assert team.outcome() == ending[1]
     assert team.noted("review", "ending", "revisions") == [ending]
+
+
+def test_with_no_critic_the_skill_inside_criticises_itself_in_words():
+    step = {"review": {"select": "solve", "compare": "number"}}
+    team = lone(step, solve=lambda order: "OK" if order.brief.duty else "7")
+    assert team.outcome() == "7"
+    brief = team.orders("solve")[-1].brief
+    assert (brief.last("answer"), brief.form) == ("7", {"type": "string"})
 
 
 def test_an_answer_whose_critic_failed_is_not_passed_off_as_reviewed():

@@ -8,8 +8,7 @@ from fractions import Fraction
 from folkmoot.mechanisms.positions import NUMERAL, texts
 from folkmoot.wire.content import Json, encode
 
-MOST_CITED = 32
-
+_MOST_CITED, _LONGEST = 32, 1000
 _LABELLED = re.compile(r"\b(?:evidence|source)s?\**:\**[ \t]*(.+)", re.IGNORECASE)
 _LINK = re.compile(r"https?://[^\s<>\")\]]+")
 _SIGNS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
@@ -40,9 +39,9 @@ def cited(answer: Json) -> list[str]:
 
 def listed(evidence: Json) -> list[str]:
     """Evidence that was given as such: one piece, or a list."""
-    pieces = (evidence if isinstance(evidence, list) else [evidence])[:MOST_CITED]
+    pieces = (evidence if isinstance(evidence, list) else [evidence])[:_MOST_CITED]
     worded = (each if isinstance(each, str) else encode(each).decode() for each in pieces if each)
-    return list(dict.fromkeys(worded))
+    return list(dict.fromkeys(each[:_LONGEST] for each in worded))
 
 
 def fresh(evidence: Iterable[str], earlier: Iterable[Json], position: Json) -> list[str]:

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from fractions import Fraction
 
-from folkmoot.wire.content import Json, encode
+from folkmoot.wire.content import MAX_DEPTH, Json, encode
 
 NUMERAL = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,5}|[0-9]{1,18})(?:\.[0-9]{1,60})?(?![0-9])"
 
 _NUMBER = re.compile(rf"(?:(?<![\w)])(-)[$€£]?)?(?<![0-9])({NUMERAL})(?:/([1-9][0-9]{{0,8}})\b)?")
 _WORD = re.compile(r"[\w']+")
 _DENIALS = {"not", "no", "never", "cannot"}
-_FILLERS = {"do", "does", "did", "can", "will", "wo", "ca"}
+_FILLERS = _DENIALS | {"do", "does", "did", "can", "will", "wo", "ca"}
+_DEEPEST = MAX_DEPTH - 16
 _OPPOSITES = {"yes", "no"}, {"true", "false"}
 
 
@@ -54,7 +56,7 @@ def texts(value: Json) -> Iterator[str]:
         case dict():
             yield from texts([value[key] for key in sorted(value)])
         case int() | float() if not isinstance(value, bool):
-            yield f"{value:f}" if "e" in repr(value) else repr(value)
+            yield f"{Decimal(repr(value)):f}"
 
 
 def contradicts(one: Json, other: Json) -> bool:
@@ -73,14 +75,22 @@ def contradicts(one: Json, other: Json) -> bool:
 
 
 def clipped(value: Json, most: int) -> Json:
-    """The value if it takes about `most` bytes or fewer, and otherwise the ends of its text."""
+    """A value that is safe to put inside another: itself, or its text if it is nested deep, or
+    the ends of that if it takes more than about `most` bytes."""
     if len(content := encode(value)) <= most:
-        return value
+        return content.decode() if _is_deep(value, _DEEPEST) else value
     head, tail = content[: most // 2], content[-(most // 2) :]
     return f"{head.decode(errors='ignore')} … {tail.decode(errors='ignore')}".strip('"')
 
 
+def _is_deep(value: Json, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inside = value.values() if isinstance(value, dict) else value
+    return not levels or any(_is_deep(each, levels - 1) for each in inside)
+
+
 def _claim(text: str) -> tuple[list[str], int]:
     words = _WORD.findall(text.casefold().replace("\u2019", "'").replace("n't", " not"))
-    rest = [word for word in words if word not in _DENIALS | _FILLERS]
+    rest = [word for word in words if word not in _FILLERS]
     return rest, sum(word in _DENIALS for word in words) % 2

@@ -71,7 +71,7 @@ class Clarify(Pattern):
         terms = self.terms
         if terms is None:
             terms = sorted(reading.answer) if isinstance(reading.answer, dict) else []
-        talk = Talk(self, self.then, terms, reading, meanings if self.nli else None)
+        talk = Talk(self, self.then, terms, reading, meanings)
         return await talk.hold(scope.naming(reading=reading.answer), self.rounds)
 
     async def _read(self, scope: Scope, meanings: Meanings) -> Speech:
@@ -114,4 +114,4 @@ class Clarify(Pattern):
         sender = self.sender or Approve.model_construct(approve=caller, timeout=self.patience)
         asking = replace(scope.naming(readings=shown), given=question, brief=NO_BRIEF, seat=None)
         reply = await sender.perform(asking, "sender")
-        return reply_in(reply) if isinstance(sender, Approve) else reply
+        return reply_in(reply, len(shown)) if isinstance(sender, Approve) else reply

@@ -154,7 +154,9 @@ class _Floor:
         if self.opposition and self.opposition.side != leading.side:
             return
         brief = self.rules.told(self.scope.brief, "oppose", _argument(leading), aloud=True)
-        speak = partial(self.rules.answer, self.rules.advocate, part="advocate", seat=Seat())
+        speak = partial(
+            self.rules.answer, self.rules.advocate, part="advocate", seat=Seat(may_act=False)
+        )
         speech = await sparing(replace(self._in(number), brief=brief), 2, speak)
         if speech.position is not None:
             self.opposition = speech = (await self.meanings.unify({0: speech}))[0]

@@ -31,9 +31,11 @@ class Meanings:
         return {n: await self._unified(speech) for n, speech in speeches.items()}
 
     async def contradict(self, one: Json, other: Json) -> bool:
-        if contradicts(one, other):
-            return True
-        return await self._label(one, other) == CONTRADICTION
+        return contradicts(one, other) or await self.denies(one, other)
+
+    async def denies(self, premise: Json, hypothesis: Json) -> bool:
+        """By the model alone, for values that answer different questions."""
+        return await self._label(premise, hypothesis) == CONTRADICTION
 
     async def _unified(self, speech: Speech) -> Speech:
         own = speech.position

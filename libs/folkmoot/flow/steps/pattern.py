@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from folkmoot.flow.expressions import render
 from folkmoot.flow.fields import suggest
+from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.ask import Ask
 from folkmoot.flow.steps.role import MOST_SEATS, bare_skill
 from folkmoot.flow.steps.seat import Seat
@@ -146,13 +147,12 @@ class Pattern(Step):
         if n is None and len(roles) == 1 and isinstance(roles[0], Ask):
             agent, _, skill = roles[0].ask.rpartition(".")
             offered = offers(scope.job, skill, agent)
-            voices = max(len({offer.owner for offer in offered}), 1)
-            n = min(MOST_SEATS, voices if voices > 1 else len(offered))
-            n = n if n > 1 else None
+            owners = len({offer.owner for offer in offered})
+            n = min(MOST_SEATS, owners if owners > 1 else len(offered)) if offered[1:] else None
         each = n or (3 if len(roles) == 1 else 1)
         first = (scope.seat and scope.seat.number) or 0
         lot = digest(encode(scope.given)).hex()
-        return [(role, Seat(first + k, lot)) for k in range(each) for role in roles]
+        return [(role, Seat(first + k, lot, may_act=False)) for k in range(each) for role in roles]
 
     async def panel(
         self, scope: Scope, part: str, turns: dict[int, tuple[Step, Seat, Brief]]
@@ -199,7 +199,7 @@ class Pattern(Step):
 
     def _cached_roles(self) -> list[Step]:
         blocks = (block for block in self.inner() if block.key != "nli")
-        return [role for block in blocks for role in block.steps]
+        return [role for block in blocks for role in block.steps if not isinstance(role, Approve)]
 
     def told(
         self,

@@ -7,10 +7,11 @@ from pydantic import Field
 
 from folkmoot.flow.expressions import holds
 from folkmoot.flow.steps.pattern import Pattern, Speech, minute, quoted, short
-from folkmoot.flow.steps.role import Role
+from folkmoot.flow.steps.role import Role, bare_skill
 from folkmoot.flow.steps.seat import Seat
 from folkmoot.flow.steps.step import Block, Scope, Step, Template
 from folkmoot.mechanisms.positions import plain
+from folkmoot.protocols.offers import SKILL, offers
 from folkmoot.wire.content import Json
 
 _NO_FAULTS = "", "ok", "none", "no faults"
@@ -41,7 +42,7 @@ class Review(Pattern):
         return [*super().own_templates(), until]
 
     async def decide(self, scope: Scope) -> Speech:
-        author = scope.seat or Seat()
+        author = replace(scope.seat or Seat(), may_act=False)
         first = replace(scope, path=f"{scope.path}[0]", brief=self.told(scope.brief))
         speech = await self.answer(self.review, first, "author", author)
         written = not (self.by_cache and self.latent)
@@ -75,8 +76,13 @@ class Review(Pattern):
         scope = replace(scope.naming(answer=speech.answer), brief=brief)
         if self.critic:
             return await self.examine(self.critic, scope, "critic", speech.answer)
-        in_words = brief if self.by_cache else brief.but(form={"type": "string"})
-        return await self.hear(self.review, replace(scope, brief=in_words), "critic")
+        author = self.review
+        while isinstance(author, Pattern):  # A critique is not for it to compare or to vote on.
+            author = author.answering()[0].steps[0]
+        agent, _, skill = bare_skill(author).rpartition(".")
+        if skill and not self.by_cache and offers(scope.job, skill, agent)[0].kind == SKILL:
+            scope = replace(scope, brief=brief.but(form={"type": "string"}))
+        return await self.hear(author, scope, "critic")
 
     def _accepts(self, scope: Scope, answer: Json, critique: Json) -> bool:
         if self.until:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from folkmoot.protocols.offers import EFFECT, SKILL, Offer
 from folkmoot.wire.content import token
+from folkmoot.wire.errors import Code, FolkmootError
 
 
 @dataclass(slots=True)
@@ -18,6 +19,8 @@ class Seat:
     agent: str = ""
     """Who answered last."""
     owner: str = ""
+    may_act: bool = True
+    """False where one answer of many will be kept, as each would have its effects."""
     acted: bool = False
     """A skill with effects has been asked."""
     _agents: dict[str, str] = field(default_factory=dict)
@@ -25,6 +28,9 @@ class Seat:
     def take(self, target: str, offered: Sequence[Offer]) -> str:
         """The agent to ask, which stays the same from round to round. Empty for any."""
         able = [offer for offer in offered if offer.kind == SKILL]
+        if not (self.may_act or able) and offered[0].kind == EFFECT:
+            message = f"{target} has effects, which every answer would cause"
+            raise FolkmootError(Code.INVALID_INPUT, message, "Ask it in a later step.")
         if self.number is None or not able:
             self.acted |= any(offer.kind == EFFECT for offer in offered)
             return ""

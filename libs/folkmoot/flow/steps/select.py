@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.meaning import Meanings
 from folkmoot.flow.steps.pattern import Pattern, Speech, minute
 from folkmoot.flow.steps.role import MOST_SEATS, Role, Roles, check_seats
@@ -42,8 +43,10 @@ class Select(Pattern):
         check_seats(self.select, self.n)
         if (self.method == "judge") != bool(self.judge):
             raise ValueError("`by: judge` and a `judge` go together")
-        if self._unwritten and (self.method == "agreement" or self.nli):
-            raise ValueError("latent answers have no words to agree on. Add `latent: 0`")
+        if self._unwritten and (
+            self.method == "agreement" or self.nli or isinstance(self.judge, Approve)
+        ):
+            raise ValueError("latent answers have no words to compare or to show. Add `latent: 0`")
         return self
 
     def answering(self) -> Sequence[Block]:

@@ -22,7 +22,7 @@ class Talk:
         steps: Sequence[Step],
         terms: Sequence[str],
         reading: Speech,
-        meanings: Meanings | None,
+        meanings: Meanings,
     ) -> None:
         self._pattern, self._steps, self._terms, self._meanings = pattern, steps, terms, meanings
         self._reading = reading.answer
@@ -61,7 +61,7 @@ class Talk:
         dodged = dict.fromkeys(owed & settled(self._said).keys())
         owed.update(stated)
         found = disputes(self._said, dodged | stated, exact=bool(self._disputed))
-        if self._meanings and await self._meanings.contradict(self._reading, speech.answer):
+        if await self._meanings.denies(self._reading, speech.answer):
             found.append(Dispute("the request", self._said[0].agent, self._reading, speech.answer))
         if not found:
             self._said.append(Statement(seat.agent, stated, seat.acted))

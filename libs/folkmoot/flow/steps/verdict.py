@@ -17,6 +17,7 @@ from folkmoot.wire.errors import Code, FolkmootError
 _NAMED = re.compile(r"\bcandidate\W{0,3}([0-9]{1,3})\b", re.IGNORECASE)
 _BARE = re.compile(r"\W{0,3}([0-9]{1,3})\W{0,3}")
 _MOST_COMPARED = 8
+_QUESTION = "Which is the best? Answer with its number."
 
 
 def leaders(speeches: Sequence[Speech]) -> list[Speech]:
@@ -35,40 +36,38 @@ async def judged(
     """The candidate that a judge picks. They are given with the strongest first."""
     if len(candidates) == 1:
         return candidates[0]
-    is_person = isinstance(judge, Approve)
-    candidates = candidates if is_person else shuffled(candidates)
     # One long answer must not keep the others from the judge.
     room = MAX_BYTES // 4 // len(candidates)
+    candidates = candidates if isinstance(judge, Approve) else shuffled(candidates)
     shown = [clipped(each.answer, room) for each in candidates]
     notes = [each.note("candidate", room) for each in candidates]
     brief = pattern.told(scope.brief.afresh(), "judge", *notes, aloud=True)
-    scope = replace(scope.naming(candidates=shown), brief=brief)
-    if is_person:
-        about = {"request": scope.given, "candidates": numbered(shown)}
-        verdict = await pattern.hear(judge, replace(scope, given=about), "judge")
-        choice = chosen(reply_in(verdict.answer), candidates)
-    else:
-        verdict = await pattern.examine(judge, scope, "judge", shown)
-        choice = chosen(verdict.answer, candidates)
-        if choice is None and bare_skill(judge):
-            form = _form(len(candidates))
-            again = replace(scope, path=f"{scope.path}/again", brief=brief.but(form=form))
-            verdict = await pattern.examine(judge, again, "judge", shown)
-            choice = chosen(verdict.answer, candidates)
-    if choice is None:
-        raise FolkmootError(
-            Code.INVALID_OUTPUT,
-            f"the judge said {quoted(verdict.answer)}, which names no candidate",
-            f"It must give one of them, or its number from 1 to {len(candidates)}.",
-        )
-    return choice
+    scope = scope.naming(candidates=shown)
+
+    for again in range(2 if isinstance(judge, Approve) or bare_skill(judge) else 1):
+        own = replace(scope, path=f"{scope.path}/again") if again else scope
+        if isinstance(judge, Approve):
+            about = {"question": _QUESTION, "request": own.given, "candidates": numbered(shown)}
+            approval = await judge.perform(replace(own, given=about), "judge")
+            verdict = reply_in(approval, len(shown))
+        else:
+            own = replace(own, brief=brief.but(form=_form(len(shown))) if again else brief)
+            verdict = (await pattern.examine(judge, own, "judge", shown)).answer
+        if choice := chosen(verdict, candidates):
+            return choice
+    raise FolkmootError(
+        Code.INVALID_OUTPUT,
+        f"the judge said {quoted(verdict)}, which names no candidate",
+        f"It must give one of them, or its number from 1 to {len(shown)}.",
+    )
 
 
-def reply_in(approval: Json) -> Json:
+def reply_in(approval: Json, choices: int) -> Json:
     """What a person wrote. A bare yes is for the first choice, which is the strongest."""
-    if isinstance(approval, dict) and "by" in approval:
-        return approval.get("note") or {"choice": 1}
-    return approval
+    if not (isinstance(approval, dict) and "by" in approval):  # It was skipped, or caught.
+        return approval
+    note = str(approval.get("note", "")).strip() or "1"
+    return {"choice": note} if note in numbered(range(choices)) else note
 
 
 def numbered(values: Sequence[Json]) -> dict[str, Json]:
