@@ -25,6 +25,7 @@ async def serve(process: Process) -> None:
 def _loaded(project: Project, name: str) -> FastAPI:
     try:
         from .api import build_app
+        from .handles import Notary
         from .model import LocalModel
     except ModuleNotFoundError as missing:
         raise FolkmootError(
@@ -32,5 +33,7 @@ def _loaded(project: Project, name: str) -> FastAPI:
             f"a `local` model needs {missing.name}, which is not installed",
             "Install Folkmoot's `local` extra, or give the model a `url`.",
         ) from None
-    models = {each: LocalModel.load(each) for each in project.config.local_models}
-    return build_app(models, load_keys(project, name).inference_token)
+    names, settings = project.config.local_models, project.config.services.inference
+    share = settings.model_copy(update={"cache": settings.cache // len(names)})
+    models, keys = {each: LocalModel.load(each, share) for each in names}, load_keys(project, name)
+    return build_app(models, keys.inference_token, Notary(keys, project.state / name / "erased"))

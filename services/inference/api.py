@@ -3,16 +3,21 @@
 import asyncio
 import hmac
 import time
-from collections.abc import Awaitable, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Mapping
 from typing import TypeVar
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.responses import JSONResponse, Response, StreamingResponse
+from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from .model import LocalModel
-from .replies import completion, events
+from folkmoot.models.passes import Pass
+from folkmoot.wire.content import Json
+
+from .handles import Notary
+from .model import Answer, Handing, LocalModel
+from .replies import Extra, completion, events
 from .request import ChatRequest, Refusal
 
 T = TypeVar("T")
@@ -20,7 +25,7 @@ T = TypeVar("T")
 MAX_BODY_BYTES = 1 << 20
 
 
-def build_app(models: Mapping[str, LocalModel], token: str) -> FastAPI:
+def build_app(models: Mapping[str, LocalModel], token: str, notary: Notary) -> FastAPI:
     """Serve each model under its key, to the bearers of `token`."""
     if not token:
         raise ValueError("An empty token would let anyone in")
@@ -46,14 +51,45 @@ def build_app(models: Mapping[str, LocalModel], token: str) -> FastAPI:
         if chat.model not in models:
             message = f"There is no model '{chat.model}' here, only: {', '.join(models)}."
             raise Refusal("model_not_found", message, param="model", status=404)
-        writing = models[chat.model].write(chat)
+        writing, extra = _begin(chat, models[chat.model], notary)
         if not chat.stream:
-            return JSONResponse(await _while_connected(completion(chat, writing), request))
+            return JSONResponse(await _while_connected(completion(chat, writing, extra), request))
         # A refusal comes before any text, while the status can still say so.
         first = await _while_connected(anext(writing), request)
-        return StreamingResponse(events(chat, first, writing), media_type="text/event-stream")
+        return StreamingResponse(
+            events(chat, first, writing, extra), media_type="text/event-stream"
+        )
+
+    @app.post("/v1/forget", status_code=204)
+    async def forget(request: Request) -> None:
+        try:
+            notary.forget(Pass.model_validate_json(await _read_body(request)))
+        except ValidationError:
+            raise Refusal("invalid_request", "The body is no pass.") from None
+        # Blocks are shared between tasks, and name none. Those that are still wanted are rebuilt.
+        await asyncio.gather(*(model.forget() for model in models.values()))
 
     return app
+
+
+def _begin(
+    chat: ChatRequest, model: LocalModel, notary: Notary
+) -> tuple[AsyncGenerator[str | Answer], Extra]:
+    if (handoff := chat.handoff) is None:
+        return model.write(chat), lambda _: {}
+    if model.obstacle:
+        message = f"The model {chat.model} cannot hand over a cache: {model.obstacle}."
+        raise Refusal("no_handoff", message, param="handoff")
+    order = notary.order(handoff.pass_)
+    after = notary.open(handoff.after, order, model.weights) if handoff.after else None
+    reads = [notary.open(handle, order, model.weights) for handle in handoff.reads]
+
+    def hand_over(answer: Answer) -> Json:
+        assert answer.recipe
+        handle = notary.give(answer.recipe, order, model.weights, handoff.to)
+        return {"handoff": {"handle": handle, "summary": answer.summary, "latent": handoff.latent}}
+
+    return model.write(chat, Handing(after, reads, handoff.latent)), hand_over
 
 
 async def _read_body(request: Request) -> bytes:

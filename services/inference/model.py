@@ -1,27 +1,41 @@
-"""A language model in this process, answering one request at a time."""
+"""A language model in this process, answering many requests at once."""
 
 import asyncio
-import threading
-from collections.abc import AsyncGenerator, Callable
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from dataclasses import dataclass
+import secrets
+from collections.abc import AsyncGenerator, Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
-import torch
-from jinja2 import TemplateError
 from llguidance import LLTokenizer
 from llguidance.hf import from_tokenizer
 from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
+from folkmoot.flow.inference import Inference
+from folkmoot.models.architecture import obstacle
+
+from .batch import Batch, Steps
+from .cache import Store
+from .context import Context, LoneContext
 from .grammar import Grammar
+from .network import Network
+from .prompt import recipe_for
+from .recipe import Quote, Recipe, Text, Thought
 from .request import ChatRequest, Refusal
 from .sampler import Sampler
-from .weights import limit_threads, load_weights
+from .weights import digest_of, limit_threads, load_weights, on_best_device
+from .writing import Writer, Written
 
-# A long prompt is read in pieces, to bound memory and to notice soon that its client has gone.
-_PIECE_TOKENS = 256
 _DEFAULT_WINDOW = 2048
+
+
+@dataclass(frozen=True)
+class Handing:
+    """A request's `handoff`, with its handles opened."""
+
+    after: Recipe | None = None
+    reads: Sequence[Recipe] = ()
+    latent: int = 0
 
 
 @dataclass(frozen=True)
@@ -31,41 +45,54 @@ class Answer:
     text: str
     finish_reason: Literal["stop", "length"]
     input_tokens: int
+    """Latent steps too."""
     output_tokens: int
+    cached_tokens: int
+    """Those of the input that were not computed for this request."""
+    recipe: Recipe | None = None
+    """For a hand-off: the whole text, with the answer or the latent steps as its last part."""
+    summary: Sequence[int] = ()
+    """For a hand-off: where that part's hidden states point."""
 
 
 class LocalModel:
-    """A chat model, and the one thread that may use it."""
-
-    def __init__(self, network: PreTrainedModel, tokenizer: PreTrainedTokenizerFast) -> None:
-        self._network = network
-        self._tokenizer = tokenizer
-        self._thread = ThreadPoolExecutor(1, "model", initializer=limit_threads)
-        self._config = network.config.get_text_config()
+    def __init__(
+        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerFast, settings: Inference
+    ) -> None:
+        self.obstacle = obstacle(model.config.to_dict())
+        """Why it cannot hand a cache over, if it cannot."""
+        self.weights = "" if self.obstacle else digest_of(model, tokenizer)
+        self._model = on_best_device(model)
+        self._network = None if self.obstacle else Network(model)
+        self.tokenizer = tokenizer
+        self.blend = settings.blend
+        self._store = Store(settings.cache)
+        self._batch = Batch(self._network.run if self._network else lambda _: None, self._store)
+        self._config = model.config.get_text_config()
         self._window: int = getattr(self._config, "max_position_embeddings", _DEFAULT_WINDOW)
-        ends = network.generation_config.eos_token_id
+        ends = model.generation_config.eos_token_id
         ends = [tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
         self._ends: list[int] = [end for end in dict.fromkeys(ends) if end is not None]
 
     @classmethod
-    def load(cls, name: str) -> Self:
+    def load(cls, name: str, settings: Inference | None = None) -> Self:
         """Load a Hugging Face id or a folder. This blocks, for minutes if it must download."""
         limit_threads()
-        return cls(*load_weights(name))
+        settings = settings or Inference()
+        return cls(*load_weights(name, settings.dtype), settings)
 
-    async def write(self, request: ChatRequest) -> AsyncGenerator[str | Answer]:
-        """Wait for a turn, and give each new piece of text and then the whole answer.
-
-        Closing or cancelling gives up the turn, or stops the generation.
-        """
-        abandoned = threading.Event()
+    async def write(
+        self, request: ChatRequest, handing: Handing | None = None
+    ) -> AsyncGenerator[str | Answer]:
+        """Give each new piece of text and then the whole answer. Closing or cancelling stops it."""
         texts: asyncio.Queue[str | None] = asyncio.Queue()
         loop = asyncio.get_running_loop()
 
         def tell(text: str) -> None:
-            loop.call_soon_threadsafe(texts.put_nowait, text)
+            if request.stream:
+                loop.call_soon_threadsafe(texts.put_nowait, text)
 
-        answer = asyncio.wrap_future(self._thread.submit(self._write, request, abandoned, tell))
+        answer = asyncio.wrap_future(self._batch.submit(self._answer(request, handing, tell)))
         answer.add_done_callback(lambda _: texts.put_nowait(None))
         sent = 0
         try:
@@ -80,56 +107,55 @@ class LocalModel:
             yield answer.result()
         finally:
             answer.cancel()
-            abandoned.set()
 
-    @torch.inference_mode()
-    def _write(
-        self, request: ChatRequest, abandoned: threading.Event, tell: Callable[[str], object]
-    ) -> Answer:
-        prompt = self._encode(request.chat)
-        limit = self._limit(len(prompt), request.max_completion_tokens or request.max_tokens)
+    async def forget(self) -> None:
+        """Drop every kept cache."""
+
+        def drop() -> Steps[None]:
+            yield None
+            self._store.shrink(0)
+
+        await asyncio.wrap_future(self._batch.submit(drop()))
+
+    def _answer(
+        self, request: ChatRequest, handing: Handing | None, tell: Callable[[str], object]
+    ) -> Steps[Answer]:
+        given = handing or Handing()
+        quotes = [Quote(source, self.blend) for source in given.reads]
+        recipe = recipe_for(request.messages, self.tokenizer, given.after, quotes)
+        context = Context(self._network, self._store) if self._network else LoneContext(self._model)
+
+        if latent := given.latent:
+            self._limit(len(recipe), latent)
+            seed = secrets.randbits(63) if request.seed is None else request.seed
+            recipe = recipe.then(Thought(latent, request.temperature, seed))
+            writer = None
+        else:
+            writer = self._writer(request, len(recipe))
+        yield from context.read(recipe)
+        cached = max(0, len(recipe) - context.computed)
+        written = (yield from writer.write(context, tell)) if writer else Written("", [], "stop")
+        context.keep()
+        decoded = len(written.tokens) + written.ended
+        answer = Answer(written.text, written.finish_reason, len(recipe), decoded, cached)
+        if not handing:
+            return answer
+
+        assert isinstance(context, Context)
+        if writer:
+            recipe = recipe.then(Text(tuple(written.tokens)))
+            yield from context.read(recipe)
+        return replace(answer, recipe=recipe, summary=context.summary(len(recipe.parts[-1])))
+
+    def _writer(self, request: ChatRequest, prompt_tokens: int) -> Writer:
+        limit = self._limit(prompt_tokens, request.max_completion_tokens or request.max_tokens)
         schema = request.output_schema
         grammar = Grammar(self._vocabulary, schema) if schema else None
         sampler = Sampler(request.temperature, request.top_p, request.seed)
-
-        written: list[int] = []
-        unread, cache, device = prompt, None, self._network.device
-        while True:
-            for piece in torch.split(torch.tensor([unread], device=device), _PIECE_TOKENS, dim=1):
-                if abandoned.is_set():
-                    raise CancelledError
-                output = self._network(piece, cache=cache, use_cache=True, logits_to_keep=1)
-                cache = output.cache
-            logits = output.logits[0, -1].float().cpu()
-
-            token = sampler.choose(grammar.mask(logits) if grammar else logits)
-            if token in self._ends:
-                return Answer(self._decode(written), "stop", len(prompt), len(written) + 1)
-            unread = grammar.advance(token) if grammar else [token]
-            fits = len(written) + len(unread) <= limit
-            written = (written + unread)[:limit]
-
-            text = self._decode(written)
-            if stops := [text.index(stop) for stop in request.stops if stop in text]:
-                return Answer(text[: min(stops)], "stop", len(prompt), len(written))
-            if grammar and grammar.complete and fits:
-                return Answer(text, "stop", len(prompt), len(written))
-            if len(written) == limit:
-                return Answer(text, "length", len(prompt), len(written))
-            tell(text)
-
-    def _encode(self, chat: list[dict[str, str]]) -> list[int]:
-        try:
-            text = self._tokenizer.apply_chat_template(
-                chat, add_generation_prompt=True, tokenize=False
-            )
-        except TemplateError as error:
-            message = f"The model's chat template refuses these messages: {error}"
-            raise Refusal("invalid_request", message, param="messages") from error
-        return list(self._tokenizer.encode(str(text), add_special_tokens=False, verbose=False))
+        return Writer(sampler, grammar, limit, request.stops, self._ends, self._decode)
 
     def _decode(self, tokens: list[int]) -> str:
-        return self._tokenizer.backend_tokenizer.decode(tokens, skip_special_tokens=True)
+        return self.tokenizer.backend_tokenizer.decode(tokens, skip_special_tokens=True)
 
     def _limit(self, prompt_tokens: int, wanted: int | None) -> int:
         """How many tokens may be written: those wanted, or else all that there is room for."""
@@ -147,5 +173,5 @@ class LocalModel:
     def _vocabulary(self) -> LLTokenizer:
         # Slow to build, and only schemas need it. A network may pad its vocabulary, or lack
         # tokens that were added to the tokenizer.
-        size = max(self._config.vocab_size, len(self._tokenizer))
-        return from_tokenizer(self._tokenizer, n_vocab=size, eos_token=self._ends)
+        size = max(self._config.vocab_size, len(self.tokenizer))
+        return from_tokenizer(self.tokenizer, n_vocab=size, eos_token=self._ends)

@@ -3,23 +3,28 @@
 import contextlib
 import time
 import uuid
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from typing import TypeAlias
 
 from folkmoot.wire.content import Json, encode
 
 from .model import Answer
 from .request import ChatRequest
 
+Extra: TypeAlias = Callable[[Answer], Json]
+"""Gives the fields that a reply has beyond OpenAI's."""
 
-async def completion(chat: ChatRequest, writing: AsyncIterator[str | Answer]) -> Json:
+
+async def completion(chat: ChatRequest, writing: AsyncIterator[str | Answer], extra: Extra) -> Json:
     (answer,) = [each async for each in writing if isinstance(each, Answer)]
     message = {"role": "assistant", "content": answer.text}
     choice = {"index": 0, "message": message, "finish_reason": answer.finish_reason}
-    return {**_head(chat, "chat.completion"), "choices": [choice], "usage": _usage(answer)}
+    head = _head(chat, "chat.completion")
+    return {**head, "choices": [choice], "usage": _usage(answer), **extra(answer)}
 
 
 async def events(
-    chat: ChatRequest, piece: str | Answer, writing: AsyncGenerator[str | Answer]
+    chat: ChatRequest, piece: str | Answer, writing: AsyncGenerator[str | Answer], extra: Extra
 ) -> AsyncIterator[bytes]:
     """`piece` is the first that `writing` gave."""
     head = _head(chat, "chat.completion.chunk")
@@ -33,6 +38,7 @@ async def events(
         while isinstance(piece, str):
             yield event({"content": piece})
             piece = await anext(writing)
+    head |= extra(piece)
     yield event({}, piece.finish_reason)
     if chat.stream_options.include_usage:
         yield _event({**head, "choices": [], "usage": _usage(piece)})
@@ -53,4 +59,5 @@ def _usage(answer: Answer) -> Json:
         "prompt_tokens": answer.input_tokens,
         "completion_tokens": answer.output_tokens,
         "total_tokens": answer.input_tokens + answer.output_tokens,
+        "prompt_tokens_details": {"cached_tokens": answer.cached_tokens},
     }

@@ -1,8 +1,11 @@
 """A chat request in OpenAI's shape, and the ways in which one is refused."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from folkmoot.models.passes import Pass
 
 # Clients send these whether or not they want the feature.
 _UNUSED: dict[str, tuple[object, ...]] = {
@@ -33,15 +36,41 @@ class _Part(BaseModel):
     text: str
 
 
-class _Message(BaseModel):
+class _Quote(BaseModel):
+    type: Literal["cache"]
+    index: int = Field(ge=0)
+    """Of a handle in `handoff.reads`."""
+
+
+class Message(BaseModel):
     role: Literal["system", "developer", "user", "assistant"]
-    content: str | list[_Part]
+    content: str | list[Annotated[_Part | _Quote, Field(discriminator="type")]]
 
     @property
-    def text(self) -> str:
+    def template_role(self) -> str:
+        """Chat templates know no developer role."""
+        return "system" if self.role == "developer" else self.role
+
+    def text(self, quote: Callable[[int], str]) -> str:
         if isinstance(self.content, str):
             return self.content
-        return "".join(part.text for part in self.content)
+        return "".join(p.text if isinstance(p, _Part) else quote(p.index) for p in self.content)
+
+
+class Handoff(BaseModel):
+    """Our addition to OpenAI's API: take caches by their handles, and give one."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    pass_: Pass = Field(alias="pass")
+    after: str = ""
+    """The handle of a chat that the messages go on from."""
+    reads: list[str] = Field(default=[], max_length=64)
+    """Handles whose answers the messages quote."""
+    latent: int = Field(default=0, ge=0)
+    """If not 0, so many latent steps are taken, and nothing is decoded."""
+    to: list[str] = []
+    """The skills that may read the new handle."""
 
 
 class JsonSchema(BaseModel):
@@ -76,7 +105,7 @@ class ChatRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     model: str
-    messages: list[_Message] = Field(min_length=1)
+    messages: list[Message] = Field(min_length=1)
     max_tokens: int | None = Field(default=None, ge=1)
     max_completion_tokens: int | None = Field(default=None, ge=1)
     temperature: float = Field(default=1, ge=0, le=2)
@@ -86,6 +115,7 @@ class ChatRequest(BaseModel):
     response_format: _Format = _Format()
     stream: bool = False
     stream_options: _StreamOptions = _StreamOptions()
+    handoff: Handoff | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -114,14 +144,6 @@ class ChatRequest(BaseModel):
                 param=param,
             )
         raise Refusal("invalid_request", f"{param or 'The body'}: {problem['msg']}", param=param)
-
-    @property
-    def chat(self) -> list[dict[str, str]]:
-        """The messages as chat templates take them; those know no developer role."""
-        return [
-            {"role": "system" if m.role == "developer" else m.role, "content": m.text}
-            for m in self.messages
-        ]
 
     @property
     def stops(self) -> list[str]:

@@ -4,6 +4,8 @@ import torch
 
 # Below this, dividing by the temperature overflows, and the choice is no longer random anyway.
 _GREEDY = 1e-4
+_MIXED = 8
+_SHARPNESS = 0.5
 
 
 class Sampler:
@@ -27,3 +29,18 @@ class Sampler:
             kept = int((ranked.cumsum(0) < self._top_p).sum()) + 1
             odds[tokens[kept:]] = 0
         return int(torch.multinomial(odds, 1, generator=self._dice))
+
+
+def mixture(
+    logits: torch.Tensor, temperature: float, seed: int, step: int
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The likeliest tokens and their weights, for a latent step, which chooses none of them.
+
+    With a temperature, Gumbel noise makes each the heaviest as often as it would be sampled.
+    """
+    if temperature >= _GREEDY:
+        dice = torch.Generator().manual_seed(hash((seed, step)) % 2**63)
+        noise = -torch.empty_like(logits).exponential_(generator=dice).log()
+        logits = logits + temperature * noise
+    heaviest = logits.topk(_MIXED)
+    return heaviest.indices, torch.softmax(heaviest.values / _SHARPNESS, dim=-1)

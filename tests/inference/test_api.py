@@ -10,18 +10,22 @@ from typing import Literal
 import openai
 import pytest
 import uvicorn
+from assembly import ROOT, chain, signer
 from pydantic import BaseModel, Field, TypeAdapter
 
 from folkmoot.models import Completion, Endpoint, ModelClient, parse_output
+from folkmoot.project.keys import Keys
 from folkmoot.wire.errors import Code, FolkmootError
 
 pytest.importorskip("torch", reason="local models need the extra: pip install 'folkmoot[local]'")
 
 from folkmoot_services.inference.api import MAX_BODY_BYTES, build_app
+from folkmoot_services.inference.handles import Notary
 from folkmoot_services.inference.model import LocalModel
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TOKEN = "open-sesame"
+KEYS = Keys(signer("inference", "folkmoot"), chain("inference", "folkmoot"), ROOT, TOKEN, b"")
 CAPITAL = "What is the capital of France?"
 
 
@@ -31,8 +35,10 @@ def model():
 
 
 @pytest.fixture(scope="module")
-def url(model):
-    server = uvicorn.Server(uvicorn.Config(build_app({"small": model}, TOKEN), log_config=None))
+def url(model, tmp_path_factory):
+    notary = Notary(KEYS, tmp_path_factory.mktemp("inference") / "erased")
+    app = build_app({"small": model}, TOKEN, notary)
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
     # The socket listens already, so early requests wait for the server and need no retry.
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
@@ -86,7 +92,7 @@ async def test_concurrent_questions_get_their_own_answers_and_true_usage(client,
     )
     assert "Paris" in whole.text
     assert (whole.model, whole.finish_reason, whole.estimated) == ("small", "stop", False)
-    tokenizer = model._tokenizer
+    tokenizer = model.tokenizer
     asked = tokenizer.apply_chat_template(
         [{"role": "user", "content": CAPITAL}], add_generation_prompt=True
     )
@@ -191,7 +197,9 @@ async def test_a_request_whose_client_has_gone_stops_generating(client, model, s
     endless = prompt("Count.", 8000, {"type": "array", "minItems": 4000})
     generating = threading.Event()
     on_text = (lambda _: generating.set()) if streamed else None
-    with model._network.register_forward_hook(lambda *_: None if streamed else generating.set()):
+    with model._model.base_model.norm.register_forward_hook(
+        lambda *_: None if streamed else generating.set()
+    ):
         call = asyncio.create_task(complete(client, endless, on_text))
         assert await asyncio.to_thread(generating.wait, 30)
     call.cancel()

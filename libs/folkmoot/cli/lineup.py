@@ -57,8 +57,8 @@ class Lineup:
         return [self._vllm(key, name) for key, name in vllm_servers(self.project).items()]
 
     def inference(self) -> list[Child]:
-        models = self.project.config.local_models
-        return self._replicas(INFERENCE, models) if models else []
+        models, settings = self.project.config.local_models, self.project.config.services.inference
+        return self._replicas(INFERENCE, (models, settings)) if models else []
 
     def workers(self) -> list[Child]:
         return [
@@ -96,7 +96,8 @@ class Lineup:
         model, port = self.project.config.models[key], self.project.port(name)
         _, served_as, api_key = vllm_endpoint(self.project, key)
         command = [str(vllm_program()), "serve", model.vllm, "--host", LOOPBACK]
-        command += ["--port", str(port), "--served-model-name", served_as, *model.args]
+        command += ["--port", str(port), "--served-model-name", served_as]
+        command += ["--enable-prompt-tokens-details", *model.args]
         child = self._child(name, command, basis=(command, api_key), reports=False)
         # Anyone on the machine can read a command line.
         child.environment = {**child.environment, "VLLM_API_KEY": api_key}

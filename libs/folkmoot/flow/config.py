@@ -10,6 +10,7 @@ from folkmoot.flow.edge import Destination, Source
 from folkmoot.flow.engine import Flow
 from folkmoot.flow.fields import Name, Port, Section, SkillName, suggest
 from folkmoot.flow.gateway import Gateway
+from folkmoot.flow.inference import Inference
 from folkmoot.flow.owners import OwnerSpec
 from folkmoot.flow.peers import PeerToken, PeerUrl
 from folkmoot.flow.skills import SkillSpec
@@ -133,6 +134,7 @@ class Services(Section):
     coordinator: Replicated = Field(default_factory=Replicated)
     negotiator: Replicated = Field(default_factory=Replicated)
     gateway: Gateway = Field(default_factory=Gateway)
+    inference: Inference = Field(default_factory=Inference)
     nats: Nats = Field(default_factory=Nats)
 
 

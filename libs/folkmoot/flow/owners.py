@@ -27,6 +27,9 @@ def _bytes(value: Json) -> int:
     return round(float(found[1]) * math.pow(1024 if found[3] else 1000, power))
 
 
+Size = Annotated[int, BeforeValidator(_bytes)]
+
+
 class OwnerSpec(Section):
     agents: tuple[Annotated[str, AfterValidator(name_pattern)], ...] = ()
     """The names that a team may give its agents."""
@@ -35,7 +38,7 @@ class OwnerSpec(Section):
     count: int | None = Field(default=None, ge=1, le=1000)
     rate: int | None = Field(default=None, ge=10, le=10**9)
     """Messages a second on the bus."""
-    storage: Annotated[int, BeforeValidator(_bytes), Field(ge=10**6, lt=2**62)] | None = None
+    storage: Annotated[Size, Field(ge=10**6, lt=2**62)] | None = None
     """Bytes written in a day."""
     delay: int | None = Field(default=None, ge=1000, le=10**10)
     """For `strangers`: the squarings that each pays with."""

@@ -1,7 +1,7 @@
 """Verifying: the only way from bytes to a `Message`. Every check raises; none returns a flag."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from google.protobuf.message import DecodeError
@@ -34,6 +34,7 @@ class Identity:
     """The keys of the root, the issuer, the owner and the agent."""
     since: int
     """The position in the message stream at which it was certified."""
+    chain: Chain = field(compare=False, repr=False)
 
 
 class UnknownCertificate(FolkmootError):
@@ -59,7 +60,8 @@ class Trust:
         if usurps or not (covers(owner.names, agent.name) and NAME.fullmatch(agent.name)):
             raise FolkmootError(Code.FORGED, f"{owner.name} may not certify {agent.name[:64]!r}")
         lineage = self._root, owner.certified_by, owner.signing_key, agent.signing_key
-        identity = Identity(agent.name, owner.name, _key(agent.signing_key), lineage, position)
+        key = _key(agent.signing_key)
+        identity = Identity(agent.name, owner.name, key, lineage, position, chain)
         return self._known.setdefault(id_of(chain.agent), identity)
 
     def revoke(self, signed: Signed, position: int) -> None:

@@ -4,7 +4,7 @@ from .client import Client, ModelClient
 from .completion import Completion
 from .endpoint import Endpoint
 from .output import parse_output
-from .replies import prompt_bytes, read_chat
+from .replies import cached_tokens, prompt_bytes, read_chat
 from .streaming import OnText
 from .tool_calls import recover_tool_calls
 
@@ -14,6 +14,7 @@ __all__ = [
     "Endpoint",
     "ModelClient",
     "OnText",
+    "cached_tokens",
     "parse_output",
     "prompt_bytes",
     "read_chat",

@@ -17,7 +17,7 @@ class Completion:
     input_tokens: int
     """What the prompt cost; never zero."""
     output_tokens: int
-    """What the answer cost; never zero."""
+    """What the answer cost; zero only for latent steps."""
     finish_reason: str
     """As the server gave it: "length" means that the answer was cut off."""
     estimated: bool

@@ -62,7 +62,18 @@ class _Choice(BaseModel):
     logprobs: _Logprobs | None = None
 
 
+class _PromptDetails(BaseModel):
+    cached_tokens: int | None = None
+
+
+class _Handoff(BaseModel):
+    handle: str
+    summary: list[int]
+    latent: int
+
+
 class _Usage(BaseModel):
+    prompt_tokens_details: _PromptDetails | None = None
     prompt_tokens: int | None = Field(default=None, lt=2**40)
     completion_tokens: int | None = Field(default=None, lt=2**40)
     estimated: bool = False
@@ -74,6 +85,7 @@ class _Chat(BaseModel):
     created: float | None = Field(default=None, ge=0, lt=2**62)
     model: str | None = None
     usage: _Usage | None = None
+    handoff: _Handoff | None = None
 
 
 class _Model(BaseModel):
@@ -100,6 +112,10 @@ def read_chat(reply: bytes | Json, request: Json) -> Json:
 
     # Budgets are spent in these counts, so a server's zero is taken for a missing one.
     asked, answered = max(usage.prompt_tokens or 0, 0), max(usage.completion_tokens or 0, 0)
+    counted = answered > 0 or bool(chat.handoff and chat.handoff.latent)  # That decodes nothing.
+    if not counted:
+        answered = _bytes([choice["message"] for choice in choices]) // _BYTES_PER_TOKEN + 1
+    cached = (usage.prompt_tokens_details or _PromptDetails()).cached_tokens or 0
     return {
         "id": chat.id or "chatcmpl",
         "object": "chat.completion",
@@ -108,9 +124,11 @@ def read_chat(reply: bytes | Json, request: Json) -> Json:
         "choices": choices,
         "usage": _usage(
             asked or prompt_bytes(request) // _BYTES_PER_TOKEN + 1,
-            answered or _bytes([choice["message"] for choice in choices]) // _BYTES_PER_TOKEN + 1,
-            usage.estimated or not (asked and answered),
+            answered,
+            min(max(cached, 0), asked),
+            usage.estimated or not (asked and counted),
         ),
+        **({"handoff": chat.handoff.model_dump()} if chat.handoff else {}),
     }
 
 
@@ -121,9 +139,15 @@ def merged(chat: Json, more: Json) -> Json:
     usage = _usage(
         one["prompt_tokens"] + other["prompt_tokens"],
         one["completion_tokens"] + other["completion_tokens"],
+        cached_tokens(chat) + cached_tokens(more),
         one["estimated"] or other["estimated"],
     )
     return {**chat, "choices": choices, "usage": usage}
+
+
+def cached_tokens(chat: Json) -> int:
+    """How much of the prompt the server says that it had computed before."""
+    return int(chat["usage"].get("prompt_tokens_details", {}).get("cached_tokens", 0))
 
 
 def prompt_bytes(request: Json) -> int:
@@ -165,12 +189,13 @@ def _tool_call(call: _ToolCall, spare_id: str) -> Json:
     return {"id": call.id or spare_id, "type": "function", "function": function}
 
 
-def _usage(asked: int, answered: int, estimated: bool) -> Json:
+def _usage(asked: int, answered: int, cached: int, estimated: bool) -> Json:
     return {
         "prompt_tokens": asked,
         "completion_tokens": answered,
         "total_tokens": asked + answered,
         "estimated": estimated,
+        **({"prompt_tokens_details": {"cached_tokens": cached}} if cached else {}),
     }
 
 

@@ -9,6 +9,7 @@ from .faults import CHECK_URL, Fault
 
 OnText: TypeAlias = Callable[[str], None]
 
+_OF_THE_WHOLE = ("id", "created", "model", "usage", "handoff")
 _TEXTS = ("content", "reasoning", "reasoning_content", "refusal")
 
 
@@ -28,7 +29,7 @@ class Streamed:
 
     def add(self, chunk: Json) -> None:
         try:
-            self._chat |= {k: chunk[k] for k in ("id", "created", "model", "usage") if chunk.get(k)}
+            self._chat |= {k: chunk[k] for k in _OF_THE_WHOLE if chunk.get(k)}
             texts = [self._extend(part) for part in chunk.get("choices") or ()]
         except (AttributeError, TypeError):
             raise Fault("streamed something other than chunks", CHECK_URL) from None

@@ -6,7 +6,7 @@ import logging
 from collections.abc import AsyncGenerator
 from dataclasses import asdict
 
-from folkmoot.models import Completion, OnText, read_chat, recover_tool_calls
+from folkmoot.models import Completion, OnText, cached_tokens, read_chat, recover_tool_calls
 from folkmoot.protocols.budget import Cost
 from folkmoot.sdk.metering import cost_of, reserved
 from folkmoot.sdk.work import Work
@@ -94,6 +94,7 @@ class Chat:
         cost = cost_of(completion.input_tokens, completion.output_tokens, price)
         call.model, call.micros = completion.model, cost.micros
         call.input_tokens, call.output_tokens = completion.input_tokens, completion.output_tokens
+        call.cached_tokens = cached_tokens(reply)
         self._work.purse.spend(cost)
         pack(reply)
         return {"prompt": body, "completion": asdict(completion), "reply": reply}

@@ -87,6 +87,7 @@ def call_span(opening: Envelope, entry: Entry, returned: Input) -> Span:
             "gen_ai.response.model": call.model,
             "gen_ai.usage.input_tokens": min(call.input_tokens, NEVER),
             "gen_ai.usage.output_tokens": min(call.output_tokens, NEVER),
+            "gen_ai.usage.cache_read.input_tokens": min(call.cached_tokens, NEVER),
         }
     span = Span(
         trace_id=opening.trace_id,

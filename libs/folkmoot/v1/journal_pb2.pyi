@@ -20,7 +20,7 @@ FAILED: Ending
 CANCELLED: Ending
 
 class Call(_message.Message):
-    __slots__ = ("kind", "name", "request_digest", "occurrence", "started_at", "model", "input_tokens", "output_tokens", "micros")
+    __slots__ = ("kind", "name", "request_digest", "occurrence", "started_at", "model", "input_tokens", "output_tokens", "micros", "cached_tokens")
     KIND_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     REQUEST_DIGEST_FIELD_NUMBER: _ClassVar[int]
@@ -30,6 +30,7 @@ class Call(_message.Message):
     INPUT_TOKENS_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_TOKENS_FIELD_NUMBER: _ClassVar[int]
     MICROS_FIELD_NUMBER: _ClassVar[int]
+    CACHED_TOKENS_FIELD_NUMBER: _ClassVar[int]
     kind: str
     name: str
     request_digest: bytes
@@ -39,7 +40,8 @@ class Call(_message.Message):
     input_tokens: int
     output_tokens: int
     micros: int
-    def __init__(self, kind: _Optional[str] = ..., name: _Optional[str] = ..., request_digest: _Optional[bytes] = ..., occurrence: _Optional[int] = ..., started_at: _Optional[int] = ..., model: _Optional[str] = ..., input_tokens: _Optional[int] = ..., output_tokens: _Optional[int] = ..., micros: _Optional[int] = ...) -> None: ...
+    cached_tokens: int
+    def __init__(self, kind: _Optional[str] = ..., name: _Optional[str] = ..., request_digest: _Optional[bytes] = ..., occurrence: _Optional[int] = ..., started_at: _Optional[int] = ..., model: _Optional[str] = ..., input_tokens: _Optional[int] = ..., output_tokens: _Optional[int] = ..., micros: _Optional[int] = ..., cached_tokens: _Optional[int] = ...) -> None: ...
 
 class Entry(_message.Message):
     __slots__ = ("version", "sender", "certificate", "content_digest", "journal", "index", "previous", "task", "machine", "at", "message", "alarm", "call", "position", "outputs", "ending")
