@@ -25,6 +25,7 @@ from folkmoot.wire.envelope import SUBJECT, Message
 from folkmoot.wire.subjects import AUDITOR, MESSAGES, SPANS, TASKS
 
 from .burial import Burial, together
+from .erasing_caches import erase_caches
 from .erasing_events import erase_parcels, erase_signals
 from .footprint import Footprint, Place
 from .scribe import Scribe
@@ -50,6 +51,7 @@ class Stores:
         await erase_parcels(self._bus, subject, ids)
         await self._spans({trace for found in tasks for trace in found.traces if trace})
         await self._logs(ids)
+        await erase_caches(self._member, self._project, ids)
         await self._archive(tasks)
 
     async def claimed(self, subject: str) -> list[str]:

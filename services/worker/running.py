@@ -14,6 +14,7 @@ from folkmoot.protocols.budget import Allowance
 from folkmoot.sdk.agent import Agent
 from folkmoot.sdk.context import Context
 from folkmoot.sdk.effects import BEGUN, Effects
+from folkmoot.sdk.handoff import Thought, handed
 from folkmoot.sdk.models import Models
 from folkmoot.sdk.skill import Rejected, Skill
 from folkmoot.sdk.work import Slot, Work
@@ -94,7 +95,8 @@ class Skills:
         context = Context(work, self._effects if skill.effects else None, self._deps)
         while True:
             try:
-                return await self._call(skill, content, context)
+                output = await self._call(skill, content, context)
+                return handed(output, work.cache, skill.name) if order.brief.handoff else output
             except Rejected as rejected:
                 if not skill.takes_context or len(work.feedback) + 1 >= ANSWERS:
                     raise
@@ -120,6 +122,8 @@ class Skills:
             error = raised
             while isinstance(error, BaseExceptionGroup):
                 error = error.exceptions[0]
+            if isinstance(error, Thought):
+                return None
             if isinstance(error, FolkmootError):
                 raise error from None
             message = f"{self._name}.{skill.name} raised {describe(error)}"

@@ -71,6 +71,8 @@ class Event:
     content: Json
     took_ms: int | None = None
     tokens: int = 0
+    cached_tokens: int = 0
+    """Those of a model call's `tokens` that its server had computed before."""
     money: float = 0
     erased: bool = False
 
@@ -231,6 +233,7 @@ class _Teller:
             content=decode(line.content).get("result") if line.content else None,
             took_ms=entry.at - call.started_at,
             tokens=call.input_tokens + call.output_tokens,
+            cached_tokens=call.cached_tokens,
             money=call.micros / MICROS,
             erased=not line.content,
         )

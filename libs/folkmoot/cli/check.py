@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from importlib.util import find_spec
 
+from folkmoot.cli.handoffs import handoff_mistakes
 from folkmoot.cli.inventory import take_inventory
 from folkmoot.cli.terminal import BAD_INPUT, say, show, show_json
 from folkmoot.flow.document import Mistake
@@ -46,6 +47,7 @@ async def find_mistakes(project: Project) -> list[Mistake]:
         tokens = [path.stem for path in key_folder(project, GATEWAY).glob("tokens/*.json")]
         callers = [*tokens, *outsiders(project), *project.config.sources]
         found += [*unloaded, *review(document, contracts, callers)]
+        found += handoff_mistakes(project, contracts)
     return sorted({str(each): each for each in found}.values(), key=lambda each: each.line)
 
 

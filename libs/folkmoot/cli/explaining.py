@@ -74,6 +74,8 @@ def _event_line(event: Event) -> str:
     if event.act == "generate":
         with contextlib.suppress(KeyError, TypeError):
             content = content["completion"]["text"]
+            if steps := event.content["reply"]["handoff"]["latent"]:
+                content = f"{steps} latent steps"
     elif event.act in ("failure", "refuse", "cancel") and isinstance(content, dict):
         content = content.get("message", content.get("code"))
     elif event.did.startswith("polled") or (event.act, event.to) == (
@@ -84,6 +86,7 @@ def _event_line(event: Event) -> str:
     said = "" if content is None else f": {compact(content, _WIDTH)}"
     costs = [] if event.took_ms is None else [_duration(event.took_ms)]
     costs += [f"{event.tokens:,} tokens"] if event.tokens else []
+    costs += [f"{event.cached_tokens:,} of them cached"] if event.cached_tokens else []
     costs += [f"costing {event.money:g}"] if event.money else []
     line = f"{who} {event.did}{f': {ERASED}' if event.erased else said}"
     return line + (f"  [{', '.join(costs)}]" if costs else "")

@@ -84,7 +84,8 @@ class Lineup:
 
     def edge(self) -> list[Child]:
         registrar = self._replicas(REGISTRAR, sorted(self.project.config.names))
-        return [*self._replicas(AUDITOR, None), *self._replicas(GATEWAY, self.applied), *registrar]
+        auditor = self._replicas(AUDITOR, bool(self.project.config.local_models))
+        return [*auditor, *self._replicas(GATEWAY, self.applied), *registrar]
 
     def _replicas(self, name: str, basis: object, count: int = 1) -> list[Child]:
         serve = [sys.executable, "-Pm", "folkmoot", "serve", name, "-f", str(self.project.file)]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import groupby, takewhile
 
 from folkmoot.protocols.brief import Brief, Duty, Kind
+from folkmoot.sdk.handoff import handing
 from folkmoot.wire.content import Json, digest, encode
 
 TEMPERATURE = 0.7
@@ -47,7 +48,7 @@ def briefed(body: Json, brief: Brief) -> Json:
         own = body.get("temperature") or TEMPERATURE
         body["temperature"] = own if brief.temperature is None else brief.temperature
         body["seed"] = int.from_bytes(digest(encode([brief.sample, body.get("seed")]))[:4]) >> 1
-    return _alternating(body, len(opening))
+    return handing(_alternating(body, len(opening)), brief)
 
 
 def _turns(brief: Brief) -> Iterator[Json]:
@@ -66,7 +67,7 @@ def _parts(brief: Brief) -> Iterator[tuple[str, str]]:
             continue
         candidates += note.kind == "candidate"
         # Each line is quoted, so that one agent's text cannot pass for a heading, or for several.
-        quoted = "\n".join(f"> {line}" for line in text.splitlines())
+        quoted = note.handle or "\n".join(f"> {line}" for line in text.splitlines())
         yield "user", f"{_HEADINGS[note.kind].format(number=candidates)}\n{quoted}"
     if brief.duty in _DUTIES:
         yield "user", _DUTIES[brief.duty]

@@ -8,6 +8,7 @@ from dataclasses import asdict
 
 from folkmoot.models import Completion, OnText, cached_tokens, read_chat, recover_tool_calls
 from folkmoot.protocols.budget import Cost
+from folkmoot.sdk.handoff import Thought, with_pass
 from folkmoot.sdk.metering import cost_of, reserved
 from folkmoot.sdk.work import Work
 from folkmoot.v1.journal_pb2 import Call
@@ -41,6 +42,10 @@ class Chat:
         if replayed:
             self._work.purse.spend(Cost.of(returned.call))
         self.reply = returned.result["reply"]
+        if handoff := self._body.get("handoff"):
+            self._work.cache = self.reply.get("handoff")
+            if handoff["latent"]:
+                raise Thought
         return self.reply
 
     async def pieces(self) -> AsyncGenerator[str]:
@@ -71,6 +76,8 @@ class Chat:
 
     async def _make(self, call: Call, on_text: OnText | None) -> Json:
         *others, last = self._model, *self._work.models[self._model].fallback
+        if "handoff" in self._body:  # No other model could read the cache.
+            return await self._ask((*others, last)[0], call, on_text)
         for name in others:
             try:
                 return await self._ask(name, call, on_text)
@@ -83,8 +90,9 @@ class Chat:
     async def _ask(self, name: str, call: Call, on_text: OnText | None) -> Json:
         price = self._work.models[name].price
         with reserved(self._work.purse, self._body, price) as body:
+            sent = await with_pass(body, name, self._work.models[name], self._work.calls)
             try:
-                reply = await self._work.models.send(name, body, on_text)
+                reply = await self._work.models.send(name, sent, on_text)
             except _Abandoned:
                 choice = {"message": {"content": "".join(self._heard)}, "finish_reason": "length"}
                 reply = read_chat({"model": name, "choices": [choice]}, body)

@@ -66,6 +66,8 @@ class Work:
     feedback: list[str] = field(default_factory=list)
     """Why each earlier answer was sent back."""
     brief: Brief = NO_BRIEF
+    cache: Json = None
+    """Under `handoff: kv`, the handle and summary that the latest model call gave."""
 
     async def ask(self, target: str, input: Json) -> Json:
         asked = await self.hand_over("ask", target, input)

@@ -11,7 +11,7 @@ from folkmoot.flow.fields import suggest
 from folkmoot.models import Client, Endpoint, OnText
 from folkmoot.project.folder import Project
 from folkmoot.testing.recording import Recording, Replayed
-from folkmoot.wire.content import Json
+from folkmoot.wire.content import Json, digest, encode
 from folkmoot.wire.errors import Code, FolkmootError
 
 
@@ -39,6 +39,8 @@ class _Scripted:
         self._turns = deque(script) if isinstance(script, list) else None
 
     async def send(self, body: Json, on_text: OnText | None = None) -> Json:
+        if handoff := body.get("handoff"):
+            return await self._hand_over(body, handoff["latent"], on_text)
         messages = [_message(await self._next(body)) for _ in range(body.get("n") or 1)]
         if on_text and (text := messages[0].get("content")):
             on_text(text)
@@ -47,6 +49,14 @@ class _Scripted:
             for each in messages
         ]
         return {"choices": choices}
+
+    async def _hand_over(self, body: Json, latent: int, on_text: OnText | None) -> Json:
+        """The handle stands for nothing. Latent steps write nothing, and use none of the script."""
+        asked = {key: value for key, value in body.items() if key != "handoff"}
+        reply = await self.send(asked, on_text) if not latent else {"choices": [{"message": {}}]}
+        handle = f"scripted-{digest(encode([asked, reply])).hex()}"
+        summary = list(digest(encode(reply)))  # Equal answers agree.
+        return {**reply, "handoff": {"handle": handle, "summary": summary, "latent": latent}}
 
     async def _next(self, body: Json) -> Any:
         if self._turns is not None and not self._turns:
