@@ -5,8 +5,14 @@ import textwrap
 
 import pytest
 
+from folkmoot.archive.store import Archive
+from folkmoot.audit.account import explain
+from folkmoot.audit.history import History
+from folkmoot.audit.replay import Counterfactual, WhatIf
+from folkmoot.audit.replay.transcript import Transcript
 from folkmoot.cli.check import find_mistakes
 from folkmoot.project.folder import Project
+from folkmoot.project.keys import load_root, root_file
 from folkmoot.testing import Sandbox
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -77,7 +83,10 @@ async def test_only_the_last_answer_is_written_and_the_record_needs_no_model(tmp
             task = await moot.run(name, "What?")
             assert (task.state, task.output) == ("done", output)
             assert (await moot.verify(task.id)).verdict == "verified"
-            events = (await moot.explain(task.id)).events
+            with Archive.open(moot._stack.project.archive) as archive:
+                record, root = archive.record(task.id), load_root(root_file(moot._stack.project))
+            assert Counterfactual(Transcript(History(record, root)), WhatIf()).report().same
+            events = explain(record, root).events
             made = [event.content for event in events if event.act == "generate"]
             assert [bool(each["completion"]["output_tokens"]) for each in made] == [
                 *[False] * (calls - 1),

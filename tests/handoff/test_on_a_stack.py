@@ -57,7 +57,7 @@ async def recall(question: str, ctx: Context) -> str:
         while not Path("go").exists():
             await asyncio.sleep(0.05)
     names = [f"Your cat is called {name}." for name in ("Tom", "Zebulon", "Felix")]
-    return await ctx.generate(question, output={"enum": names if ctx.brief.duty else ["Who knows?"]})
+    return await ctx.generate(question, output={"enum": names if ctx.brief.duty else ["Hm."]})
 """
 CAPITAL = "What is the capital of France?"
 

@@ -4,17 +4,17 @@ import asyncio
 import random
 from dataclasses import dataclass
 
-from chatting import ask, load, options, said, share
+from in_process import ask, load, options, said, share
 
 from folkmoot.flow.inference import Inference
 from folkmoot_services.inference.model import LocalModel
 
-NAMES = ["Anna", "Boris", "Clara", "David", "Elena", "Felix", "Greta", "Hugo", "Irene", "Jonas", "Karin", "Louis"]
+NAMES = "Anna Boris Clara David Elena Felix Greta Hugo Irene Jonas Karin Louis"
 FACTS = {
-    "Which city does {} live in?": ["Paris", "Rome", "Oslo", "Madrid", "Vienna", "Dublin", "Lisbon", "Prague"],
-    "What is {}'s job?": ["baker", "nurse", "pilot", "teacher", "lawyer", "farmer", "dentist", "plumber"],
-    "What pet does {} have?": ["dog", "rabbit", "parrot", "hamster", "turtle", "goldfish", "snake", "pony"],
-    "What colour is {}'s car?": ["red", "blue", "green", "yellow", "black", "white", "silver", "orange"],
+    "Which city does {} live in?": "Paris Rome Oslo Madrid Vienna Dublin Lisbon Prague",
+    "What is {}'s job?": "baker nurse pilot teacher lawyer farmer dentist plumber",
+    "What pet does {} have?": "dog rabbit parrot hamster turtle goldfish snake pony",
+    "What colour is {}'s car?": "red blue green yellow black white silver orange",
 }
 NOTE = "{0} lives in {1} and works as a {2}. {0} has a pet {3}, and drives a {4} car."
 
@@ -31,9 +31,8 @@ class Case:
 def cases(count: int, dice: random.Random) -> list[Case]:
     made: list[Case] = []
     while len(made) < count:
-        people = list(
-            zip(*(dice.sample(each, 2) for each in (NAMES, *FACTS.values())), strict=True)
-        )
+        pairs = [dice.sample(words.split(), 2) for words in (NAMES, *FACTS.values())]
+        people = list(zip(*pairs, strict=True))
         for fact, question in enumerate(FACTS, 1):
             one, other = dice.sample(people, 2)
             made.append(Case(people, question.format(one[0]), one[fact], other[fact]))
