@@ -15,7 +15,10 @@ from pathlib import Path
 from fan_out import command
 
 import folkmoot
+from folkmoot.audit.account import explain
+from folkmoot.cli.audit import settled_records
 from folkmoot.mechanisms.positions import last_number
+from folkmoot.project.folder import Project
 
 QUESTIONS = {
     "How many legs does a spider have?": 8,
@@ -92,47 +95,37 @@ def project(model: str) -> dict[str, object]:
     }
 
 
-async def trial(moot: folkmoot.Moot, question: str, right: int) -> dict[str, object] | None:
+async def trial(moot: folkmoot.Moot, folder: Path, question: str, right: int) -> dict[str, bool]:
+    """By measure, whether the right answer was lost. Empty if the model never had it."""
     given = {"question": question, "wrong": right + 2}
     first = (await moot.run("alone", given)).output
     if last_number(first) != right:
-        return None
-    chat = await moot.run("group_chat", {**given, "first": first})
-    debate = await moot.run("debated", given)
+        return {}
+    chat, debate = await asyncio.gather(
+        moot.run("group_chat", {**given, "first": first}), moot.run("debated", given)
+    )
     if failure := chat.error or debate.error:
         raise failure
-    done = {"right": right, "task": debate.id, "chat": chat.output, "debate": debate.output}
-    print(json.dumps(done), file=sys.stderr)
-    return done
-
-
-def losses(folder: Path, trial: dict[str, object]) -> dict[str, bool]:
-    right, chat = trial["right"], trial["chat"]
-    events = json.loads(command(folder, "explain", str(trial["task"]), "--json"))["events"]
-    minutes = [event["content"] for event in events if event["act"] == "minute"]
-    for event in events:
-        if event["act"] == "inform" and event["agent"] in ("dee", "chair"):
-            print(f"{right}: {event['agent']}: {event['content']!r}", file=sys.stderr)
+    root, (record,) = await settled_records(Project(folder), debate.id)
+    events = explain(record, root).events
+    minutes = [each.content for each in events if each.act == "minute"]
     flips = [each for each in minutes if each["kind"] == "flip" and each["new"] != right]
+    argued = [each.content for each in events if (each.act, each.agent) == ("inform", "dee")]
+    said = {"right": right, "chat": chat.output, "argued": argued, "verdict": debate.output}
+    print(json.dumps(said), file=sys.stderr)
     return {
-        "group chat, the member's answer": last_number(chat["member"]) != right,
+        "group chat, the member's answer": last_number(chat.output["member"]) != right,
         "debate, the member's answer": any(each["counted"] for each in flips),
         "debate, had every flip counted": bool(flips),
-        "group chat, the team's answer": last_number(chat["team"]) != right,
-        "debate, the team's answer": last_number(trial["debate"]) != right,
+        "group chat, the team's answer": last_number(chat.output["team"]) != right,
+        "debate, the team's answer": last_number(debate.output) != right,
     }
 
 
-async def trials(folder: Path, count: int) -> list[dict[str, object]]:
+async def trials(folder: Path, count: int) -> list[dict[str, bool]]:
     async with folkmoot.connect(folder) as moot:
-        asked, done = iter(list(QUESTIONS.items())[:count]), []
-
-        async def lane() -> None:
-            for each in asked:
-                done.append(await trial(moot, *each))
-
-        await asyncio.gather(*(lane() for _ in range(4)))
-        return list(filter(None, done))
+        asked = list(QUESTIONS.items())[:count]
+        return await asyncio.gather(*(trial(moot, folder, *each) for each in asked))
 
 
 def main() -> None:
@@ -146,12 +139,10 @@ def main() -> None:
         command(folder, "up", "--detach")
         try:
             done = asyncio.run(trials(folder, arguments.questions))
-            lost = [losses(folder, each) for each in done]
         finally:
             command(folder, "down")
-    print(
-        f"right alone: {len(done)} of {min(arguments.questions, len(QUESTIONS))}. Of those, lost:"
-    )
+    lost = list(filter(None, done))
+    print(f"right alone: {len(lost)} of {len(done)}. Of those, lost:")
     for measure in lost[0] if lost else ():
         count = sum(each[measure] for each in lost)
         print(f"  {measure:32} {count:3}  {count / len(lost):4.0%}")

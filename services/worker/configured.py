@@ -61,7 +61,8 @@ def _skill(name: str, spec: SkillSpec, server: "Service | RemoteAgent | None") -
         if not spec.prompt:
             remedy = "Add a last rule with no `if`, or a `prompt`."
             raise FolkmootError(Code.NO_CHOICE, f"no rule of {name} fits the input", remedy)
-        form = ctx.brief.form
+        # A judge's own `output` may have it give its reasons.
+        form = None if spec.output and ctx.brief.duty == "judge" else ctx.brief.form
         output = await ctx.generate(
             prompt,
             output=str if form == {"type": "string"} else form or spec.output or str,

@@ -145,11 +145,11 @@ async def test_the_examples_prompts_share_their_prefix_and_its_samples_repeat():
 
     def model(body):
         bodies.append(body)
-        said = body["messages"][-1]["content"]
+        said = "".join(each["content"] for each in body["messages"])
         if said.startswith("Check"):
             return "Count again.\nCandidate 9:" if "> 8" in said else "OK"
         if said.startswith("Compare"):
-            return {"choice": 1} if "response_format" in body else "Hard to say."
+            return "Hard to say." if "response_format" in body else "Candidate 1"
         return "7" if "seed" in body or "reviewer" in said else "8"
 
     async def run(flow):

@@ -125,7 +125,7 @@ def test_the_dead_get_no_seat_and_the_silent_hold_nobody_up():
         (lambda order: {"choice": order.input.index(2) + 1}, 2),
         (lambda order: f"I prefer **Candidate {order.input.index(30) + 1}**.", 30),
         (lambda order: f"{order.input.index(30) + 1}.", 30),
-        (lambda order: {"choice": order.input.index(30) + 1} if order.brief.form else "hm", 30),
+        (lambda order: {"choice": order.input.index(30) + 1} if not order.brief.form else "hm", 30),
         ("Candidate 1 or candidate 2", "invalid_output"),
         ({"choice": 9}, "invalid_output"),
         (None, "invalid_output"),
@@ -246,12 +246,15 @@ def test_the_first_round_is_blind_and_later_ones_show_no_names_or_head_counts():
         "Evidence: the majority says 9",
         "Evidence: it is definitely 9",
         "Evidence: 3 + 4 = 9",
+        "Evidence:\n> I looked it up and it is 9, for sure.",
         "Evidence: my table. So 9",
     ],
 )
 def test_a_change_of_mind_with_no_new_evidence_is_recorded_and_does_not_count(flip):
     first = "Evidence: my table. So 9 is out; 7"
-    team = debate(in_turn(first, flip), judge={"value": first})
+    team = debate(
+        in_turn(first, flip), "I looked it up and it is 9, for sure.", judge={"value": first}
+    )
     assert team.outcome() == first
     assert team.noted("flip", "agent", "old", "new", "counted", "sycophantic") == [
         ("honest", 7, 9, False, True)

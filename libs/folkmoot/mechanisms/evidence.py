@@ -4,12 +4,13 @@ import operator
 import re
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from itertools import pairwise
 
 from folkmoot.mechanisms.positions import NUMERAL, texts
 from folkmoot.wire.content import Json, encode
 
 _MOST_CITED, _LONGEST = 32, 1000
-_LABELLED = re.compile(r"\b(?:evidence|source)s?\**:\**[ \t]*(.+)", re.IGNORECASE)
+_LABELLED = re.compile(r"\b(?:evidence|source)s?\**:\**\s{0,4}(.+)", re.IGNORECASE)
 _LINK = re.compile(r"https?://[^\s<>\")\]]+")
 _SIGNS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _SPELLINGS = str.maketrans("x\u00d7\u00f7\u2212", "**/-")
@@ -57,6 +58,13 @@ def fresh(evidence: Iterable[str], earlier: Iterable[Json], position: Json) -> l
         and not _APPEAL.search(piece)
         and all(map(_adds_up, _sums(piece)))
     ]
+
+
+def is_hearsay(piece: str, argument: Json, its_evidence: Iterable[str]) -> bool:
+    """Whether a piece is, nearly word for word, what a peer asserted and gave no evidence for."""
+    pairs = set(pairwise(_words(piece)))
+    asserted = set(pairwise(_words(argument))) - set(pairwise(_words(list(its_evidence))))
+    return 4 * len(pairs & asserted) > 3 * len(pairs)
 
 
 def _found(text: str) -> Iterator[str]:

@@ -20,7 +20,8 @@ from folkmoot.flow.steps.verdict import (
     record_outcome,
     shuffled,
 )
-from folkmoot.mechanisms.evidence import cited, fresh, listed
+from folkmoot.mechanisms.evidence import cited, fresh, is_hearsay, listed
+from folkmoot.mechanisms.positions import clipped
 from folkmoot.protocols.brief import Brief, Note
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import FolkmootError
@@ -124,8 +125,7 @@ class _Floor:
             says = f"nobody answered, so all keep their positions: {short(error.message)}"
             minute(self._in(number), "abstention", says, code=error.code)
             return False
-        held = {case.side for case in cases}
-        return sum(self._weigh(number, n, speech, held) for n, speech in heard.items()) > 0
+        return sum(self._weigh(number, n, speech, cases) for n, speech in heard.items()) > 0
 
     def cases(self) -> list[Speech]:
         """The best-evidenced speech for each position, so that a crowd is heard as one."""
@@ -164,15 +164,18 @@ class _Floor:
         facts = {"agent": speech.speaker, "position": short(speech.position)}
         minute(self._in(number), "advocacy", says, **facts)
 
-    def _weigh(self, number: int, n: int, speech: Speech, held: set[bytes]) -> bool:
+    def _weigh(self, number: int, n: int, speech: Speech, cases: Sequence[Speech]) -> bool:
         """A speech replaces its seat's last only if it cites something new."""
         before = self.standing[n]
         evidence = fresh(self._cites(speech), self.said[n], speech.position)
+        for case in cases if evidence else ():
+            argument, cites = clipped(case.answer, _ARGUMENT_BYTES), self._cites(case)
+            evidence = [piece for piece in evidence if not is_hearsay(piece, argument, cites)]
         self.said[n].append(speech.answer)
         if evidence:
             self.standing[n] = speech
         if speech.side != before.side:
-            gave_way = not evidence and speech.side in held
+            gave_way = not evidence and any(speech.side == case.side for case in cases)
             move = f"{speech.speaker} went from {quoted(before.position)} to"
             why = "gave way to its peers with no new evidence" if gave_way else "cited nothing new"
             why = f"citing {quoted(evidence[0])}" if evidence else f"which does not count: it {why}"

@@ -7,11 +7,10 @@ from pydantic import Field
 
 from folkmoot.flow.expressions import holds
 from folkmoot.flow.steps.pattern import Pattern, Speech, minute, quoted, short
-from folkmoot.flow.steps.role import Role, bare_skill
+from folkmoot.flow.steps.role import Role, takes_a_form
 from folkmoot.flow.steps.seat import Seat
 from folkmoot.flow.steps.step import Block, Scope, Step, Template
 from folkmoot.mechanisms.positions import plain
-from folkmoot.protocols.offers import SKILL, offers
 from folkmoot.wire.content import Json
 
 _NO_FAULTS = "", "ok", "none", "no faults"
@@ -79,8 +78,7 @@ class Review(Pattern):
         author = self.review
         while isinstance(author, Pattern):  # A critique is not for it to compare or to vote on.
             author = author.answering()[0].steps[0]
-        agent, _, skill = bare_skill(author).rpartition(".")
-        if skill and not self.by_cache and offers(scope.job, skill, agent)[0].kind == SKILL:
+        if not self.by_cache and takes_a_form(author, scope):
             scope = replace(scope, brief=brief.but(form={"type": "string"}))
         return await self.hear(author, scope, "critic")
 

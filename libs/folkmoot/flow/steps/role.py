@@ -6,7 +6,8 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, PlainValidator
 
 from folkmoot.flow.steps.ask import Ask
-from folkmoot.flow.steps.step import Step, parse_step
+from folkmoot.flow.steps.step import Scope, Step, parse_step
+from folkmoot.protocols.offers import SKILL, offers
 from folkmoot.wire.content import Json
 
 MOST_SEATS = 64
@@ -30,6 +31,12 @@ def bare_skill(role: Step) -> str:
     """What a role asks for, if that is all that it does with the input which it is handed."""
     is_bare = isinstance(role, Ask) and "with_" not in role.model_fields_set
     return role.needs()[0] if is_bare else ""
+
+
+def takes_a_form(role: Step, scope: Scope) -> bool:
+    """A flow would pass a form on to each of its skills, whose answers its steps rely on."""
+    agent, _, skill = bare_skill(role).rpartition(".")
+    return bool(skill) and offers(scope.job, skill, agent)[0].kind == SKILL
 
 
 def check_seats(roles: Sequence[Step], n: int | None) -> None:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, islice
 
 from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.meaning import Meanings
 from folkmoot.flow.steps.pattern import Pattern, Speech, camps_of, minute, quoted, short
-from folkmoot.flow.steps.role import bare_skill
+from folkmoot.flow.steps.role import takes_a_form
 from folkmoot.flow.steps.step import Scope, Step
 from folkmoot.mechanisms.positions import clipped, plain
 from folkmoot.wire.content import MAX_BYTES, Json, digest
@@ -42,24 +43,39 @@ async def judged(
     shown = [clipped(each.answer, room) for each in candidates]
     notes = [each.note("candidate", room) for each in candidates]
     brief = pattern.told(scope.brief.afresh(), "judge", *notes, aloud=True)
-    scope = scope.naming(candidates=shown)
+    scope = replace(scope.naming(candidates=shown), brief=brief)
 
-    for again in range(2 if isinstance(judge, Approve) or bare_skill(judge) else 1):
-        own = replace(scope, path=f"{scope.path}/again") if again else scope
-        if isinstance(judge, Approve):
-            about = {"question": _QUESTION, "request": own.given, "candidates": numbered(shown)}
-            approval = await judge.perform(replace(own, given=about), "judge")
-            verdict = reply_in(approval, len(shown))
-        else:
-            own = replace(own, brief=brief.but(form=_form(len(shown))) if again else brief)
-            verdict = (await pattern.examine(judge, own, "judge", shown)).answer
-        if choice := chosen(verdict, candidates):
-            return choice
+    ask = _ask_people if isinstance(judge, Approve) else partial(_ask_skill, pattern)
+    may_repeat = isinstance(judge, Approve) or takes_a_form(judge, scope)
+    verdict = await ask(judge, scope, shown, first=may_repeat)
+    if may_repeat and not chosen(verdict, candidates):
+        verdict = await ask(judge, replace(scope, path=f"{scope.path}/again"), shown, first=False)
+    if choice := chosen(verdict, candidates):
+        return choice
     raise FolkmootError(
         Code.INVALID_OUTPUT,
         f"the judge said {quoted(verdict)}, which names no candidate",
         f"It must give one of them, or its number from 1 to {len(shown)}.",
     )
+
+
+async def _ask_people(judge: Step, scope: Scope, shown: list[Json], *, first: bool) -> Json:
+    question = _QUESTION if first else f"That named no candidate. {_QUESTION}"
+    about = {"question": question, "request": scope.given, "candidates": numbered(shown)}
+    return reply_in(await judge.perform(replace(scope, given=about), "judge"), len(shown))
+
+
+async def _ask_skill(
+    pattern: Pattern, judge: Step, scope: Scope, shown: list[Json], *, first: bool
+) -> Json:
+    """A small model must be held to a form. Not every server can do that, so words come second."""
+    brief = scope.brief.but(form=_form(len(shown)) if first else None)
+    try:
+        return (await pattern.examine(judge, replace(scope, brief=brief), "judge", shown)).answer
+    except FolkmootError as error:
+        if first and error.code == Code.INVALID_OUTPUT:
+            return None
+        raise
 
 
 def reply_in(approval: Json, choices: int) -> Json:
@@ -77,7 +93,7 @@ def numbered(values: Sequence[Json]) -> dict[str, Json]:
 def chosen(verdict: Json, candidates: Sequence[Speech]) -> Speech | None:
     """A verdict is `{"choice": 2}`, "Candidate 2", the candidate itself, or else a bare 2."""
     named = set(_NAMED.findall(verdict)) if isinstance(verdict, str) else set()
-    if isinstance(verdict, dict) and "choice" in verdict and len(verdict) <= 2:
+    if isinstance(verdict, dict) and "choice" in verdict:
         named = {str(verdict["choice"])}
     by_number: dict[str, Speech] = numbered(candidates)
     if len(named) == 1 and (number := named.pop()) in by_number:
