@@ -1,6 +1,7 @@
 """Teams of LLM agents as separate services on NATS: durable, signed and explained.
 
-These names are the public Python API. Every module in the package is private.
+These names are the public Python API, with those of `folkmoot.bargaining` and `folkmoot.testing`.
+Every other module in the package is private.
 """
 
 import importlib
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from folkmoot.host.arrivals import Receipt
     from folkmoot.host.task import Progress, Task, Wait
+    from folkmoot.protocols.moves import Accept, Offer, Refuse, Turn
     from folkmoot.sdk.agent import Agent
     from folkmoot.sdk.client import Moot, connect
     from folkmoot.sdk.context import Context
@@ -16,27 +18,35 @@ if TYPE_CHECKING:
     from folkmoot.wire.errors import FolkmootError
 
 __all__ = [
+    "Accept",
     "Agent",
     "Context",
     "FolkmootError",
     "Mcp",
     "Moot",
+    "Offer",
     "Progress",
     "Receipt",
+    "Refuse",
     "Task",
+    "Turn",
     "Wait",
     "connect",
 ]
 
 _HOMES = {
+    "Accept": "protocols.moves",
     "Agent": "sdk.agent",
     "Context": "sdk.context",
     "FolkmootError": "wire.errors",
     "Mcp": "sdk.mcp_tools",
     "Moot": "sdk.client",
+    "Offer": "protocols.moves",
     "Progress": "host.task",
     "Receipt": "host.arrivals",
+    "Refuse": "protocols.moves",
     "Task": "host.task",
+    "Turn": "protocols.moves",
     "Wait": "host.task",
     "connect": "sdk.client",
 }

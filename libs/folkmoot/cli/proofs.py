@@ -13,6 +13,7 @@ from folkmoot.audit import bundle_zip
 from folkmoot.audit.bundle import verify_bundle
 from folkmoot.audit.history import INCOMPLETE
 from folkmoot.audit.verifier import CHECKS, Verdict
+from folkmoot.cli import contracts
 from folkmoot.cli.anchors import read_checkpoint, read_root
 from folkmoot.cli.terminal import FAILED, counted, say, show, show_json
 from folkmoot.project.folder import Project
@@ -30,7 +31,7 @@ async def verify(
     *,
     json: bool,
 ) -> int:
-    """`what` is a task's id or a bundle's path, or None for every task."""
+    """`what` is a task's id or the path of a bundle or a contract, or None for every task."""
     note = read_checkpoint(since) if since else None
     root = None if trust is None else read_root(trust)
     if what is None or not _is_zip(what):
@@ -41,6 +42,8 @@ async def verify(
                 raise
     data = _read_bundle(Path(what))
     root = root or _default_root(project)
+    if proof := contracts.read(data):
+        return contracts.report(proof, root, json=json)
     try:
         verdict = verify_bundle(data, root, note)
     except FolkmootError as error:

@@ -4,12 +4,18 @@ from functools import partial
 
 from pydantic import ValidationError
 
+from folkmoot.protocols.auction import auction
 from folkmoot.protocols.job import Job
+from folkmoot.protocols.negotiate import negotiate
 from folkmoot.protocols.vote import vote
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
 
-DECISIONS = {"vote": vote}
+DECISIONS = {
+    "auction": auction,
+    "negotiate": negotiate,
+    "vote": vote,
+}
 
 
 async def convene(job: Job) -> Json:

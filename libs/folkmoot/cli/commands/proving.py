@@ -15,7 +15,8 @@ app = typer.Typer()
 def verify(
     context: typer.Context,
     what: Annotated[
-        str | None, typer.Argument(metavar="[TASK|FILE]", help="A task's id, or a bundle.")
+        str | None,
+        typer.Argument(metavar="[TASK|FILE]", help="A task's id, a bundle or a contract."),
     ] = None,
     every: Annotated[bool, typer.Option("--all", help="Every task in the record.")] = False,
     trust: Annotated[
@@ -55,6 +56,23 @@ def export(
     from folkmoot.cli import exporting
 
     finish(exporting.export(project_of(context, file), task, output, since or [], json=json))
+
+
+@app.command()
+def contract(
+    context: typer.Context,
+    task: TaskId,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The JSON file to write.")
+    ],
+    step: Annotated[str | None, typer.Option(help="Only the contract of this step.")] = None,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Write what a negotiation's parties signed, as a proof that each can be handed."""
+    from folkmoot.cli import contracts
+
+    finish(contracts.write(project_of(context, file), task, step, output, json=json))
 
 
 @app.command()

@@ -2,10 +2,12 @@
 
 from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.ask import Ask
+from folkmoot.flow.steps.auction import Auction
 from folkmoot.flow.steps.choose import Choose
 from folkmoot.flow.steps.clarify import Clarify
 from folkmoot.flow.steps.debate import Debate
 from folkmoot.flow.steps.loop import Loop
+from folkmoot.flow.steps.negotiate import Negotiate
 from folkmoot.flow.steps.parallel import Parallel
 from folkmoot.flow.steps.review import Review
 from folkmoot.flow.steps.select import Select
@@ -19,4 +21,5 @@ from folkmoot.flow.steps.wake import Wake
 KINDS.update(
     {s.kind: s for s in (Approve, Ask, Choose, InOrder, Loop, Parallel, Value, Vote, Wait, Wake)}
 )
+KINDS.update({s.kind: s for s in (Auction, Negotiate)})
 KINDS.update({s.kind: s for s in (Clarify, Debate, Review, Select)})

@@ -1,0 +1,20 @@
+version: 1
+
+agents:
+  first:  {run: "campers:first", owner: uphill}
+  second: {run: "campers:second", owner: lakeside}
+
+flows:
+  split:
+    input: {type: object, required: [id], properties: {id: {type: [integer, string]}}}
+    steps:
+      - id: talks
+        negotiate: haggle
+        parties: [uphill, lakeside]
+        issues:  # the units that the first party gets; the second gets the rest
+          food:     {min: 0, max: 3, split: true}
+          water:    {min: 0, max: 3, split: true}
+          firewood: {min: 0, max: 3, split: true}
+        rounds: 12
+        turn_timeout: 1m
+    return: {deal: "${steps.talks.deal}"}

@@ -1,0 +1,59 @@
+"""`negotiate: skill` has the owners that offer the skill bargain over issues, and sign a deal."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, Self
+
+from pydantic import model_validator
+
+from folkmoot.flow.fields import Duration, SkillName
+from folkmoot.flow.shapes import ANY, BOOLEAN, NULL, NUMBER, TEXT, Shape, either, map_of
+from folkmoot.flow.steps.decision import Decision
+from folkmoot.flow.steps.stated import fitting, is_written_out, stated
+from folkmoot.flow.steps.step import Scope, Template
+from folkmoot.protocols.agenda import Constraints, Issues
+from folkmoot.protocols.moves import Turn
+from folkmoot.protocols.negotiate import Parties, Rounds, Talks
+from folkmoot.wire.content import Json
+
+
+class Negotiate(Decision):
+    kind = "negotiate"
+
+    negotiate: SkillName
+    issues: Annotated[Json, fitting(Issues)]
+    constraints: Annotated[Json, fitting(Constraints)] = None
+    parties: Annotated[Json, fitting(Parties)] = None
+    rounds: Annotated[Json, fitting(Rounds)] = None
+    turn_timeout: Duration | None = None
+    mediate: bool = False
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        terms = {key: each for key, each in self._terms().items() if each is not None}
+        if is_written_out(terms):
+            Talks(skill=self.negotiate, input=None, timeout=None, **terms)
+        return self
+
+    def _terms(self) -> dict[str, Json]:
+        keys = "issues", "constraints", "parties", "rounds", "turn_timeout", "mediate"
+        return {key: getattr(self, key) for key in keys}
+
+    def own_templates(self) -> Sequence[Template]:
+        return [Template(key, value) for key, value in self._terms().items()]
+
+    def motion(self, scope: Scope) -> Talks:
+        asked = {"skill": self.negotiate, "input": scope.given, "timeout": self.timeout}
+        return stated(Talks, self._terms(), scope.variables, **asked)
+
+    def shape(self, given: Shape, call: Callable[[Shape], Shape]) -> Shape:
+        call(map_of({**dict.fromkeys(Turn.model_fields, ANY), "input": given}))
+        deal = map_of(dict.fromkeys(self.issues, ANY)) if isinstance(self.issues, dict) else ANY
+        contract = map_of({"id": TEXT, "signed": ANY})
+        optional = {"deal": deal, "contract": contract, "by": TEXT, "reason": TEXT}
+        optional["pareto_optimal"] = BOOLEAN
+        fields = {key: either([shape, NULL]) for key, shape in optional.items()}
+        return map_of({**fields, "ended": TEXT, "turns": NUMBER})
+
+    def owners_named(self) -> Iterator[tuple[str, str]]:
+        parties = self.parties if isinstance(self.parties, list) else []
+        return (("parties", owner) for owner in parties if is_written_out(owner))

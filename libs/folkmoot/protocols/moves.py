@@ -1,0 +1,101 @@
+"""What a party to a negotiation is told, and what it may answer."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from folkmoot.protocols.agenda import MOST_OUTCOMES, Agenda, Terms
+from folkmoot.wire.content import Json, digest, encode
+
+MOST_WORDS = 1000
+"""Characters, in one move."""
+
+Gain = Annotated[float, Field(ge=-1e15, le=1e15)]
+
+
+class Offer(BaseModel, frozen=True):
+    """Put these terms on the table, in place of those that are there."""
+
+    move: Literal["offer"] = "offer"
+    terms: Terms
+    text: str = ""
+    """What the other parties are told. It must not contradict the terms."""
+
+
+class Accept(BaseModel, frozen=True):
+    """Take the terms on the table, sign the contract, or agree to mediation."""
+
+    move: Literal["accept"] = "accept"
+    text: str = ""
+    gains: Annotated[list[Gain], Field(max_length=MOST_OUTCOMES)] | None = None
+    """For the mediator alone: how much better than no deal each of the turn's `outcomes` is."""
+
+
+class Refuse(BaseModel, frozen=True):
+    """Walk away, or decline mediation."""
+
+    move: Literal["refuse"] = "refuse"
+    text: str = ""
+
+
+Move: TypeAlias = Offer | Accept | Refuse
+_MOVE: TypeAdapter[Move] = TypeAdapter(Annotated[Move, Field(discriminator="move")])
+
+
+class Said(BaseModel, frozen=True):
+    """An earlier move."""
+
+    by: str
+    move: Literal["offer", "accept"]
+    terms: Terms
+    text: str = ""
+
+
+class Contract(BaseModel, frozen=True):
+    version: Literal[1] = 1
+    task: str
+    step: str
+    parties: list[str]
+    about: str
+    """The SHA-256 of the negotiation's input."""
+    terms: Terms
+
+    @property
+    def id(self) -> str:
+        return digest(encode(self.model_dump())).hex()
+
+
+class Turn(Agenda, frozen=True):
+    """A party's turn in a negotiation. It holds all that the party may know."""
+
+    stage: Literal["disclose", "bargain", "sign"] = "bargain"
+    input: Json = None
+    me: str
+    """The owner whose turn it is."""
+    parties: list[str]
+    """The owners, in the order that they speak."""
+    rounds: int
+    """How many offers each may make."""
+    history: list[Said] = Field(default=[])
+    offer: Terms | None = None
+    """The terms on the table, or in the contract."""
+    contract: Contract | None = None
+    objection: str = ""
+    """Why this party's last answer was sent back, if it was."""
+
+    @property
+    def offers_left(self) -> int:
+        """To all parties together, this turn's included. At 0 it can only accept or refuse."""
+        return max(self.rounds * len(self.parties) - len(self.history), 0)
+
+
+def read_move(answer: Json) -> Move | None:
+    try:
+        return _MOVE.validate_python(answer)
+    except ValidationError:
+        return None
+
+
+def signs(move: Move, contract: Contract) -> bool:
+    """To offer the very terms of a contract is to sign it, too."""
+    return isinstance(move, Accept) or (isinstance(move, Offer) and move.terms == contract.terms)
