@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from folkmoot.host.arrivals import Receipt
     from folkmoot.host.task import Progress, Task, Wait
+    from folkmoot.protocols.feedback import Feedback
     from folkmoot.protocols.moves import Accept, Offer, Refuse, Turn
     from folkmoot.sdk.agent import Agent
     from folkmoot.sdk.client import Moot, connect
@@ -21,6 +22,7 @@ __all__ = [
     "Accept",
     "Agent",
     "Context",
+    "Feedback",
     "FolkmootError",
     "Mcp",
     "Moot",
@@ -38,6 +40,7 @@ _HOMES = {
     "Accept": "protocols.moves",
     "Agent": "sdk.agent",
     "Context": "sdk.context",
+    "Feedback": "protocols.feedback",
     "FolkmootError": "wire.errors",
     "Mcp": "sdk.mcp_tools",
     "Moot": "sdk.client",

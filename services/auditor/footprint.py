@@ -13,6 +13,7 @@ from folkmoot.protocols.conversation import CONTROL, journal_key
 from folkmoot.protocols.once import Ledger
 from folkmoot.v1.envelope_pb2 import FAILURE, INFORM, REFUSE, Envelope, Signed
 from folkmoot.v1.journal_pb2 import Ending, Entry
+from folkmoot.wire import subjects
 from folkmoot.wire.content import decode
 from folkmoot.wire.envelope import Message
 from folkmoot.wire.errors import FolkmootError
@@ -32,6 +33,8 @@ class Footprint:
     ended: int | None
     positions: set[int] = field(default_factory=set)
     """In the message stream, of all that names the task, verified or not."""
+    lasting: set[int] = field(default_factory=set)
+    """Those of its feedback, which trimming spares."""
     jobs: dict[Place, Ending] = field(default_factory=dict)
     asked: set[Place] = field(default_factory=set)
     """The jobs that its messages open, whether or not they have begun."""
@@ -89,6 +92,9 @@ class Footprint:
         said, id = parse(Envelope, signed.body), id_of(signed)
         self.positions.add(leaf.position)
         self._stored.add(id)
+        if subject == subjects.feedback(self.task):
+            self.lasting.add(leaf.position)
+            return
         if not refused and (inbox, id) not in self._heard:
             self._unheard[leaf.position] = inbox
         if said.sender in CALLERS:

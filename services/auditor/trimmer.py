@@ -76,7 +76,8 @@ class Trimmer:
             return False
         bury, answers = self._burial.bury, found.answers
         await together(bury(job, task, TRIMMED, answers.get(job, ())) for job in found.jobs)
-        await self._burial.shred_messages(each for each in found.positions if each >= oldest)
+        passing = found.positions - found.lasting
+        await self._burial.shred_messages(each for each in passing if each >= oldest)
         return True
 
     async def _timers(self) -> None:

@@ -11,13 +11,15 @@ from folkmoot.flow.fields import suggest
 from folkmoot.host.arrivals import EVENT_TASK, Arrivals, Receipt, arrival_of
 from folkmoot.host.caller import Caller, unknown_task
 from folkmoot.host.directory import Directory
+from folkmoot.host.feedback import give
 from folkmoot.host.origin import origin_of
 from folkmoot.host.steering import Steering
 from folkmoot.host.task import STATES, Task
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_keys
-from folkmoot.project.tokens import APPROVE, PUBLISH, RUN, Bearer, Tokens
+from folkmoot.project.tokens import APPROVE, JUDGE, PUBLISH, RUN, Bearer, Tokens
 from folkmoot.protocols.conversation import CANCEL_JOB
+from folkmoot.protocols.feedback import FEEDBACK, Feedback, Outcome
 from folkmoot.telemetry import metrics
 from folkmoot.wire import subjects
 from folkmoot.wire.content import Json, encode, token
@@ -26,6 +28,7 @@ from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.event import Event
 
 from .endings import next_ending
+from .feedback import read_feedback
 from .limits import Limits, Queue
 from .routing import Router
 
@@ -62,7 +65,7 @@ class Gateway:
         self._arrivals = Arrivals(bus)
         self.limits = Limits(settings.rate)
         self.queue = Queue(bus, settings.queue)
-        self.router = Router(project.config, directory, caller.member, self._keys)
+        self.router = Router(project.config, directory, caller, self._keys)
 
     def authenticate(self, authorization: str) -> Bearer:
         """Whose `Bearer TOKEN` this is. It counts as one request of theirs."""
@@ -91,11 +94,16 @@ class Gateway:
         return receipt
 
     async def _admit(self, bearer: Bearer, event: Event, traceparent: str) -> Receipt:
-        bearer.require(PUBLISH, event.type)
+        _require_for(bearer, event)
         key, arrival = arrival_of(bearer.name, event, self._keys, self.member.now())
         arrival.traceparent = traceparent[:256]
         async with patiently():
             await self.queue.join()
+            if event.type == FEEDBACK:
+                await self._judged_by(bearer, read_feedback(event)[0])
+                # Routing gives the feedback, which an event that is to be refused must not.
+                if await self.member.bus.last(subjects.EVENTS, subjects.event(key)):
+                    return await self._arrivals.store(key, arrival)
             await self.router.route(key, arrival, event)
             return await self._arrivals.store(key, arrival)
 
@@ -104,7 +112,7 @@ class Gateway:
     ) -> list[Receipt]:
         """An error names the first that was refused. Others may be stored, so resend them all."""
         for event in events:
-            bearer.require(PUBLISH, event.type)
+            _require_for(bearer, event)
         self.limits.charge(bearer.name, max(len(events) - 1, 0))
         publishing = (self.publish(bearer, event, traceparent) for event in events)
         receipts = []
@@ -210,6 +218,20 @@ class Gateway:
             now = await steering.answer(task, "approval", step or None, person.name, said)
         return _as_seen_by(bearer, now, own=_owns(bearer, opening))
 
+    async def feedback(self, bearer: Bearer, task: str, outcome: Outcome) -> Feedback:
+        """On whoever's task, as the system that learns the truth is seldom the one that asked."""
+        bearer.require(JUDGE)
+        async with patiently():
+            opening = await self._judged_by(bearer, task)
+            return await give(self.caller, opening, outcome, bearer.name)
+
+    async def _judged_by(self, bearer: Bearer, task: str) -> Message:
+        """The opening of a task of one of the token's flows. Any other is unknown to it."""
+        opening = await self.caller.opening(task)
+        if not bearer.may(JUDGE, opening.envelope.skill):
+            raise unknown_task(task)
+        return opening
+
     async def _asking(self, bearer: Bearer, opening: Message) -> Task:
         """A task that asks the token's person for an approval. Any other is unknown to it."""
         task, own = opening.envelope.task, _owns(bearer, opening)
@@ -249,6 +271,13 @@ class Gateway:
             (position, id), pause = found, _LOOK_SECONDS[0]
             if (task := await self.find(bearer, id)) and task.ended:
                 yield Change(str(position), task)
+
+
+def _require_for(bearer: Bearer, event: Event) -> None:
+    if event.type == FEEDBACK:
+        bearer.require(JUDGE)
+    else:
+        bearer.require(PUBLISH, event.type)
 
 
 def _owns(bearer: Bearer, opening: Message) -> bool:

@@ -9,6 +9,7 @@ from fastapi import FastAPI, Header, Path, Query, Request, Response
 from pydantic import AfterValidator, BaseModel, ValidationError
 
 from folkmoot.host.task import Task, as_json
+from folkmoot.protocols.feedback import Outcome
 from folkmoot.wire import event
 from folkmoot.wire.content import Json, encode
 from folkmoot.wire.errors import Code, FolkmootError
@@ -117,6 +118,18 @@ def build_app(gateway: Gateway) -> FastAPI:
         said = await _read(request, openapi.Answer)
         now = await gateway.approve(request["bearer"], task, said.yes, said.step, said.note)
         return _json(shown(now))
+
+    @app.post(
+        "/v1/tasks/{task}/feedback",
+        response_model=openapi.Revision,
+        openapi_extra=openapi.body(Outcome),
+    )
+    async def feedback(request: Request, task: TaskId) -> Response:
+        """Say how a task should have ended, by `expected`, `right` or `score`."""
+        outcome = Outcome.read(event.read_json(await request.body(), "body"))
+        given = await gateway.feedback(request["bearer"], task, outcome)
+        # Not the score, by which a caller could guess at an output that it may not read.
+        return _json({"task": given.task, "revision": given.revision, "repeat": given.repeat})
 
     @app.get(
         "/v1/watch",

@@ -58,6 +58,12 @@ class Receipt(BaseModel):
     repeat: bool = Field(description="It had come before.")
 
 
+class Revision(BaseModel):
+    task: str
+    revision: int = Field(description="Of the task's feedback, from 1. The latest stands.")
+    repeat: bool = Field(description="It had been said before.")
+
+
 class Health(BaseModel):
     status: Literal["ok"]
 

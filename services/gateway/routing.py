@@ -13,10 +13,11 @@ from folkmoot.flow.fields import suggest
 from folkmoot.flow.schema import require
 from folkmoot.flow.triggers import Trigger
 from folkmoot.host.arrivals import task_of
+from folkmoot.host.caller import Caller
 from folkmoot.host.directory import Directory
-from folkmoot.host.member import Member
 from folkmoot.host.origin import Origin, origin_of
 from folkmoot.project.keys import Keys
+from folkmoot.protocols.feedback import FEEDBACK
 from folkmoot.protocols.perform import HANDLER
 from folkmoot.v1.events_pb2 import Arrival
 from folkmoot.wire.content import Json
@@ -25,14 +26,16 @@ from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.event import Event
 from folkmoot.wire.subjects import COORDINATOR, GATEWAY
 
+from .feedback import take_feedback
 from .signals import signal_of
 
 
 class Router:
-    def __init__(self, config: Config, directory: Directory, member: Member, keys: Keys) -> None:
+    def __init__(self, config: Config, directory: Directory, caller: Caller, keys: Keys) -> None:
         self._flows = config.flows
         self._directory = directory
-        self._member = member
+        self._caller = caller
+        self._member = caller.member
         self._keys = keys
         self._triggers: dict[str, dict[str, Trigger]] = {}
         """By type, and by what their tasks are called, which no other flow's trigger changes."""
@@ -54,6 +57,8 @@ class Router:
         origin = origin.about(self._label(event.fields.get("subject")))
 
         del arrival.faults[:]
+        if judging := event.type == FEEDBACK:
+            await take_feedback(self._caller, key, arrival, event)
         triggers = self._triggers.get(event.type, {})
         for name, trigger in triggers.items():
             try:
@@ -65,7 +70,7 @@ class Router:
             task, data = task_of(arrival.caller, key, target), event.fields["data"]
             self._start(arrival, origin, task, COORDINATOR, HANDLER + target, data)
 
-        if not (arrival.openings or arrival.signals or arrival.faults or ticking):
+        if not (arrival.openings or arrival.signals or arrival.faults or ticking or judging):
             arrival.faults.append(self._unmatched(event.type))
         if not arrival.faults:
             arrival.ClearField("event")

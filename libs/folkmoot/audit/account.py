@@ -15,6 +15,7 @@ from folkmoot.audit.trace import Trace, trace_of
 from folkmoot.protocols.budget import MICROS
 from folkmoot.protocols.conversation import CONTROL
 from folkmoot.protocols.delegate import read_bid
+from folkmoot.protocols.feedback import Feedback
 from folkmoot.protocols.offers import OFFERS, Offer
 from folkmoot.protocols.people import APPROVAL, DOUBT
 from folkmoot.protocols.signals import AWAIT, WAKE
@@ -93,6 +94,8 @@ class Account:
     took_ms: int | None
     tokens: int
     events: list[Event]
+    feedback: list[Feedback]
+    """What callers have since said of the outcome. The last stands."""
     refusals: list[Refusal]
     trace: Trace
     graph: Graph
@@ -129,6 +132,7 @@ def explain(record: Record, root: bytes) -> Account:
         took_ms=took,
         tokens=sum(event.tokens for event in events if event.act == "generate"),
         events=events,
+        feedback=list(filter(None, map(Feedback.of, history.messages.values()))),
         refusals=record.refusals,
         trace=trace_of(history, record.spans),
         graph=graph,

@@ -82,8 +82,9 @@ def _following(stream: str) -> list[str]:
 
 
 def _calling(login: str) -> Rights:
+    saying = [subjects.message("*", login), subjects.event("*"), subjects.feedback(None)]
     return Rights(
-        [subjects.message("*", login), subjects.ANY_TASK, subjects.event("*"), *_READING],
+        [*saying, subjects.ANY_TASK, *_READING],
         [subjects.message(login, "*"), subjects.progress("*", None)],
     )
 

@@ -22,7 +22,7 @@ async def provision(bus: Bus, agents: Iterable[str], replicas: int = 1) -> None:
     replicas = await _stream(
         bus,
         stream,
-        [subjects.message("*", "*"), subjects.certificate("*")],
+        [subjects.message("*", "*"), subjects.certificate("*"), subjects.feedback(None)],
         replicas,
         allow_direct=True,
     )

@@ -14,12 +14,12 @@ from folkmoot.project.authority import accounts_of, admit_outsiders
 from folkmoot.project.folder import Project
 from folkmoot.project.outsiders import SUBSCRIBE, Outsider, outsiders
 from folkmoot.project.provision import open_system, provision_outsiders
-from folkmoot.project.tokens import PUBLISH, check_name, list_tokens, revoke_token
+from folkmoot.project.tokens import JUDGE, PUBLISH, check_name, list_tokens, revoke_token
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
 
 _PATIENCE_SECONDS = 20
-_SCOPE = re.compile(rf"{PUBLISH}(:.+)?|{SUBSCRIBE}")
+_SCOPE = re.compile(rf"({PUBLISH}|{JUDGE})(:.+)?|{SUBSCRIBE}")
 
 
 async def make_credential(project: Project, caller: str, scopes: Sequence[str]) -> str:
@@ -28,9 +28,11 @@ async def make_credential(project: Project, caller: str, scopes: Sequence[str]) 
     for scope in scopes:
         if not _SCOPE.fullmatch(scope):
             message = f"a NATS credential has no scope {scope!r}"
-            raise FolkmootError(Code.INVALID_INPUT, message, suggest(scope, [PUBLISH, SUBSCRIBE]))
+            remedy = suggest(scope, [PUBLISH, JUDGE, SUBSCRIBE])
+            raise FolkmootError(Code.INVALID_INPUT, message, remedy)
     kinds = {scope.partition(":")[0] for scope in scopes}
-    rights = outsider_rights(caller, publish=PUBLISH in kinds, subscribe=SUBSCRIBE in kinds)
+    sends = bool(kinds & {PUBLISH, JUDGE})
+    rights = outsider_rights(caller, publish=sends, subscribe=SUBSCRIBE in kinds)
     with _changing(project):
         before = outsiders(project).get(caller)
         outsider = before or Outsider(caller, os.urandom(16).hex(), [], None, [])

@@ -31,6 +31,7 @@ async def explain_task(project: Project, task: str, format: str | None, *, json:
     else:
         _summary(account)
         _story(account)
+        _feedback(account)
         _edges(account.graph)
         _measures(account.measures)
         _spans(account)
@@ -90,6 +91,16 @@ def _event_line(event: Event) -> str:
     costs += [f"costing {event.money:g}"] if event.money else []
     line = f"{who} {event.did}{f': {ERASED}' if event.erased else said}"
     return line + (f"  [{', '.join(costs)}]" if costs else "")
+
+
+def _feedback(account: Account) -> None:
+    if account.feedback:
+        _heading("Feedback (signed; the last stands)")
+    for each in account.feedback:
+        said = [{0.0: "wrong", 1.0: "right"}.get(each.score, f"score {each.score:g}")]
+        said += [] if each.expected is None else [f"expected {compact(each.expected, _WIDTH)}"]
+        said += [f"note {compact(each.note, _WIDTH)}"] if each.note else []
+        show(f"  {each.revision}  {_moment(each.at)}  {each.by}: {', '.join(said)}")
 
 
 def _edges(graph: Graph) -> None:

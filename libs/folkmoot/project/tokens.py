@@ -26,8 +26,9 @@ from folkmoot.wire.content import Json, digest
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import GATEWAY, NAME, OPERATOR
 
-PUBLISH, RUN, APPROVE, AUDIT = SCOPES = "publish", "run", "approve", "audit"
+PUBLISH, RUN, JUDGE, APPROVE, AUDIT = SCOPES = "publish", "run", "feedback", "approve", "audit"
 DEFAULT_SCOPES = PUBLISH, RUN
+_NARROWABLE = PUBLISH, RUN, JUDGE
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,7 @@ class Bearer:
 
     name: str
     scopes: tuple[str, ...]
-    """`run` and `publish` may be narrowed to flows and types, as in `publish:com.example.*`."""
+    """Some may be narrowed to flows or types, as in `publish:com.example.*`."""
     expires: int | None = None
     person: Signer | None = field(default=None, repr=False)
     """Whom it approves as."""
@@ -52,9 +53,10 @@ class Bearer:
 
     def require(self, scope: str, name: str | None = None) -> None:
         if not self.may(scope, name):
+            act = "give feedback" if scope == JUDGE else scope
             raise FolkmootError(
                 Code.FORBIDDEN,
-                f"the token of {self.name} may not {scope}{f' {name[:100]!r}' if name else ''}",
+                f"the token of {self.name} may not {act}{f' {name[:100]!r}' if name else ''}",
                 f"Make one with `folkmoot keys token {self.name} --scope {scope}`.",
             )
 
@@ -70,7 +72,7 @@ def make_token(
     """A caller has one token: this one replaces any before it."""
     check_name(project, caller)
     for kind, colon, pattern in (scope.partition(":") for scope in scopes):
-        if kind not in SCOPES or (colon and not (pattern and kind in DEFAULT_SCOPES)):
+        if kind not in SCOPES or (colon and not (pattern and kind in _NARROWABLE)):
             message = f"there is no scope {kind + colon + pattern!r}"
             raise FolkmootError(Code.INVALID_INPUT, message, suggest(kind, SCOPES))
     if person and APPROVE not in scopes:

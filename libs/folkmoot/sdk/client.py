@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from folkmoot.host.arrivals import Arrivals, Receipt, arrival_of
 from folkmoot.host.caller import Caller, task_id
+from folkmoot.host.feedback import give
 from folkmoot.host.member import join
 from folkmoot.host.origin import Origin
 from folkmoot.host.steering import Steering
@@ -16,6 +17,7 @@ from folkmoot.host.task import Progress, Task
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_keys
 from folkmoot.protocols.conversation import CANCEL_JOB, PAUSE_JOB, RESUME_JOB
+from folkmoot.protocols.feedback import Feedback, Outcome
 from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import OPERATOR
 
@@ -102,6 +104,22 @@ class Moot:
         """Say whether an effect in doubt happened, and with what result. If not, it is caused."""
         said = {"yes": happened, "result": _plain(result)}
         return await self._steering.answer(id, "doubt", step, None, said)
+
+    async def feedback(
+        self,
+        id: str,
+        *,
+        expected: Any = None,
+        right: bool | None = None,
+        score: float | None = None,
+        note: str = "",
+    ) -> Feedback:
+        """Say how a task should have ended: its `expected` output, whether it was `right`, or a
+        `score` from 0 to 1. Saying the same again changes nothing, and anything else corrects it.
+        """
+        said = {"expected": _plain(expected), "right": right, "score": score, "note": note}
+        outcome = Outcome.read(said)
+        return await give(self._caller, await self._caller.opening(id), outcome, OPERATOR)
 
     async def cancel(self, id: str) -> Task:
         """Stop a task and all that it asked for. Its flow's `finally` still runs."""

@@ -76,6 +76,11 @@ def revocation(hex_key: str) -> str:
     return certificate(f"revoked-{hex_key}")
 
 
+def feedback(task_id: str | None) -> str:
+    """In the message stream, where nothing but erasure removes it."""
+    return f"{ROOT}.feedback.{'*' if task_id is None else token(task_id)}"
+
+
 def petition(asker: str) -> str:
     return f"{ROOT}.petition.{asker}"
 

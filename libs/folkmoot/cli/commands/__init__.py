@@ -10,6 +10,7 @@ from folkmoot.cli.commands import (
     erasing,
     evaluating,
     events,
+    feedback,
     keys,
     operating,
     proving,
@@ -31,6 +32,7 @@ app = typer.Typer(
 for family in (operating, running, events, searching, auditing, proving, console, erasing):
     app.add_typer(family.app)
 app.add_typer(evaluating.app)
+app.add_typer(feedback.app)
 app.add_typer(deliveries.app, name="deliveries")
 keys.app.add_typer(servers.app)
 app.add_typer(keys.app, name="keys")

@@ -22,7 +22,10 @@ def token(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The calling system.")],
     scope: Annotated[
         list[str] | None,
-        typer.Option(help="publish[:TYPE], run[:FLOW], approve or audit.  [default: publish, run]"),
+        typer.Option(
+            help="publish[:TYPE], run[:FLOW], feedback[:FLOW], approve or audit.  "
+            "[default: publish, run]"
+        ),
     ] = None,
     person: Annotated[
         str | None, typer.Option("--as", metavar="PERSON", help="Whom it approves as.")
