@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from folkmoot.audit.graph import ending_of, messages_of
-from folkmoot.audit.history import History, Line
+from folkmoot.audit.history import History
 from folkmoot.protocols.budget import MICROS
 from folkmoot.v1.envelope_pb2 import INFORM
-from folkmoot.wire.content import Json, decode
+from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import PLATFORM
 
 
@@ -24,16 +24,16 @@ class Usage:
 
 
 def usage_of(history: History) -> Usage:
-    lines = [line for job in history.jobs() for line in job.lines]
-    asked = [line for line in lines if line.entry.call.kind == "model"]
+    calls = [line.entry.call for job in history.jobs() for line in job.lines]
+    asked = [call for call in calls if call.kind == "model"]
     began, ending = history.opening.envelope.sent_at, ending_of(history)
     return Usage(
         calls=len(asked),
-        read=sum(line.entry.call.input_tokens for line in asked),
-        decoded=sum(line.entry.call.output_tokens for line in asked),
-        cached=sum(map(_cached, asked)),
+        read=sum(call.input_tokens for call in asked),
+        decoded=sum(call.output_tokens for call in asked),
+        cached=sum(call.cached_tokens for call in asked),
         seconds=max(ending.envelope.sent_at - began, 0) / 1000 if ending else 0,
-        cost=sum(line.entry.call.micros for line in asked) / MICROS,
+        cost=sum(call.micros for call in asked) / MICROS,
     )
 
 
@@ -45,10 +45,3 @@ def answers_of(history: History) -> dict[str, dict[tuple[str, str], Json]]:
         if envelope.reply and envelope.performative == INFORM and envelope.sender not in PLATFORM:
             said.setdefault(envelope.sender, {})[envelope.step, envelope.skill] = message.value
     return said
-
-
-def _cached(line: Line) -> int:
-    found = decode(line.content) if line.content else None
-    for key in ("result", "reply", "usage", "prompt_tokens_details", "cached_tokens"):
-        found = found.get(key) if isinstance(found, dict) else None
-    return min(max(found, 0), line.entry.call.input_tokens) if isinstance(found, int) else 0

@@ -10,6 +10,7 @@ from folkmoot.models import Completion, OnText, cached_tokens, read_chat, recove
 from folkmoot.protocols.budget import Cost
 from folkmoot.sdk.handoff import Thought, with_pass
 from folkmoot.sdk.metering import cost_of, reserved
+from folkmoot.sdk.trial import seeded, stand_in
 from folkmoot.sdk.work import Work
 from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, pack
@@ -75,7 +76,8 @@ class Chat:
             yield rest
 
     async def _make(self, call: Call, on_text: OnText | None) -> Json:
-        *others, last = self._model, *self._work.models[self._model].fallback
+        first = await stand_in(self._model, self._work.calls)
+        *others, last = first, *self._work.models[first].fallback
         if "handoff" in self._body:  # No other model could read the cache.
             return await self._ask((*others, last)[0], call, on_text)
         for name in others:
@@ -89,7 +91,8 @@ class Chat:
 
     async def _ask(self, name: str, call: Call, on_text: OnText | None) -> Json:
         price = self._work.models[name].price
-        with reserved(self._work.purse, self._body, price) as body:
+        asked = seeded(self._body, self._work.calls, call.occurrence)
+        with reserved(self._work.purse, asked, price) as body:
             sent = await with_pass(body, name, self._work.models[name], self._work.calls)
             try:
                 reply = await self._work.models.send(name, sent, on_text)
