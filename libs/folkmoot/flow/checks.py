@@ -130,7 +130,7 @@ def skill_mistakes(document: Document, offered: Mapping[str, Collection[str]]) -
         if name in skills:
             yield document.mistake(("flows", name), "a skill has this name too", "Rename one.")
         for step, place, _ in placed_steps(name, flow):
-            known = targets if step.kind == "ask" else skills
+            known = targets if step.kind in ("ask", "auto", "plan") else skills
             for target in step.needs():
                 yield from unoffered((*place, step.kind), target, known)
             for key, owner in step.owners_named() if isinstance(step, Decision) else ():

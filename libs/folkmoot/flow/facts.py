@@ -1,8 +1,10 @@
 """What a coordinator's Machine may look up."""
 
+from folkmoot.flow.catalogue import catalogue
 from folkmoot.flow.document import Document
 from folkmoot.flow.engine import DEFINITION
 from folkmoot.flow.steps.approve import GROUP
+from folkmoot.flow.steps.planning.menu import CATALOGUE
 from folkmoot.flow.triggers import Trigger
 from folkmoot.protocols.brief import MAY_BRIEF
 from folkmoot.protocols.offers import FLOW
@@ -22,6 +24,8 @@ def look_up(document: Document, coordinator: str, roster: Roster, kind: str, nam
         return list(config.groups.get(name, [name if is_person else OPERATOR]))
     if kind == MAY_BRIEF:
         return config.coordinates(name)
+    if kind == CATALOGUE:
+        return catalogue(config, coordinator, roster, name)
     if kind == DEFINITION and name.startswith(BROADCAST):
         return _broadcast(document, roster, name.removeprefix(BROADCAST))
     if kind == DEFINITION and name.startswith(HANDLER):

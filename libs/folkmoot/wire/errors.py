@@ -35,6 +35,7 @@ class Code(StrEnum):
     REJECTED = "rejected"
     EXPIRED = "expired"
     NO_CHOICE = "no_choice"
+    NO_PLAN = "no_plan"
     LOOP_LIMIT = "loop_limit"
     INTERNAL = "internal"
 

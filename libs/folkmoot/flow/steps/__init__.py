@@ -9,6 +9,7 @@ from folkmoot.flow.steps.debate import Debate
 from folkmoot.flow.steps.loop import Loop
 from folkmoot.flow.steps.negotiate import Negotiate
 from folkmoot.flow.steps.parallel import Parallel
+from folkmoot.flow.steps.plan import Plan
 from folkmoot.flow.steps.review import Review
 from folkmoot.flow.steps.select import Select
 from folkmoot.flow.steps.sequence import InOrder
@@ -22,4 +23,4 @@ KINDS.update(
     {s.kind: s for s in (Approve, Ask, Choose, InOrder, Loop, Parallel, Value, Vote, Wait, Wake)}
 )
 KINDS.update({s.kind: s for s in (Auction, Negotiate)})
-KINDS.update({s.kind: s for s in (Clarify, Debate, Review, Select)})
+KINDS.update({s.kind: s for s in (Clarify, Debate, Plan, Review, Select)})
