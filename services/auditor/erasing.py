@@ -11,7 +11,7 @@ from collections.abc import Collection
 from folkmoot.archive import erasure
 from folkmoot.audit.receipt import receipt
 from folkmoot.bus.connection import LostSwap
-from folkmoot.bus.streams import journal_streams
+from folkmoot.bus.streams import journal_streams, stream_names
 from folkmoot.host import logbook
 from folkmoot.host.member import Member
 from folkmoot.host.tombstone import ERASED, erased_ending, erased_opening
@@ -22,11 +22,12 @@ from folkmoot.v1.envelope_pb2 import Envelope, Signed
 from folkmoot.v1.journal_pb2 import Ending
 from folkmoot.wire import subjects
 from folkmoot.wire.envelope import SUBJECT, Message
-from folkmoot.wire.subjects import AUDITOR, MESSAGES, SPANS, TASKS
+from folkmoot.wire.subjects import AUDITOR, FACTS, MESSAGES, SPANS, TASKS
 
 from .burial import Burial, together
 from .erasing_caches import erase_caches
 from .erasing_events import erase_parcels, erase_signals
+from .erasing_facts import erase_facts
 from .footprint import Footprint, Place
 from .scribe import Scribe
 
@@ -43,6 +44,8 @@ class Stores:
         await self._opening(found)
         await self._bury(found.task, {*found.jobs, *found.asked, *found.ledgers})
         await self._burial.shred_messages(found.positions)
+        if FACTS in await stream_names(self._bus):  # The project may have had memory once.
+            await erase_facts(self._member, found.task)
 
     async def erase_person(self, subject: str, tasks: Collection[Footprint]) -> None:
         """Once for all the tasks that `erase_task` has just been through."""

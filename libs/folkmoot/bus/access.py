@@ -144,6 +144,9 @@ def _rights(login: str) -> Rights:
     match login:
         case subjects.COORDINATOR | subjects.NEGOTIATOR:
             return Rights(_hosting(login), [ROSTER_SUBJECT])
+        case subjects.MEMORY:
+            keeping = [subjects.ANY_FACTS, f"{_GET}.{subjects.FACTS}", *_following(subjects.FACTS)]
+            return Rights([*_hosting(login), *keeping], [ROSTER_SUBJECT])
         case subjects.MONITOR:
             publish = [*_following(MESSAGES), ROSTER_SUBJECT, f"{_GET}.{ROSTER}"]
             heard = [subjects.heartbeat("*"), subjects.REGISTER_SUBJECT]

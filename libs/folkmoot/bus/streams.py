@@ -51,6 +51,11 @@ async def provision_agent(bus: Bus, agent: str) -> None:
     await _consumer(bus, subjects.TIMERS, agent, subjects.timer(agent))
 
 
+async def provision_memory(bus: Bus) -> None:
+    await _stream(bus, subjects.FACTS, [subjects.ANY_FACTS], await replicas_in_use(bus))
+    await provision_agent(bus, subjects.MEMORY)
+
+
 async def replicas_in_use(bus: Bus) -> int:
     if not bus.clustered:
         return 1
@@ -91,12 +96,17 @@ async def _consumers(bus: Bus, stream: str) -> list[str]:
 
 async def journal_streams(bus: Bus) -> list[str]:
     """Those of agents that have since left, too."""
+    prefix = subjects.journal_stream("")
+    return [name for name in await stream_names(bus) if name.startswith(prefix)]
+
+
+async def stream_names(bus: Bus) -> list[str]:
     names: list[str] = []
     while True:
         page = await bus.manage("STREAM.NAMES", {"offset": len(names)})
         names += page["streams"] or []
         if len(names) >= page["total"]:
-            return [name for name in names if name.startswith(subjects.journal_stream(""))]
+            return names
 
 
 async def _stream(bus: Bus, name: str, captured: list[str], replicas: int, **settings: Json) -> int:

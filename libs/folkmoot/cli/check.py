@@ -13,6 +13,7 @@ from folkmoot.project import delay
 from folkmoot.project.brokers import missing_brokers
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import key_folder
+from folkmoot.project.memory import missing_embedder
 from folkmoot.project.outsiders import outsiders
 from folkmoot.project.vllm import SETTING, vllm_program, vllm_servers
 from folkmoot.wire.errors import FolkmootError
@@ -40,7 +41,7 @@ async def find_mistakes(project: Project) -> list[Mistake]:
     except Mistake as mistake:
         return [mistake]
     found = [*document.mistakes, *model_mistakes(project), *_missing_extra(project)]
-    found += [*missing_brokers(project), *_missing_delay_proof(project)]
+    found += [*missing_brokers(project), *_missing_delay_proof(project), *missing_embedder(project)]
     # With a whole section gone, every name that it gave would seem a mistake.
     if not document.left_out & {("agents",), ("flows",), ("groups",), ("models",)}:
         contracts, unloaded = await take_inventory(project)

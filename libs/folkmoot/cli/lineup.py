@@ -16,7 +16,15 @@ from folkmoot.project.folder import LOOPBACK, Project
 from folkmoot.project.tls import NATS, certificate_files
 from folkmoot.project.vllm import vllm_endpoint, vllm_program, vllm_servers
 from folkmoot.wire.content import token
-from folkmoot.wire.subjects import AUDITOR, COORDINATOR, GATEWAY, MONITOR, NEGOTIATOR, REGISTRAR
+from folkmoot.wire.subjects import (
+    AUDITOR,
+    COORDINATOR,
+    GATEWAY,
+    MEMORY,
+    MONITOR,
+    NEGOTIATOR,
+    REGISTRAR,
+)
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,15 @@ class Lineup:
     def inference(self) -> list[Child]:
         models, settings = self.project.config.local_models, self.project.config.services.inference
         return self._replicas(INFERENCE, (models, settings)) if models else []
+
+    def memory(self) -> list[Child]:
+        return self._replicas(MEMORY, self._known_to_memory) if self.project.config.memory else []
+
+    @property
+    def _known_to_memory(self) -> object:
+        config = self.project.config
+        events = {trigger.event for trigger in config.triggers}
+        return config.memory, set(config.agents), set(config.flows), events
 
     def workers(self) -> list[Child]:
         return [

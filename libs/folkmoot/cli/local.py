@@ -78,6 +78,7 @@ class LocalStack:
             await self._crew.start(vllm=lineup.vllm())
             await self._crew.start(
                 inference=lineup.inference(),
+                memory=lineup.memory(),
                 workers=lineup.workers(),
                 coordinators=lineup.coordinators(),
                 monitor=lineup.monitor(),
@@ -116,6 +117,7 @@ class LocalStack:
         lineup = await _without_the_revoked(lineup)
         await crew.change("vllm", lineup.vllm(), overlap=False)
         await crew.change("inference", lineup.inference(), overlap=False)
+        await crew.change("memory", lineup.memory(), overlap=False)
         if not undoing and self._admitted.keys() == project.config.agents.keys():
             # Nobody is leaving, so newcomers can be enrolled before new code asks for them.
             await crew.change("monitor", lineup.monitor(), overlap=False)

@@ -14,9 +14,11 @@ from folkmoot.flow.steps.decision import Decision
 from folkmoot.flow.steps.step import Block, Step
 from folkmoot.flow.steps.wait import Awaited, Wait
 from folkmoot.flow.steps.wake import Wake
+from folkmoot.protocols.memory import SKILLS
+from folkmoot.protocols.offers import ADD_MEMORY
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import FolkmootError
-from folkmoot.wire.subjects import COORDINATOR, GATEWAY
+from folkmoot.wire.subjects import COORDINATOR, GATEWAY, MEMORY
 
 _IN_FLOW = ("input", "steps")
 
@@ -118,6 +120,9 @@ def skill_mistakes(document: Document, offered: Mapping[str, Collection[str]]) -
 
     def unoffered(place: Place, target: str, known: set[str]) -> Iterator[Mistake]:
         agent, _, skill = target.rpartition(".")
+        if agent == MEMORY:
+            yield from _of_memory(document, place, skill)
+            return
         if any(team.may_offer(agent, skill) for team in teams.values()):
             return
         if target not in known and not (agent in unknown if agent else unknown):
@@ -138,6 +143,13 @@ def skill_mistakes(document: Document, offered: Mapping[str, Collection[str]]) -
                     yield document.mistake(
                         (*place, key), f"there is no owner {owner!r}", suggest(owner, owners)
                     )
+
+
+def _of_memory(document: Document, place: Place, skill: str) -> Iterator[Mistake]:
+    if document.config.memory is None and ("memory",) not in document.left_out:
+        yield document.mistake(place, "this project has no memory", ADD_MEMORY)
+    elif skill not in SKILLS:
+        yield document.mistake(place, f"memory does not offer {skill!r}", suggest(skill, SKILLS))
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from folkmoot.flow.auditor import Auditor
 from folkmoot.flow.edge import Destination, Source
@@ -11,6 +11,7 @@ from folkmoot.flow.engine import Flow
 from folkmoot.flow.fields import Name, Port, Section, SkillName, suggest
 from folkmoot.flow.gateway import Gateway
 from folkmoot.flow.inference import Inference
+from folkmoot.flow.memory import MemorySpec
 from folkmoot.flow.owners import OwnerSpec
 from folkmoot.flow.peers import PeerToken, PeerUrl
 from folkmoot.flow.skills import SkillSpec
@@ -18,7 +19,7 @@ from folkmoot.flow.triggers import Trigger
 from folkmoot.protocols.roster import MAX_SKILLS
 from folkmoot.wire.subjects import OPERATOR, PEOPLE, PLATFORM, PLATFORM_OWNER, STRANGERS
 
-_RESERVED = (*PLATFORM, PLATFORM_OWNER, PEOPLE, "inference", "memory", "nats", "worker")
+_RESERVED = (*PLATFORM, PLATFORM_OWNER, PEOPLE, "inference", "nats", "worker")
 
 
 def _free(name: str) -> str:
@@ -33,6 +34,10 @@ def _at(place: tuple[str, ...], what: str) -> ValidationError:
         "Config",
         [{"type": "value_error", "loc": place, "input": None, "ctx": {"error": ValueError(what)}}],
     )
+
+
+def _or_empty(section: object) -> object:
+    return {} if section is None else section
 
 
 OwnName = Annotated[Name, AfterValidator(_free)]
@@ -148,6 +153,8 @@ class Config(Section):
     triggers: list[Trigger] = Field(default_factory=list)
     sources: dict[OwnName, Source] = Field(default_factory=dict)
     destinations: dict[Name, Destination] = Field(default_factory=dict)
+    memory: Annotated[MemorySpec | None, BeforeValidator(_or_empty)] = None
+    """The service runs only where this key is written, though it be left empty."""
     services: Services = Field(default_factory=Services)
     tls: bool = False
     """On NATS, the gateway and OTLP, with certificates from the project's own CA."""

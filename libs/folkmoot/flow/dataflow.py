@@ -31,8 +31,10 @@ from folkmoot.flow.steps.pattern import Pattern
 from folkmoot.flow.steps.sequence import InOrder
 from folkmoot.flow.steps.step import Block, Step
 from folkmoot.flow.steps.value import Value
+from folkmoot.protocols.memory import contract_of
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import FolkmootError
+from folkmoot.wire.subjects import MEMORY
 
 _ERROR = map_of({"code": TEXT, "message": TEXT, "remedy": TEXT, "data": ANY})
 _ADDED = {"index": NUMBER, "error": _ERROR}
@@ -85,7 +87,9 @@ class Dataflow:
     def call(self, target: str, given: Shape, place: Place) -> Shape:
         """What a flow or skill answers. Its input is checked on the way."""
         agent, _, name = target.rpartition(".")
-        if flow := self.document.config.flows.get(name):
+        if agent == MEMORY:
+            wanted, output = map(_declared, contract_of(name))
+        elif flow := self.document.config.flows.get(name):
             wanted, output = _declared(flow.input), self._output_of(name)
         else:
             offers = {

@@ -7,11 +7,11 @@ from folkmoot.flow.steps.approve import GROUP
 from folkmoot.flow.steps.planning.menu import CATALOGUE
 from folkmoot.flow.triggers import Trigger
 from folkmoot.protocols.brief import MAY_BRIEF
-from folkmoot.protocols.offers import FLOW
+from folkmoot.protocols.offers import EFFECT, FLOW
 from folkmoot.protocols.perform import BROADCAST, HANDLER, source_of
 from folkmoot.protocols.roster import Roster
 from folkmoot.wire.content import Json
-from folkmoot.wire.subjects import OPERATOR, PLATFORM_OWNER
+from folkmoot.wire.subjects import MEMORY, OPERATOR, PLATFORM_OWNER
 
 _SUBSCRIBER_TIMEOUT = "7d"
 
@@ -32,11 +32,17 @@ def look_up(document: Document, coordinator: str, roster: Roster, kind: str, nam
         return {"steps": {"ask": name.removeprefix(HANDLER), "timeout": _SUBSCRIBER_TIMEOUT}}
     if kind == DEFINITION:
         return document.data["flows"][name] if flow and flow.coordinator == coordinator else None
+    if name.startswith(f"{MEMORY}."):
+        return [_sole_offer(MEMORY, PLATFORM_OWNER, EFFECT)] if config.memory else []
     if flow is None:
         return roster.offers(name)
     team = config.agents.get(flow.coordinator)
-    offer = {"agent": flow.coordinator, "owner": team.owner if team else PLATFORM_OWNER}
-    return [{**offer, "alive": True, "kind": FLOW, "successes": 0, "failures": 0}]
+    return [_sole_offer(flow.coordinator, team.owner if team else PLATFORM_OWNER, FLOW)]
+
+
+def _sole_offer(agent: str, owner: str, kind: str) -> Json:
+    offer = {"agent": agent, "owner": owner, "kind": kind}
+    return {**offer, "alive": True, "successes": 0, "failures": 0}
 
 
 def _broadcast(document: Document, roster: Roster, event: str) -> Json:

@@ -18,7 +18,7 @@ from folkmoot.flow.steps.pattern import Pattern
 from folkmoot.flow.steps.sequence import InOrder
 from folkmoot.flow.steps.step import Step
 from folkmoot.identity.trust import covers
-from folkmoot.wire.subjects import CALLERS
+from folkmoot.wire.subjects import CALLERS, MEMORY
 
 Contracts = Mapping[str, Mapping[str, Contract]]
 """By agent and skill. An agent that could not be loaded is absent."""
@@ -121,7 +121,7 @@ def _certain_asks(steps: Sequence[Step], outer: Place) -> Iterator[tuple[str, Pl
         if step.if_ is not True or step.catch:
             continue
         match step:
-            case Ask():
+            case Ask() if not step.ask.startswith(f"{MEMORY}."):
                 yield step.ask.rpartition(".")[2], (*outer, n, step.kind)
             case InOrder() | Loop() | Parallel(over=None, need="all"):
                 inner = [each for block in step.inner() for each in block.steps]

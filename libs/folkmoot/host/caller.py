@@ -181,7 +181,7 @@ class Caller:
 
     async def resolve(self, name: str) -> tuple[str, str, Json]:
         """Who is to be asked for a flow, `skill` or `agent.skill`; for what; and its schema."""
-        if name.startswith(HANDLER):
+        if name.startswith((HANDLER, f"{subjects.MEMORY}.")):  # Neither is in the roster.
             return subjects.COORDINATOR, name, None
         agent, _, skill = name.rpartition(".")
         for stale_after in (_ROSTER_SECONDS, 0):

@@ -11,7 +11,13 @@ from folkmoot.bus.access import MAX_PAYLOAD
 from folkmoot.bus.accounts import SYSTEM, UPDATE_ACCOUNT, Accounts
 from folkmoot.bus.connection import ADMIN, Bus
 from folkmoot.bus.servers import TurnedAway
-from folkmoot.bus.streams import provision, provision_intake, provision_outbox, replicas_in_use
+from folkmoot.bus.streams import (
+    provision,
+    provision_intake,
+    provision_memory,
+    provision_outbox,
+    replicas_in_use,
+)
 from folkmoot.identity.trust import parse
 from folkmoot.project import files
 from folkmoot.project.authority import charter_file, system_login_file
@@ -63,6 +69,8 @@ async def furnish(bus: Bus, project: Project, push: Push, replicas: int = 1) -> 
     """Make the streams, publish each certificate once, and enrol the project's agents."""
     charter = _charter(project)
     await provision(bus, [subjects.COORDINATOR, subjects.NEGOTIATOR, *charter["agents"]], replicas)
+    if project.config.memory:
+        await provision_memory(bus)
     chains = [parse(Chain, bytes.fromhex(chain)) for chain in charter["chains"]]
     await _registry(project, bus, push).furnish(chains, charter["agents"])
 

@@ -131,7 +131,7 @@ class Job:
             served.hear(envelope)
             self._started, self.opening, self.served = True, message, served
             self._labels = _inherited(message)
-            self.acting_for = _principal(message)
+            self.acting_for = principal(message)
             self._root = self._fibers.start(self._run())
             self._root.causes[message.id] = None
             return None
@@ -391,7 +391,7 @@ class Job:
 
     def admit_caller(self, allowed: Sequence[str] | None) -> None:
         """Refuse a request from anyone who is not on the list, if there is one."""
-        asking = _principal(self.opening)
+        asking = principal(self.opening)
         if allowed is not None and not set(asking) & set(allowed):
             raise FolkmootError(
                 Code.FORBIDDEN,
@@ -407,7 +407,7 @@ def _inherited(opening: Message) -> dict[str, str]:
     return labels if opening.envelope.sender in PLATFORM else {**labels, DELEGATED: "true"}
 
 
-def _principal(request: Message) -> list[str]:
+def principal(request: Message) -> list[str]:
     """The names that a request comes under."""
     envelope = request.envelope
     if envelope.sender in (COORDINATOR, NEGOTIATOR):

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from folkmoot.protocols.job import Job
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import MEMORY
 
 OFFERS = "offers"
+ADD_MEMORY = "Add `memory: {}` to folkmoot.yaml."
 
 SKILL = "skill"
 EFFECT = "effect"
@@ -33,7 +35,11 @@ class Offer:
 
 
 def offers(job: Job, skill: str, only: str = "") -> list[Offer]:
-    found = [Offer(**each) for each in job.fact(OFFERS, skill) if only in ("", each["agent"])]
+    """Memory's skills go by their full names, so they are no rivals to an agent's of one name."""
+    name = f"{MEMORY}.{skill}" if only == MEMORY else skill
+    found = [Offer(**each) for each in job.fact(OFFERS, name) if only in ("", each["agent"])]
+    if not found and only == MEMORY:
+        raise FolkmootError(Code.UNKNOWN_NAME, "this project has no memory", ADD_MEMORY)
     if not found:
         raise FolkmootError(
             Code.UNKNOWN_NAME,

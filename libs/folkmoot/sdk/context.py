@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 from folkmoot.protocols.brief import NO_BRIEF, Brief
 from folkmoot.sdk.effects import Effects, call
 from folkmoot.sdk.generation import Generation
+from folkmoot.sdk.memory import Memory
 from folkmoot.sdk.work import Work
 from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, decode, pack
@@ -48,6 +49,11 @@ class Context(Generation):
         """This work's span, in W3C's form. Spans made under it join the task's trace."""
         calls = self._work.calls
         return f"00-{calls.order.envelope.trace_id.hex()}-{calls.span_id.hex()}-01"
+
+    @property
+    def memory(self) -> Memory:
+        """The facts and conversations that this agent shares with others."""
+        return Memory(self.ask, self)
 
     async def ask(self, skill: str, input: Any = None) -> Json:
         """Have a flow, a `skill` or an `agent.skill` done, out of this skill's budget."""

@@ -5,10 +5,12 @@ import asyncio
 from folkmoot.flow.fields import suggest
 from folkmoot.host.directory import HEARTBEAT_SECONDS, fetch_roster
 from folkmoot.host.member import Member
+from folkmoot.protocols.memory import contract_of
 from folkmoot.sdk.tools import Tool, is_fatal
 from folkmoot.sdk.work import Work
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import MEMORY
 
 _LOOKS = 3
 """The roster may be a heartbeat or two behind an agent that has just started."""
@@ -38,6 +40,8 @@ async def skill_tool(target: str, work: Work) -> Tool:
 
 
 async def _schema(member: Member, target: str) -> Json:
+    if target.startswith(f"{MEMORY}."):
+        return contract_of(target.partition(".")[2])[0]
     known: list[str] = []
     for look in range(_LOOKS):
         await asyncio.sleep(HEARTBEAT_SECONDS if look else 0)

@@ -22,7 +22,15 @@ from folkmoot.testing.crashes import Tripwires
 from folkmoot.testing.link import Link
 from folkmoot.testing.resident import Resident, tracking_tasks
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import AUDITOR, COORDINATOR, GATEWAY, MESSAGES, MONITOR, NEGOTIATOR
+from folkmoot.wire.subjects import (
+    AUDITOR,
+    COORDINATOR,
+    GATEWAY,
+    MEMORY,
+    MESSAGES,
+    MONITOR,
+    NEGOTIATOR,
+)
 
 _TICK_SECONDS = 0.001
 _CALM_TURNS = 20
@@ -59,6 +67,7 @@ class Stack:
                 self._chores.append(asyncio.create_task(self._keep_time()))
                 # The monitor is first, so that it hears each agent's first heartbeat.
                 others = [*self.project.config.agents, COORDINATOR, NEGOTIATOR, AUDITOR, GATEWAY]
+                others += [MEMORY] if self.project.config.memory else []
                 for names in ([MONITOR], others):
                     for name in names:
                         self._start(name)

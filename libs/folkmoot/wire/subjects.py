@@ -9,13 +9,14 @@ NEGOTIATOR = "negotiator"
 MONITOR = "monitor"
 AUDITOR = "auditor"
 GATEWAY = "gateway"
+MEMORY = "memory"
 REGISTRAR = "registrar"
 OPERATOR = "operator"
 """The person at the command line, and `connect()`."""
 
 CALLERS = (OPERATOR, GATEWAY)
 """Who may start a task."""
-PLATFORM = (COORDINATOR, NEGOTIATOR, MONITOR, AUDITOR, REGISTRAR, *CALLERS)
+PLATFORM = (COORDINATOR, NEGOTIATOR, MONITOR, AUDITOR, REGISTRAR, MEMORY, *CALLERS)
 PLATFORM_OWNER = "folkmoot"
 PEOPLE = "people"
 """The owner of those who approve. They sign their answers, and keep no journals."""
@@ -40,6 +41,8 @@ ENDINGS = "ENDINGS"
 """The ids of each outside caller's tasks, in the order that they ended."""
 OUTBOX = "OUTBOX"
 """Events on their way to a destination. The consumer of MESSAGES that fills it is named alike."""
+FACTS = "FACTS"
+"""Every change to memory, in a project that has one. Nothing trims it."""
 WAITING, FAILED = "waiting", "failed"
 INTAKE = "INTAKE"
 """In each outside caller's own account: what it has published, until the gateway takes it."""
@@ -128,6 +131,18 @@ def ending(caller: str) -> str:
 
 def parcel(state: str, destination: str, key: str = "*.*") -> str:
     return f"{ROOT}.outbox.{state}.{destination}.{key}"
+
+
+def facts(task_id: str, shelf: str | None) -> str:
+    return f"{ROOT}.facts.{token(task_id)}.{'*' if shelf is None else token(shelf)}"
+
+
+def summaries(shelf_token: str) -> str:
+    return f"{ROOT}.facts.summaries.{shelf_token}"
+
+
+WITHDRAWALS = f"{ROOT}.facts.withdrawn.all"
+ANY_FACTS = f"{ROOT}.facts.*.*"
 
 
 def intake(caller: str) -> str:

@@ -15,7 +15,7 @@ from folkmoot.project.folder import Project
 from folkmoot.project.keys import key_folder
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import OPERATOR, PLATFORM
+from folkmoot.wire.subjects import MEMORY, OPERATOR, PLATFORM
 
 _IMAGE = re.compile(r"([a-z0-9][\w./:-]*):(\w[\w.-]*)", re.ASCII)
 _NODES = [f"nats-{n}.nats-headless:6222" for n in range(3)]
@@ -40,7 +40,9 @@ def write_kustomization(project: Project, source: Path, image: str) -> None:
 
     platform = relative(source / "deploy" / "kubernetes", project.state)
     local = [INFERENCE] if project.config.local_models else []
-    services = {name: name for name in (*PLATFORM, *local) if name != OPERATOR}
+    local += [MEMORY] if project.config.memory else []
+    always = [name for name in PLATFORM if name not in (OPERATOR, MEMORY)]
+    services = {name: name for name in (*always, *local)}
     secrets = {f"keys.{label}": name for name, label in (services | agents).items()}
     deployments = [_deployment(project, name, label) for name, label in agents.items()]
     write(project.state / "agents.yaml", {"apiVersion": "v1", "kind": "List", "items": deployments})

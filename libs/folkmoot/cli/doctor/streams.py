@@ -7,7 +7,7 @@ from folkmoot.bus.snapshots import list_consumers, list_streams
 from folkmoot.project.folder import Project
 from folkmoot.wire import subjects
 from folkmoot.wire.content import Json
-from folkmoot.wire.subjects import COORDINATOR, MESSAGES, NEGOTIATOR, TIMERS
+from folkmoot.wire.subjects import COORDINATOR, MEMORY, MESSAGES, NEGOTIATOR, TIMERS
 
 from .finding import Check, Finding
 
@@ -24,6 +24,9 @@ async def check(project: Project, bus: Bus, servers: int) -> list[Finding]:
     streams = await list_streams(bus)
     hosted = COORDINATOR, NEGOTIATOR, *project.config.agents
     needed = *_SHARED, *map(subjects.journal_stream, hosted)
+    if project.config.memory:
+        hosted += (MEMORY,)
+        needed += subjects.FACTS, subjects.journal_stream(MEMORY)
     found = [STREAMS.failure(f"there is no {n}", _PROVISION) for n in needed if n not in streams]
     for name, stream in streams.items():
         found += faults(stream, servers)

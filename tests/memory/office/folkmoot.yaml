@@ -1,0 +1,23 @@
+version: 1
+models:
+  default: {url: "${env:MODEL_URL:-http://localhost:8000/v1}"}
+memory:
+  embeddings: "${env:EMBEDDINGS:-none}"
+  access:
+    "team:support": {read: [watcher], write: [note]}
+    "team:handbook": {read: ["*"]}
+    "conversation:board-*": {write: [ann]}
+agents:
+  ann: {run: "clerks:clerk", owner: support}
+  bob: {run: "clerks:clerk", owner: support}
+  eve: {run: "clerks:clerk", owner: sales}
+  watcher: {run: "clerks:watcher", owner: quality}
+flows:
+  note:
+    steps: {ask: memory.remember}
+  recall:
+    steps:
+      - {id: found, ask: memory.recall}
+    return: "${steps.found.facts.map(fact, fact.text)}"
+triggers:
+  - {event: mail, flow: note, with: {text: "${event.data}", scope: "team:support"}}
