@@ -144,6 +144,16 @@ services:
       - {<<: *key, target: /state/keys/inference, volume: {subpath: keys/inference}}
       - models:/cache
 
+  # For a project with `memory`, which the example has not. Its facts are in NATS.
+  memory:
+    extends: *service
+    profiles: [memory]
+    command: folkmoot serve memory
+    environment: *settings
+    volumes:
+      - {<<: *key, target: /state/keys/memory, volume: {subpath: keys/memory}}
+      - models:/cache
+
   # ---- Jobs that run at each start, and the command line
 
   keys:

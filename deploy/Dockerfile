@@ -24,7 +24,7 @@ COPY constraints.txt /opt/
 RUN --mount=type=bind,from=wheel,source=/wheel,target=/wheel \
     python -m venv /opt/folkmoot \
     && /opt/folkmoot/bin/pip install --constraint /opt/constraints.txt \
-        "$(echo /wheel/*.whl)[a2a,mcp,postgres]"
+        "$(echo /wheel/*.whl)[a2a,mcp,memory,postgres]"
 # A new volume takes its owner and mode from the folder that it is mounted on.
 RUN groupadd --gid 10001 folkmoot \
     && useradd --uid 10001 --gid 10001 --home-dir /cache --no-create-home folkmoot \

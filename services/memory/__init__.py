@@ -5,11 +5,11 @@ import asyncio
 from folkmoot.host.directory import Directory
 from folkmoot.host.loop import Host
 from folkmoot.host.process import Process
+from folkmoot.project.embedding import embedder_for
 from folkmoot.protocols.offers import ADD_MEMORY
 from folkmoot.protocols.perform import skill_machine
 
 from .board import Board
-from .embedding import embedder_for
 from .ledger import Ledger
 from .running import Desk
 from .skills import Skills

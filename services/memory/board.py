@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from folkmoot.project.embedding import Vector
 from folkmoot.protocols.memory import CONVERSATION, TASK, Conflict, Fact, clipped
 
-from .embedding import Vector
 from .index import Index
 
 _MOST_CONFLICTS, _CONFLICT_TOKENS = 8, 1000
@@ -41,7 +41,7 @@ class Board:
     # Changes.
 
     def add(self, shelf: str, fact: Fact, replaces: int = 0) -> None:
-        held = _Held(fact, shelf, replaces, self.index.add(f"{fact.key} {fact.text}"))
+        held = _Held(fact, shelf, replaces, self.index.add(_words(fact)))
         self._held[fact.id] = self._rows[held.row] = self._shelves[shelf][fact.id] = held
         self._tasks[fact.task].append(fact.id)
         self._groups.setdefault(shelf, len(self._groups))
@@ -66,7 +66,7 @@ class Board:
         for held in filter(None, [self._held.pop(id, None) for id in ids]):
             fact = held.fact
             del self._rows[held.row], self._shelves[held.shelf][fact.id]
-            self.index.remove(held.row, f"{fact.key} {fact.text}")
+            self.index.remove(held.row, _words(fact))
             self._summaries.pop(held.shelf, None)
             keys.add((held.shelf, fact.key))
         for key in keys & self._versions.keys():
@@ -128,11 +128,16 @@ class Board:
         others = [each.fact for each in standing if _gist(each.fact) != _gist(fact)]
         others = others[-_MOST_CONFLICTS:]
         conflicts = (
-            Conflict(each.id, each.author, clipped(each.text, _CONFLICT_TOKENS), each.version)
-            for each in others
+            Conflict(f.id, f.author, clipped(f.text, _CONFLICT_TOKENS), f.version, f.task, f.source)
+            for f in others
         )
         untrusted = any(each.untrusted for each in (fact, *others))
         return replace(fact, conflicts=tuple(conflicts), untrusted=untrusted) if others else fact
+
+
+def _words(fact: Fact) -> str:
+    """A key's words are searched too, but not the number of a document's passage."""
+    return f"{fact.key.partition('#')[0]} {fact.text}"
 
 
 def _gist(fact: Fact) -> object:

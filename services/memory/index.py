@@ -12,7 +12,7 @@ import numpy as np
 import snowballstemmer
 from numpy.typing import NDArray
 
-from .embedding import Vector
+from folkmoot.project.embedding import Vector
 
 _K1, _B = 1.2, 0.75
 _MOST_TERMS = 64

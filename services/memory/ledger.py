@@ -17,6 +17,7 @@ from folkmoot.bus.connection import LostSwap, Stored
 from folkmoot.bus.pull import follow
 from folkmoot.host.member import Member
 from folkmoot.identity.trust import parse
+from folkmoot.project.embedding import Embedder, Vector
 from folkmoot.protocols.memory import ERASED, MAX_FACTS, Fact
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.wire import subjects
@@ -27,7 +28,6 @@ from folkmoot.wire.subjects import AUDITOR, FACTS, MEMORY
 
 from .access import Asker, scope_of
 from .board import Board
-from .embedding import Embedder, Vector
 
 log = logging.getLogger("folkmoot.memory")
 

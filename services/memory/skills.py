@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from folkmoot.project.embedding import Embedder, Vector
 from folkmoot.protocols import memory as asked
 from folkmoot.protocols.memory import Fact, Facts, Forgotten, History, Likeness, Ranked, Recalled
 from folkmoot.wire.content import Json
@@ -11,7 +12,6 @@ from folkmoot.wire.errors import Code, FolkmootError
 
 from .access import Asker, scope_of
 from .board import Board
-from .embedding import Embedder, Vector
 from .index import Index
 from .ledger import Ledger, fact_id
 from .telling import recalled, recounted, sendable
@@ -48,7 +48,8 @@ class Skills:
                 numbered = self._numbered(shelf, notes)
                 await self._ledger.write(asker, shelf, numbered, vectors, request.untrusted)
         ids = [fact_id(asker, n) for n in range(len(notes))]
-        facts = sendable(self._found([shelf], ids))
+        if not (facts := sendable(self._found([shelf], ids))):
+            raise FolkmootError(Code.CONFLICT, "it was withdrawn as soon as it was written")
         return Answer(Facts(facts), [f for f in facts if f.conflicts], scope_of(shelf), ids)
 
     async def recall(self, asker: Asker, request: asked.Recall) -> Answer:

@@ -15,6 +15,8 @@ from folkmoot.sdk.skill import Formed, Skill
 from folkmoot.wire.content import Json, encode
 from folkmoot.wire.errors import Code, FolkmootError
 
+from .remembering import recollect, remember
+
 if TYPE_CHECKING:
     from .a2a_agent import RemoteAgent
     from .proxy import Service
@@ -47,7 +49,12 @@ def _server(spec: AgentSpec) -> "Service | RemoteAgent | None":
 def _skill(name: str, spec: SkillSpec, server: "Service | RemoteAgent | None") -> Skill:
     async def answer(input: Json, ctx: Context) -> Json:
         require(input, spec.input, Code.INVALID_INPUT, f"the input of {name}")
-        variables = {"input": input}
+        output = await decide(input, await recollect(spec, input, ctx), ctx)
+        if spec.remember and not _objection(spec, output, input):
+            await remember(spec, input, output, ctx)
+        return output
+
+    async def decide(input: Json, variables: dict[str, Json], ctx: Context) -> Json:
         with _reading(name, ctx):
             for rule in spec.rules:
                 if holds(rule.if_, variables):

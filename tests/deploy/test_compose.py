@@ -31,6 +31,7 @@ models:
 agents:
   till_1: {owner: shop, replicas: 2, skills: {greet: {rules: [{then: "${'Hello, ' + input}"}]}}}
   postgres: {owner: shop, skills: {count: {rules: [{then: 1}]}}}
+memory: {embeddings: none}
 flows:
   welcome: {steps: [{ask: greet, with: "${input}"}]}
 """
@@ -111,7 +112,7 @@ def test_a_ticket_goes_from_the_gateway_to_the_archive_and_the_collector(tmp_pat
     }
     with ModelServer(lambda body: "Thank you for writing.") as model:
         services, others = compose(*EVERY_PROFILE, MODEL_URL=model.url), Others()
-        del services["vllm"]
+        del services["vllm"], services["memory"]
         services["coordinator-2"] = copy.deepcopy(services["coordinator"])  # As --scale does.
         with Containers(tmp_path, programs, TRIAGE, services, others.stand_ins) as containers:
             containers.up()
@@ -146,6 +147,7 @@ def test_a_project_of_ones_own_runs_on_three_nodes(tmp_path, programs, own, full
     assert served.keys() == SERVICES - {"inference"} | {"till_1", "postgres"}
     assert all(each["environment"]["SHOP_URL"] for each in served.values())
     assert served["till_1"]["scale"] == 2
+    assert "profiles" not in served["memory"]
     assert services["postgres"]["image"].startswith("postgres:")
     built = services["keys"]["build"]
     assert built["context"] == str(ROOT)
@@ -178,6 +180,7 @@ def test_a_backup_is_restored_into_empty_volumes(tmp_path, programs, own, full):
     with containers("old") as old:
         old.up()
         task = old.cli("run", "welcome", "--input", '"Ada"')["task"]
+        fact = old.cli("memory", "remember", "Ada came.", "--scope", "team:shop")
         assert old.cli("doctor")["status"] == "ok"
         old.cli("backup", "-o", "/out/moot.zip")
     with containers("new") as new, ThreadPoolExecutor() as background:
@@ -189,6 +192,7 @@ def test_a_backup_is_restored_into_empty_volumes(tmp_path, programs, own, full):
         restored.result()
         new.up()
         assert new.cli("verify", task)["verdict"] == "verified"
+        assert new.cli("memory", "list") == fact
         assert new.cli("run", "welcome", "--input", '"Bo"')["output"] == "Hello, Bo"
 
 
@@ -197,7 +201,8 @@ def test_the_example_is_what_deploy_would_write_for_it(tmp_path):
     assert Stack(folder).cli("deploy", "compose", "--source", ROOT).code == 0
 
     def shape(services):
-        return {name: (command(each), each.get("volumes")) for name, each in services.items()}
+        used = {name: each for name, each in services.items() if name != "memory"}
+        return {name: (command(each), each.get("volumes")) for name, each in used.items()}
 
     assert shape(compose(*EVERY_PROFILE, cwd=folder)) == shape(compose(*EVERY_PROFILE))
 

@@ -21,6 +21,8 @@ IMAGE = "registry.example.com:5000/triage:7"
 def triage(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kubernetes")
     shutil.copytree(ROOT / "examples/triage", folder / "p", ignore=shutil.ignore_patterns(".*"))
+    with (folder / "p/folkmoot.yaml").open("a") as config:
+        config.write("memory: {}\n")
     return Stack(folder / "p", env={"FOLKMOOT_STATE": str(folder / "state"), "MODEL_URL": ""})
 
 

@@ -104,3 +104,22 @@ async def test_no_crash_loses_a_fact_or_writes_it_twice(moot, full):
         assert fact["version"] == version
     assert "memory" in moot.crashed
     assert len(await moot.do("ann", "list", key="k", versions=True)) == len(trials)
+
+
+async def test_a_skill_in_yaml_recalls_and_remembers_only_an_answer_that_passes(office):
+    prompts = []
+
+    def model(body):
+        prompts.append(body["messages"][-1]["content"])
+        if "tools" in body and len(body["messages"]) == 1:
+            call = {"name": "memory__recall", "arguments": '{"query": "quoted"}'}
+            return {"tool_calls": [{"id": "1", "type": "function", "function": call}]}
+        return "bad" if len(prompts) == 1 else "ten"
+
+    async with office(models={"default": model}) as moot:
+        await moot.do("ann", "remember", text="The price is ten.")
+        assert (await moot.run("quote", "price")).output == "ten"
+        assert prompts[0] == "- [ann] The price is ten."
+        assert await moot.recall("bob", "quoted") == ["Quoted ten."]
+        await moot.run("look", "What was said?")
+        assert "- [desk] Quoted ten." in prompts[-1]

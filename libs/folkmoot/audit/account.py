@@ -2,13 +2,14 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter, ValidationError
 
 from folkmoot.audit.graph import Graph, ending_of, graph_of, is_erased
 from folkmoot.audit.history import History, JobRecord, Line
 from folkmoot.audit.measures import Measures, measure
+from folkmoot.audit.recalls import recalls_in
 from folkmoot.audit.receipt import covered_by
 from folkmoot.audit.record import Record
 from folkmoot.audit.trace import Trace, trace_of
@@ -173,6 +174,7 @@ class _Teller:
                 ):
                     yield from self.job(self._history.job_for(asked), depth + 1)
                 yield self.message(heard, depth)
+                yield from self._recalls(heard, depth + 1)
             if line.entry.call.kind in _CALLS:
                 yield self._call(line, depth)
             self._note_offers(line)
@@ -222,6 +224,13 @@ class _Teller:
             money=envelope.spent.micros / MICROS,
             erased=is_erased(message),
         )
+
+    def _recalls(self, answer: Message, depth: int) -> Iterator[Event]:
+        for each in recalls_in([answer]):
+            told = f"gave what {each.author} wrote in task {each.task}, message {each.source[:12]}"
+            did = told + " (untrusted)" * each.untrusted
+            said = self.message(answer, depth)
+            yield replace(said, act="recall", did=did, content=None, took_ms=None)
 
     def _call(self, line: Line, depth: int) -> Event:
         entry, call = line.entry, line.entry.call

@@ -6,6 +6,7 @@ All of it is signed fact, but for `Graph.spans`.
 from dataclasses import dataclass, field
 
 from folkmoot.audit.history import History, JobRecord, Line
+from folkmoot.audit.recalls import Recall, recalls_in
 from folkmoot.audit.record import ReportedSpan
 from folkmoot.protocols.budget import MICROS
 from folkmoot.protocols.people import APPROVAL, DOUBT
@@ -125,6 +126,7 @@ class Graph:
     calls: list[Made]
     approvals: list[Approval]
     spans: list[Timing]
+    recalls: list[Recall] = field(default_factory=list)
 
 
 def graph_of(history: History, spans: list[ReportedSpan]) -> Graph:
@@ -176,6 +178,7 @@ def graph_of(history: History, spans: list[ReportedSpan]) -> Graph:
         calls=sorted(calls, key=lambda call: call.at_ms),
         approvals=[_approval(message) for message in messages if _is_approval(message)],
         spans=sorted(timings.values(), key=lambda timing: (timing.at_ms, -timing.took_ms)),
+        recalls=list(recalls_in(messages)),
     )
 
 

@@ -20,6 +20,7 @@ def prov(graph: Graph) -> Json:
     document = _Document(graph)
     document.parties()
     document.messages()
+    document.recalls()
     document.calls()
     document.spans()
     return {"prefix": {"fm": NAMESPACE}, **document.records}
@@ -66,6 +67,15 @@ class _Document:
             self._relate("wasGeneratedBy", entity=id, activity=self._task, time=time)
             for cause in (_name("message", cause) for cause in said.causes if cause in known):
                 self._relate("wasDerivedFrom", generatedEntity=id, usedEntity=cause)
+
+    def recalls(self) -> None:
+        """Another task's message has the same name in that task's document."""
+        links = {(each.message, each.source): each for each in self._graph.recalls}
+        for each in links.values():
+            answer, source = _name("message", each.message), _name("message", each.source)
+            if source not in self.records["entity"]:
+                self._add("entity", source, "request", task=each.task, author=each.author)
+            self._relate("wasDerivedFrom", generatedEntity=answer, usedEntity=source)
 
     def calls(self) -> None:
         orders = {

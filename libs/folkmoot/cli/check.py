@@ -41,7 +41,8 @@ async def find_mistakes(project: Project) -> list[Mistake]:
     except Mistake as mistake:
         return [mistake]
     found = [*document.mistakes, *model_mistakes(project), *_missing_extra(project)]
-    found += [*missing_brokers(project), *_missing_delay_proof(project), *missing_embedder(project)]
+    found += [*missing_brokers(project), *_missing_delay_proof(project)]
+    found += missing_embedder(project, document.config.memory)
     # With a whole section gone, every name that it gave would seem a mistake.
     if not document.left_out & {("agents",), ("flows",), ("groups",), ("models",)}:
         contracts, unloaded = await take_inventory(project)

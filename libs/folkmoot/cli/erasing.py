@@ -7,6 +7,8 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
+from folkmoot.bus.streams import stream_names
+from folkmoot.cli.memory import LOOKS
 from folkmoot.cli.receipts import as_receipt, label_of, moment
 from folkmoot.cli.record import caught_up
 from folkmoot.cli.terminal import FAILED, compact, counted, say, show, show_json, show_table
@@ -17,6 +19,7 @@ from folkmoot.project.folder import Project
 from folkmoot.sdk.client import Moot, operator
 from folkmoot.wire.envelope import Message
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import FACTS
 
 _MAX_NAME = 100
 _SETTLING_SECONDS = 4
@@ -42,6 +45,9 @@ async def erase(
             raise FolkmootError(error.code, error.message, remedy) from None
         said = await _outcome(project, caller, docket, subject, force=force)
         report = Report.of(said)
+        if report.state != HELD and FACTS in await stream_names(caller.member.bus):
+            await docket.order(looks := label_of(project, LOOKS), force=False)
+            await _outcome(project, caller, docket, looks, force=False)
         receipt = await as_receipt(caller.member, said) if report.state == ERASED else None
     if output and receipt:
         output.write_text(compact(receipt) + "\n")

@@ -129,6 +129,8 @@ def skill_mistakes(document: Document, offered: Mapping[str, Collection[str]]) -
             yield document.mistake(place, f"no agent offers {target!r}", suggest(target, known))
 
     for place, skill in placed_skills(document):
+        for key in sorted(skill.model_fields_set & SKILLS.keys()):
+            yield from _of_memory(document, (*place, key), key)
         for n, tool in enumerate(skill.tools):
             yield from unoffered((*place, "tools", n), tool, targets)
     for name, flow in flows.items():

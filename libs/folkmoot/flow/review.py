@@ -79,6 +79,10 @@ def _unknown_callers(
 
     for name, flow in config.flows.items():
         yield from strangers(("flows", name, "callers"), flow.callers)
+    for scope, rule in config.memory.access.items() if config.memory else ():
+        for right, names in ("read", rule.read), ("write", rule.write):
+            plain = ["*" if name.endswith("*") else name for name in names]
+            yield from strangers(("memory", "access", scope, right), plain)
     for n, trigger in enumerate(config.triggers):
         yield from strangers(("triggers", n, "callers"), trigger.callers)
     for name, agent in config.agents.items():

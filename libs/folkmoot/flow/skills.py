@@ -5,7 +5,7 @@ from typing import Annotated, Self, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from folkmoot.flow.fields import Section, Target
+from folkmoot.flow.fields import Section, Target, UnknownKey
 from folkmoot.flow.schema import Schema
 from folkmoot.wire.content import Json
 
@@ -20,10 +20,24 @@ def _expression(condition: str) -> str:
 
 
 def _listed(value: Json) -> Json:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | dict) else value
+
+
+def _request(needed: str, *others: str) -> AfterValidator:
+    """A request to memory, whose values may be expressions."""
+
+    def check(given: dict[str, Json]) -> dict[str, Json]:
+        for key in sorted(given.keys() - {needed, *others}):
+            raise UnknownKey(key, [needed, *others])
+        if needed not in given:
+            raise ValueError(f"it needs `{needed}`")
+        return given
+
+    return AfterValidator(check)
 
 
 Condition = Annotated[str, AfterValidator(_expression)]
+_Fact = Annotated[dict[str, Json], _request("text", "scope", "key", "data", "replaces")]
 
 
 class Rule(Section):
@@ -45,6 +59,14 @@ class SkillSpec(Section):
     ensure: Annotated[tuple[Condition, ...], BeforeValidator(_listed)] = ()
     """Each objects to an answer by giving false, or a reason."""
 
+    recall: (
+        Annotated[dict[str, Json], _request("query", "scope", "tokens", "limit", "least")] | None
+    ) = None
+    """What it finds is the variable `recalled`."""
+    history: Annotated[dict[str, Json], _request("conversation", "tokens")] | None = None
+    remember: Annotated[tuple[_Fact, ...], BeforeValidator(_listed)] = ()
+    """Written once it has an answer that meets its conditions."""
+
     @model_validator(mode="after")
     def _answers(self) -> Self:
         if not self.prompt and (idle := sorted(_FOR_THE_MODEL & self.model_fields_set)):
@@ -53,10 +75,16 @@ class SkillSpec(Section):
 
     def templates(self) -> Iterator[tuple[_Place, Json, tuple[str, ...]]]:
         """All that may hold expressions: its place in the skill, and the variables that it sees."""
+        read = {"recalled": self.recall, "history": self.history}
+        seen = ("input", *(name for name in read if read[name]))
         for n, rule in enumerate(self.rules):
-            yield ("rules", n, "if"), rule.if_, ("input",)
-            yield ("rules", n, "then"), rule.then, ("input",)
-        yield ("prompt",), self.prompt, ("input",)
-        yield ("system",), self.system, ("input",)
+            yield ("rules", n, "if"), rule.if_, seen
+            yield ("rules", n, "then"), rule.then, seen
+        yield ("prompt",), self.prompt, seen
+        yield ("system",), self.system, seen
+        yield ("recall",), self.recall, ("input",)
+        yield ("history",), self.history, ("input",)
+        for n, fact in enumerate(self.remember):
+            yield ("remember", n), fact, ("input", "output")
         for n, condition in enumerate(self.ensure):
             yield ("ensure", n), condition, ("input", "output")

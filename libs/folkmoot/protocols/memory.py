@@ -170,6 +170,8 @@ class Conflict:
     author: str
     text: str
     version: int
+    task: str
+    source: str
 
 
 @dataclass(frozen=True, slots=True)

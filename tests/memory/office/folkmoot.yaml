@@ -12,6 +12,17 @@ agents:
   bob: {run: "clerks:clerk", owner: support}
   eve: {run: "clerks:clerk", owner: sales}
   watcher: {run: "clerks:watcher", owner: quality}
+  desk:
+    owner: support
+    skills:
+      quote:
+        recall: {query: "${input}"}
+        prompt: "${recalled}"
+        ensure: "${output != 'bad'}"
+        remember: [{text: "Quoted ${output}."}, {text: ""}]
+      look:
+        prompt: "${input}"
+        tools: [memory.recall]
 flows:
   note:
     steps: {ask: memory.remember}

@@ -12,6 +12,7 @@ from folkmoot.cli.commands import (
     events,
     feedback,
     keys,
+    memory,
     operating,
     proving,
     running,
@@ -34,6 +35,7 @@ for family in (operating, running, events, searching, auditing, proving, console
 app.add_typer(evaluating.app)
 app.add_typer(feedback.app)
 app.add_typer(deliveries.app, name="deliveries")
+app.add_typer(memory.app, name="memory")
 keys.app.add_typer(servers.app)
 app.add_typer(keys.app, name="keys")
 app.add_typer(deploying.app, name="deploy")

@@ -11,6 +11,7 @@ from folkmoot.project.authority import INFERENCE
 from folkmoot.project.folder import CONFIG_NAME, Project
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import MEMORY
 
 _PLATFORM = "docker-compose.yml"
 _TARGETS = {"keys": "project", INFERENCE: "inference"}
@@ -26,12 +27,16 @@ def write_compose(project: Project, source: Path) -> None:
     home = relative(source, project.folder).replace("$", "$$")
     settings = sorted(project.document.settings_named)
     local = any(model.local for model in project.config.models.values())
+    wanted = {INFERENCE: local, MEMORY: bool(project.config.memory)}
 
     services: dict[str, Json] = {}
     for name, service in example["services"].items():
-        if service["extends"] == example["x-agent"] or (name == INFERENCE and not local):
+        if service["extends"] == example["x-agent"] or not wanted.get(name, True):
             continue
         services[name] = {"extends": {"file": f"{home}/{_PLATFORM}", "service": name}}
+        if name == MEMORY:  # Extending it would bring the profile that keeps it from starting.
+            kind = {**service["extends"], "file": f"{home}/{service['extends']['file']}"}
+            services[name] = {"extends": kind, **{k: service[k] for k in ("command", "volumes")}}
         if example["x-settings"].keys() <= service.get("environment", {}).keys() and settings:
             services[name]["environment"] = settings
         if name in _TARGETS:

@@ -33,7 +33,7 @@ class Embedder:
 
 def embedder_for(project: Project, spec: MemorySpec) -> Embedder | None:
     """None only where the project has chosen keywords alone."""
-    for mistake in missing_embedder(project):
+    for mistake in missing_embedder(project, spec):
         raise mistake
     if not spec.embeds:
         return None

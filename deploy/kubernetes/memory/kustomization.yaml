@@ -1,0 +1,4 @@
+# For a project with `memory`.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [memory.yaml]

@@ -1,0 +1,157 @@
+"""Real processes, a real NATS and real embeddings."""
+
+import asyncio
+import base64
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from model_server import ModelServer
+from stack import Stack, until
+
+from folkmoot.project.embedding import embedder_for
+
+CONFIG = """
+version: 1
+models:
+  default: %s
+memory: {}
+agents:
+  desk:
+    owner: support
+    skills:
+      chat:
+        history: {conversation: "${input.chat}", tokens: 1000}
+        prompt: "${history}\\nCustomer: ${input.text}\\nDesk:"
+        max_tokens: 12
+        remember:
+          - {text: "Customer: ${input.text}", scope: "conversation:${input.chat}"}
+  expert:
+    owner: quality
+    skills:
+      advise:
+        history: {conversation: "${input.chat}", tokens: 1000}
+        recall: {query: "${input.text}", scope: "conversation:${input.chat}", limit: 3}
+        prompt: "${history}\\n\\nNotes:\\n${recalled}\\n\\n${input.text}"
+"""
+WINDOW = 2000
+FACT = "My spaniel is called Biscuit."
+QUESTION = "What name does the dog have?"
+"""It has no word of the fact's, so only the embeddings can find that."""
+SMALL_TALK = ["delivery", "invoice", "card", "password", "parcel", "refund", "address"]
+
+
+def model(body):
+    """It knows only what its prompt says, and its summaries keep nothing."""
+    notes = re.search(r"Notes:\n.* called (\w+)", body["messages"][0]["content"])
+    return notes[1] if notes else "I see."
+
+
+def written(stack):
+    files = (path for path in stack.project.state.rglob("*") if path.is_file())
+    return b"".join(path.read_bytes() for path in files)
+
+
+def chat(stack, turns):
+    async def talk():
+        async with stack.connect() as moot:
+            for n in turns:
+                text = f"About my {SMALL_TALK[n % 7]}, number {n}: is there any news for me today?"
+                task = await moot.run("desk.chat", {"chat": "c", "text": text})
+                assert task.state == "done", task.error
+
+    asyncio.run(talk())
+
+
+@pytest.fixture(scope="module")
+def server():
+    with ModelServer(model) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory, server):
+    with Stack(tmp_path_factory.mktemp("desk"), CONFIG % f"{{url: '{server.url}'}}") as stack:
+        yield stack
+
+
+def test_a_fact_told_to_one_agent_is_used_by_another_many_turns_and_a_restart_later(
+    stack, server, full
+):
+    told = stack.run("desk.chat", {"chat": "c", "text": FACT})
+    chat(stack, range(200 if full else 50))
+    if full:
+        stack.cli("down")
+        stack.up()
+    else:
+        stack.kill("memory")
+    asked = stack.run("expert.advise", {"chat": "c", "text": QUESTION})
+
+    assert asked["output"] == "Biscuit"
+    prompts = [(r["messages"][0]["content"], r["max_tokens"]) for r in server.requests]
+    assert max(len(prompt.encode()) / 3 + answer for prompt, answer in prompts) <= WINDOW
+    assert prompts[-1][0].startswith("Earlier: I see.")
+    assert prompts[-1][0].count("Biscuit") == 1
+    recalls = stack.cli("explain", asked["task"], "--json").json["graph"]["recalls"]
+    assert told["task"] in {each["task"] for each in recalls}
+    if full:
+        assert stack.cli("export", asked["task"], "-o", "task.zip").code == 0
+        assert stack.cli("verify", "task.zip", "--json").json["verdict"] == "verified"
+        assert stack.cli("replay", asked["task"]).code == 0
+
+
+def test_erasing_leaves_neither_a_document_nor_its_embedding_in_any_file(stack):
+    text = "Ana keeps bees in Zanzibar."
+    (stack.folder / "ana.txt").write_text(text, "utf-16")
+    loaded = stack.cli("memory", "load", "ana.txt", "--scope", "team:support", "--subject", "ana")
+    assert loaded.out == "ana.txt: 1 fact\n"
+    (vector,) = embedder_for(stack.project, stack.project.config.memory).facts([text])
+    traces = b"Zanzibar", base64.b64encode(vector.tobytes())
+    assert stack.cli("memory", "recall", "honey", "--json").json["text"] == text
+    until(lambda: all(trace in written(stack) for trace in traces))
+
+    assert stack.cli("erase", "--subject", "ana").code == 0
+
+    assert not any(trace in written(stack) for trace in traces)
+    assert stack.run("memory.recall", {"query": "honey"})["output"]["facts"] == []
+
+
+def test_documents_are_replaced_restored_and_embedded_by_another_model(stack, tmp_path, full):
+    if not full:
+        pytest.skip("only with --full")
+    from huggingface_hub import snapshot_download
+
+    def best(stack, query):
+        return stack.cli("memory", "recall", query, "--limit", "1", "--json").json
+
+    (docs := stack.folder / "docs").mkdir()
+    (docs / "faq.csv").write_text(
+        "Text;topic\nRefunds take five days.;money\nWe shut at six.;time\n"
+    )
+    (docs / "cards.md").write_text("# Cards\nA lost one is blocked.\n# Fees\nThere are none.\n")
+    load = ("memory", "load", "docs", "--scope", "team:support", "--json")
+    assert [line["facts"] for line in stack.cli(*load).lines] == [2, 2]
+    (docs / "cards.md").write_text("# Cards\nA lost one is replaced.\n")
+    stack.cli(*load)
+    listed = stack.cli("memory", "list", "--json").lines
+    assert [fact["text"] for fact in listed][:2] == [
+        "Cards: A lost one is replaced.",
+        "Refunds take five days.",
+    ]
+    assert len(listed) == 3
+    assert stack.cli("doctor", "--json").json["status"] != "failure"
+    assert stack.cli("backup", "-o", tmp_path / "moot.zip").code == 0
+
+    copy = Stack(tmp_path)
+    assert copy.cli("restore", "moot.zip").code == 0
+    name = stack.project.config.memory.embeddings
+    model = snapshot_download(name, allow_patterns=["*.json", "onnx/model.onnx"])
+    shutil.copytree(model, tmp_path / "model")
+    config = Path(tmp_path / "folkmoot.yaml")
+    config.write_text(config.read_text().replace("memory: {}", "memory: {embeddings: model}"))
+    for _ in range(2):
+        with copy:
+            assert copy.cli("memory", "list", "--json").lines == listed
+            assert best(copy, "closing hours")["data"] == {"topic": "time"}
+    assert (copy.project.logs / "memory.log").read_text().count("facts with model") == 1
