@@ -50,7 +50,7 @@ def _skill(name: str, spec: SkillSpec, server: "Service | RemoteAgent | None") -
     async def answer(input: Json, ctx: Context) -> Json:
         require(input, spec.input, Code.INVALID_INPUT, f"the input of {name}")
         output = await decide(input, await recollect(spec, input, ctx), ctx)
-        if spec.remember and not _objection(spec, output, input):
+        if spec.remember and not (isinstance(output, Formed) or _objection(spec, output, input)):
             await remember(spec, input, output, ctx)
         return output
 

@@ -53,7 +53,7 @@ class Context(Generation):
     @property
     def memory(self) -> Memory:
         """The facts and conversations that this agent shares with others."""
-        return Memory(self.ask, self)
+        return Memory(self.ask, self._work)
 
     async def ask(self, skill: str, input: Any = None) -> Json:
         """Have a flow, a `skill` or an `agent.skill` done, out of this skill's budget."""

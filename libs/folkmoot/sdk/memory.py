@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
+from folkmoot.models import Completion
 from folkmoot.protocols.memory import Fact, Facts, Forgotten, History, Recalled
-from folkmoot.sdk.generation import Generation
+from folkmoot.sdk.chat import Chat
+from folkmoot.sdk.work import Work
 from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import MEMORY
 
@@ -19,9 +21,9 @@ _SUM_UP = "Summarise this conversation in a few sentences. Keep names, numbers a
 class Memory:
     """A scope is `task`, `agent`, `team`, or one in full, such as `conversation:ticket-41`."""
 
-    def __init__(self, ask: Callable[[str, Json], Awaitable[Json]], models: Generation) -> None:
+    def __init__(self, ask: Callable[[str, Json], Awaitable[Json]], work: Work) -> None:
         self._ask = ask
-        self._models = models
+        self._work = work
 
     async def remember(
         self, text: str, *, scope: str = "team", key: str = "", data: Any = None, replaces: int = 0
@@ -75,11 +77,16 @@ class Memory:
         """
         asking = {"conversation": conversation, "tokens": tokens}
         while (told := await self._call("history", History, asking)).backlog and model:
-            prompt = f"{told.backlog.text}\n\n{_SUM_UP}"
-            text = await self._models.generate(prompt, model=model, max_tokens=tokens // 6)
+            text = await self._sum_up(told.backlog.text, model, tokens // 6)
             summary = {"text": text.strip() or told.backlog.text, "sources": told.backlog.sources}
             await self._call("compact", Facts, {"conversation": conversation, **summary})
         return told
+
+    async def _sum_up(self, text: str, model: str, tokens: int) -> str:
+        """Not by `generate`, which would add the skill's own brief to the prompt."""
+        messages = [{"role": "user", "content": f"{text}\n\n{_SUM_UP}"}]
+        body = {"messages": messages, "max_tokens": tokens, "temperature": 0}
+        return Completion.of(await Chat(self._work, model, body).whole()).text
 
     async def _call(self, skill: str, output: type[T], input: Json) -> T:
         kind: type = output
