@@ -200,6 +200,14 @@ def test_no_agent_sees_the_right_answer(stack):
     assert saved()[0]["output"] == {"all": {"n": 1, "working": "1 + 1"}}
 
 
+def test_right_answers_are_read_by_their_columns_convention(stack):
+    Path("sums.csv").write_text("n;answer\n600;1.200,0\n2250;4.500\n")
+    assert arms("single", *DATA, "--score", "number")[0]["accuracy"]["value"] == 1
+    Path("sums.csv").write_text("n;answer\n1;2\n2;#DIV/0!\n")
+    with pytest.raises(FolkmootError, match="row 2: there is no right answer"):
+        cli("eval", "single", *DATA)
+
+
 def test_a_failed_task_is_wrong_and_shown(stack):
     done = cli("eval", "picky", *DATA, "--answer", "sum.twice")
     assert done.code == 1

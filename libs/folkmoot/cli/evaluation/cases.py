@@ -1,5 +1,7 @@
 """From a data file to the tasks to run. The right answer is taken out before anything else."""
 
+import contextlib
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -16,6 +18,10 @@ from folkmoot.wire.errors import FolkmootError
 MAX_ROWS = 100_000
 NO_GROUP = "(none)"
 
+_NOTHING = re.compile(r"\s*(#N/A|#NAME\?|#(DIV/0|NULL|NUM|REF|VALUE)!)?\s*")
+"""An empty cell, or a spreadsheet's error."""
+_MARKED = re.compile(r"\d[,'\u2019\s]\d|[\uff10-\uff19]")
+
 
 @dataclass(frozen=True, slots=True)
 class Case:
@@ -29,7 +35,13 @@ class Case:
 def trials_of(study: Study, arm: Arm) -> tuple[list[Trial], dict[str, Attribute]]:
     """Every task of one arm, and the attributes that are swapped in its twins."""
     template = _template(study.given)
-    cases = _read(study, _schema(study, arm, template))
+    schema = _schema(study, arm, template)
+    cases = _read(study, schema)
+    if any(isinstance(case.expected, str) and _MARKED.search(case.expected) for case in cases):
+        # If they are all numbers, the whole column tells whether 4.500 goes with 1.200,5.
+        schema["properties"][study.expect] = {"type": "number"}
+        with contextlib.suppress(FolkmootError):
+            cases = _read(study, schema)
     attributes = list(_attributes(study, cases)) if study.counterfactual else []
     if study.sample:
         cases = sorted(cases, key=lambda case: token(str(case.number)))[: study.sample]
@@ -115,7 +127,7 @@ def _read(study: Study, schema: Json) -> list[Case]:
 
 
 def _blank(value: Json) -> bool:
-    return value is None or (isinstance(value, str) and not value.strip())
+    return value is None or (isinstance(value, str) and bool(_NOTHING.fullmatch(value)))
 
 
 def _input(row: dict[str, Json], arm: Arm, template: Json) -> Json:
