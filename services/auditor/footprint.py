@@ -10,6 +10,7 @@ from folkmoot.audit.receipt import covered_by
 from folkmoot.identity.signing import id_of
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.conversation import CONTROL, journal_key
+from folkmoot.protocols.leases import Book
 from folkmoot.protocols.once import Ledger
 from folkmoot.v1.envelope_pb2 import FAILURE, INFORM, REFUSE, Envelope, Signed
 from folkmoot.v1.journal_pb2 import Ending, Entry
@@ -79,6 +80,8 @@ class Footprint:
     def _entry(self, agent: str, signed: Signed) -> None:
         entry = parse(Entry, signed.body)
         if not _KEY.fullmatch(key := entry.journal):  # It is unverified, and goes into a subject.
+            return
+        if entry.machine == Book.name:  # It serves all tasks, and is left alone.
             return
         if entry.machine != Ledger.name:
             self.jobs[agent, key] = entry.ending

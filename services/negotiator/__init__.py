@@ -1,17 +1,24 @@
-"""The negotiator holds group decisions among owners."""
+"""The negotiator holds group decisions among owners, and keeps the book of leases."""
 
 import asyncio
 
 from folkmoot.host.directory import Directory
-from folkmoot.host.loop import Host
 from folkmoot.host.process import Process
-from folkmoot.protocols.decisions import decision_machine
+from folkmoot.protocols.leases import CAPACITY
+from folkmoot.wire.content import Json
+
+from .chair import Chair
 
 
 async def serve(process: Process) -> None:
+    config = process.project.config
+
+    def facts(kind: str, name: str) -> Json:
+        return config.resources.get(name) if kind == CAPACITY else directory.roster.offers(name)
+
     async with process.join() as member, asyncio.TaskGroup() as tasks:
-        directory = Directory(member, process.project.config.agents)
+        directory = Directory(member, config.agents)
         tasks.create_task(directory.watch())
         await directory.complete()
         process.ready()
-        await Host(member, decision_machine, lambda _, skill: directory.roster.offers(skill)).run()
+        await Chair(member, facts, config.coordinators).run()

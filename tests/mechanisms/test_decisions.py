@@ -4,13 +4,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from folkmoot.mechanisms.bidding import Bid, best
-from folkmoot.mechanisms.voting import tally
+from folkmoot.mechanisms.voting import commonest
+from folkmoot.mechanisms.voting import tally as count
 
 answers = st.lists(st.sampled_from([b"a", b"b", b"c"]), max_size=4)
 
 
 def bid(agent="x", owner="x", capability=1000, availability=1000, successes=0, failures=0):
     return Bid(agent, owner, capability, availability, successes, failures)
+
+
+def tally(answers, ties=()):
+    ballots = {owner: commonest((a,) for a in given) for owner, given in answers.items() if given}
+    return count(ballots, dict.fromkeys(answers, 1), ties=ties)
 
 
 def test_a_score_weighs_capability_availability_and_trust():

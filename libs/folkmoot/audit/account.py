@@ -14,9 +14,10 @@ from folkmoot.audit.receipt import covered_by
 from folkmoot.audit.record import Record
 from folkmoot.audit.trace import Trace, trace_of
 from folkmoot.protocols.budget import MICROS
-from folkmoot.protocols.conversation import CONTROL
-from folkmoot.protocols.delegate import read_bid
+from folkmoot.protocols.conversation import CONTROL, journal_key
+from folkmoot.protocols.delegate import criteria_in, read_bid
 from folkmoot.protocols.feedback import Feedback
+from folkmoot.protocols.hold import KEEP, LEASE
 from folkmoot.protocols.offers import OFFERS, Offer
 from folkmoot.protocols.people import APPROVAL, DOUBT
 from folkmoot.protocols.signals import AWAIT, WAKE
@@ -48,6 +49,21 @@ _WORDS = {
     "inform": "answered",
     "failure": "failed",
     "refuse": "refused",
+}
+_ANSWERED = {
+    "vote": "voted",
+    "fuse": "gave evidence",
+    "assign": "bid",
+    "auction": "bid",
+    "negotiate": "moved",
+}
+_OF_LEASES = {
+    (LEASE, "request"): "asked for a lease",
+    (LEASE, "inform"): "granted the lease",
+    (LEASE, "cancel"): "stopped waiting for the lease",
+    (KEEP, "request"): "took up the lease",
+    (KEEP, "failure"): "took the lease away",
+    (KEEP, "cancel"): "released the lease",
 }
 _OUTSIDE = {
     APPROVAL: "asked {to} to approve",
@@ -156,6 +172,7 @@ class _Teller:
         self._history = history
         self._start = history.opening.envelope.sent_at
         self._asked: dict[str, Message] = {history.opening.envelope.conversation: history.opening}
+        self._decisions: dict[str, str] = {}
         self._told: set[tuple[str, str]] = set()
         self._offers: dict[tuple[str, str], Offer] = {}
 
@@ -182,6 +199,7 @@ class _Teller:
             for message in self._history.sent(line):
                 if not message.envelope.reply:
                     conversation = message.envelope.conversation
+                    self._decisions[journal_key(message.envelope)] = message.envelope.skill
                     untold[conversation] = self._asked[conversation] = message
                     yield self.message(message, depth)
         for asked in untold.values():
@@ -196,8 +214,9 @@ class _Teller:
         elif not envelope.reply and envelope.skill in _OUTSIDE and name != "cancel":
             did = _OUTSIDE[envelope.skill].format(to=envelope.recipient)
         offer = self._offers.get((envelope.sender, envelope.skill))
-        if envelope.performative == PROPOSE and offer and not is_erased(message):
-            bid = read_bid(message, offer)
+        asked = self._asked.get(envelope.conversation)
+        if envelope.performative == PROPOSE and offer and asked and not is_erased(message):
+            bid = read_bid(message, offer, criteria_in(asked))
             content = {
                 "score": bid.score,
                 "capability": bid.capability,
@@ -205,10 +224,11 @@ class _Teller:
                 "successes": bid.successes,
                 "failures": bid.failures,
             }
-        elif envelope.reply and (asked := self._asked.get(envelope.conversation)):
+        elif envelope.reply and asked:
             took = envelope.sent_at - asked.envelope.sent_at
             if (envelope.performative, asked.envelope.performative) == (INFORM, QUERY_REF):
-                did = "told of the event" if envelope.skill in _OUTSIDE else "voted"
+                did = "told of the event" if envelope.skill in _OUTSIDE else self._answered(asked)
+        did = _OF_LEASES.get((envelope.skill, name), did)
         return Event(
             at_ms=envelope.sent_at - self._start,
             depth=depth,
@@ -231,6 +251,11 @@ class _Teller:
             did = told + " (untrusted)" * each.untrusted
             said = self.message(answer, depth)
             yield replace(said, act="recall", did=did, content=None, took_ms=None)
+
+    def _answered(self, query: Message) -> str:
+        """By the decision that it was asked for, which is the skill of the job that asked."""
+        decision = self._decisions.get(query.envelope.conversation.partition(".")[0], "")
+        return _ANSWERED.get(decision, "answered")
 
     def _call(self, line: Line, depth: int) -> Event:
         entry, call = line.entry, line.entry.call

@@ -6,6 +6,7 @@ from folkmoot.audit.history import INCOMPLETE, INVALID, Fault, History, JobRecor
 from folkmoot.audit.leaf import Kind
 from folkmoot.audit.receipt import covered_by
 from folkmoot.audit.record import Record
+from folkmoot.audit.rulings import is_ruling
 from folkmoot.flow.machines import MACHINES
 from folkmoot.identity.trust import is_erased
 from folkmoot.protocols.conversation import CONTROL, ERROR, journal_key
@@ -107,6 +108,8 @@ def check_causes(history: History, jobs: list[JobRecord]) -> None:
             if (heard.recipient, journal_key(heard)) != (job.agent, job.key):
                 raise Fault(INVALID, line.place, "it takes a message that was meant for another")
             if message.id in relied_on and message.id not in sent and _is_journaled(message):
+                if is_ruling(message):  # Its entry is in the book of leases.
+                    continue
                 reason = f"{heard.sender}'s journal does not show its {act(heard.performative)}"
                 raise Fault(INCOMPLETE, line.place, reason)
 

@@ -8,6 +8,7 @@ from folkmoot.audit import anchoring, conduct
 from folkmoot.audit.anchoring import Proofs
 from folkmoot.audit.history import Fault, History, trust_in
 from folkmoot.audit.record import Record
+from folkmoot.audit.rulings import check_rulings
 from folkmoot.audit.trace import Trace, trace_of
 
 VERIFIED = "verified"
@@ -105,6 +106,8 @@ def _verify(
         conduct.check_causes(history, jobs)
     with check("decisions"):  # 10
         replayed = [conduct.check_decisions(history, job) for job in jobs]
+        for job in jobs:
+            check_rulings(history, job)
     if not all(replayed):
         checks["decisions"] = SKIPPED
     with check("ending"):  # 11

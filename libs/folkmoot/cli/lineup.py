@@ -96,7 +96,9 @@ class Lineup:
         negotiators = config.services.negotiator.replicas
         return [
             *(c for name, n in replicas.items() for c in self._replicas(name, self.applied, n)),
-            *self._replicas(NEGOTIATOR, negotiators, negotiators),
+            *self._replicas(
+                NEGOTIATOR, (negotiators, config.resources, sorted(teams)), negotiators
+            ),
         ]
 
     def edge(self) -> list[Child]:

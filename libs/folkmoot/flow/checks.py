@@ -11,6 +11,7 @@ from folkmoot.flow.schema import fault_in
 from folkmoot.flow.skills import SkillSpec
 from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.decision import Decision
+from folkmoot.flow.steps.hold import Hold
 from folkmoot.flow.steps.step import Block, Step
 from folkmoot.flow.steps.wait import Awaited, Wait
 from folkmoot.flow.steps.wake import Wake
@@ -212,6 +213,11 @@ def _in_step(document: Document, step: Step, place: Place, sight: Sight) -> Iter
             yield document.mistake(at, f'{what} is written "${{…}}"')
         seen = sight.widened(template.names, step.ids() if template.after else ())
         yield from _in_template(document, at, template.value, seen)
+    resources = document.names("resources")
+    for pool in step.pools if isinstance(step, Hold) else ():
+        if pool not in resources:
+            remedy = suggest(pool, resources) if resources else f"Add resources: {{{pool}: 1}}."
+            yield document.mistake((*place, "hold"), f"there is no resource {pool!r}", remedy)
     if isinstance(step, Approve):
         if step.escalate and not step.timeout:
             yield document.mistake(place, "`escalate` needs a `timeout` to act on")

@@ -16,8 +16,16 @@ from folkmoot.flow.owners import OwnerSpec
 from folkmoot.flow.peers import PeerToken, PeerUrl
 from folkmoot.flow.skills import SkillSpec
 from folkmoot.flow.triggers import Trigger
+from folkmoot.protocols.leases import MOST_CLAIMS
 from folkmoot.protocols.roster import MAX_SKILLS
-from folkmoot.wire.subjects import OPERATOR, PEOPLE, PLATFORM, PLATFORM_OWNER, STRANGERS
+from folkmoot.wire.subjects import (
+    COORDINATOR,
+    OPERATOR,
+    PEOPLE,
+    PLATFORM,
+    PLATFORM_OWNER,
+    STRANGERS,
+)
 
 _RESERVED = (*PLATFORM, PLATFORM_OWNER, PEOPLE, "inference", "nats", "worker")
 
@@ -150,6 +158,8 @@ class Config(Section):
     owners: dict[OwnName, OwnerSpec] = Field(default_factory=dict)
     flows: dict[SkillName, Flow] = Field(default_factory=dict)
     groups: dict[Name, Annotated[list[Name], Field(min_length=1)]] = Field(default_factory=dict)
+    resources: dict[Name, Annotated[int, Field(ge=1, le=MOST_CLAIMS)]] = Field(default_factory=dict)
+    """How many may `hold` each at once, or each of its keys."""
     triggers: list[Trigger] = Field(default_factory=list)
     sources: dict[OwnName, Source] = Field(default_factory=dict)
     destinations: dict[Name, Destination] = Field(default_factory=dict)
@@ -162,6 +172,10 @@ class Config(Section):
     @property
     def people(self) -> list[str]:
         return sorted({person for group in self.groups.values() for person in group} - {OPERATOR})
+
+    @property
+    def coordinators(self) -> list[str]:
+        return [COORDINATOR, *(name for name, agent in self.agents.items() if agent.coordinator)]
 
     @property
     def teams(self) -> dict[str, OwnerSpec]:

@@ -25,6 +25,7 @@ from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.ask import Ask
 from folkmoot.flow.steps.choose import Choose
 from folkmoot.flow.steps.decision import Decision
+from folkmoot.flow.steps.hold import Hold
 from folkmoot.flow.steps.loop import Loop
 from folkmoot.flow.steps.parallel import Parallel
 from folkmoot.flow.steps.pattern import Pattern
@@ -215,7 +216,7 @@ class _Walk:
                 return own[step.kind]
             case Parallel():
                 return list_of(either(inner))
-            case Choose() | InOrder() | Loop() | Pattern():
+            case Choose() | Hold() | InOrder() | Loop() | Pattern():
                 return either(inner)
         return ANY
 

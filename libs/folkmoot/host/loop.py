@@ -20,6 +20,7 @@ from folkmoot.host.tombstone import Buried
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.conversation import CONTROL, journal_key, not_understood
 from folkmoot.protocols.machine import Alarm, Facts, Input, Machines, OutOfTurn, Returned
+from folkmoot.protocols.volume import Closed
 from folkmoot.telemetry import metrics
 from folkmoot.telemetry.exporter import Exporter
 from folkmoot.telemetry.spans import call_span, job_span
@@ -107,12 +108,14 @@ class Host:
 
         served.set(message.envelope.task)
         traced.set(message.envelope.trace_id)
-        with self._journals.open(journal_key(message.envelope)) as journal:
+        with self._journals.open(await self._journal_for(message, position)) as journal:
             try:
                 page = await journal.commit(message, position, self._facts)
             except Buried:
                 late = OutOfTurn("its job has ended, and is in the archive")
                 return await self._refuse(delivery, late)
+            except Closed:
+                raise Busy from None
             except OutOfTurn as error:
                 return await self._object(message, journal, delivery, error)
             if (first := page.entry.position) != position:
@@ -128,6 +131,9 @@ class Host:
             if journal.order and journal.order_position == position:
                 await self._work(journal, journal.order, delivery)
             return await self._settle(journal, _pages_of(journal, page), delivery)
+
+    async def _journal_for(self, message: Message, position: int) -> str:
+        return journal_key(message.envelope)
 
     async def _on_timer(self, delivery: Delivery) -> None:
         timer = parse(Timer, delivery.stored.data)

@@ -2,12 +2,24 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from folkmoot.wire.content import token
 
 WHOLE = 1000
 PANEL = 8
 """How many of one owner's agents are called to bid against other owners."""
+
+
+class Criteria(NamedTuple):
+    """What each part of a bid weighs, as a share of their sum."""
+
+    capability: int
+    availability: int
+    trust: int
+
+
+USUAL = Criteria(600, 300, 100)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +35,11 @@ class Bid:
     """The record that it is held to: its owner's, if other owners compete."""
     own: tuple[int, int] | None = None
     """The agent's own successes and failures."""
+    criteria: Criteria = USUAL
 
     @property
     def score(self) -> int:
-        """0.6 capability + 0.3 availability + 0.1 trust, where the record caps the claim."""
+        """The weighted mean of capability, availability and trust. The record caps the claim."""
         return self._score(self.successes, self.failures)
 
     @property
@@ -37,8 +50,10 @@ class Bid:
     def _score(self, successes: int, failures: int) -> int:
         jobs = successes + failures
         measured = WHOLE * (successes + 1) // (jobs + 1)  # A newcomer is taken at its word.
-        claims = 6 * min(self.capability, measured) + 3 * self.availability
-        return (claims + _trust(successes, failures)) // 10
+        parts = min(self.capability, measured), self.availability, trust(successes, failures)
+        return sum(w * part for w, part in zip(self.criteria, parts, strict=True)) // sum(
+            self.criteria
+        )
 
 
 def best(bids: Iterable[Bid], seed: str) -> Bid:
@@ -51,9 +66,9 @@ def best(bids: Iterable[Bid], seed: str) -> Bid:
 def panel(records: Mapping[str, tuple[int, int]], seed: str) -> list[str]:
     """Whom to call of one owner's agents: half for their records, and the rest by lot."""
     drawn = sorted(records, key=lambda agent: token(seed, agent))
-    proven = sorted(drawn, key=lambda agent: -_trust(*records[agent]))[: PANEL // 2]
+    proven = sorted(drawn, key=lambda agent: -trust(*records[agent]))[: PANEL // 2]
     return [*proven, *(agent for agent in drawn if agent not in proven)][:PANEL]
 
 
-def _trust(successes: int, failures: int) -> int:
+def trust(successes: int, failures: int) -> int:
     return WHOLE * (successes + 1) // (successes + failures + 2)

@@ -1,5 +1,6 @@
 """Budgets are escrowed: a delegate is handed part of what is left, and returns the rest."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from folkmoot.v1.envelope_pb2 import Budget, Spent
@@ -81,6 +82,8 @@ class Allowance:
     """The deadline, had the branch never waited."""
     depth: int
     purse: Purse
+    leases: Mapping[str, int] = field(default_factory=dict)
+    """The fencing token of each resource that is held around it."""
 
     @classmethod
     def granted_by(cls, message: Message) -> "Allowance":
@@ -89,6 +92,7 @@ class Allowance:
             message.deadline,
             budget.depth if budget.HasField("depth") else DEFAULT_DEPTH,
             Purse({field.name: n for field, n in budget.ListFields() if field.name in _RESOURCES}),
+            dict(budget.leases),
         )
 
     @property
@@ -101,7 +105,7 @@ class Allowance:
         return replace(self, due=deadline - self.purse.waited)
 
     def share(self, parts: int) -> "Allowance":
-        return Allowance(self.due, self.depth, self.purse.take(parts))
+        return Allowance(self.due, self.depth, self.purse.take(parts), self.leases)
 
     def hand_over(self, skill: str) -> Budget:
         """Pay for one hop, and state the rest for the delegate."""
@@ -113,4 +117,4 @@ class Allowance:
                     f"Look for work that is passed round in a circle, or raise `budget.{limit}`.",
                 )
         self.purse.spend(Cost(hops=1))
-        return Budget(depth=self.depth - 1, **self.purse.left)
+        return Budget(depth=self.depth - 1, leases=self.leases, **self.purse.left)

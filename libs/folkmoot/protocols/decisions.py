@@ -4,7 +4,9 @@ from functools import partial
 
 from pydantic import ValidationError
 
+from folkmoot.protocols.assign import assign
 from folkmoot.protocols.auction import auction
+from folkmoot.protocols.fuse import fuse
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.negotiate import negotiate
 from folkmoot.protocols.vote import vote
@@ -12,7 +14,9 @@ from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
 
 DECISIONS = {
+    "assign": assign,
     "auction": auction,
+    "fuse": fuse,
     "negotiate": negotiate,
     "vote": vote,
 }

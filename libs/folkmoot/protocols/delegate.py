@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from folkmoot.mechanisms.bidding import WHOLE, Bid, best, panel
+from folkmoot.mechanisms.bidding import USUAL, WHOLE, Bid, Criteria, best, panel
 from folkmoot.protocols.brief import NO_BRIEF, Brief, Order
 from folkmoot.protocols.budget import Allowance
 from folkmoot.protocols.conversation import Conversation
@@ -30,6 +30,7 @@ class Errand:
     """For each agent that is tried, in milliseconds."""
     allowance: Allowance
     brief: Brief = NO_BRIEF
+    criteria: Criteria = USUAL
 
 
 async def delegate(job: Job, errand: Errand, only: str = "") -> Json:
@@ -95,8 +96,9 @@ async def _choose(job: Job, errand: Errand, rivals: list[Offer]) -> Conversation
     seed = f"{job.task}/{errand.step}"
     called = _called([o for o in rivals if o.alive] or rivals, seed)
     conversations = {agent: _begin(job, errand, agent, bidding=True) for agent in called}
+    terms = None if errand.criteria == USUAL else {"weights": list(errand.criteria)}
     for conversation in conversations.values():
-        job.say(conversation, CFP, "", None)
+        job.say(conversation, CFP, "", terms)
 
     bids: dict[str, Bid] = {}
     refusals: dict[str, FolkmootError] = {}
@@ -106,7 +108,7 @@ async def _choose(job: Job, errand: Errand, rivals: list[Offer]) -> Conversation
         bidder = answer.envelope.sender
         awaited.discard(bidder)
         if answer.envelope.performative == PROPOSE:
-            bids[bidder] = read_bid(answer, called[bidder])
+            bids[bidder] = read_bid(answer, called[bidder], errand.criteria)
             watch.deadline = min(watch.deadline, job.now + BIDDING_MS)
         else:
             refusals[bidder] = answer.error()
@@ -135,7 +137,15 @@ def _called(rivals: list[Offer], seed: str) -> dict[str, Offer]:
     return {o.agent: o for o in rivals if o.agent in seated or not o.owner_record}
 
 
-def read_bid(proposal: Message, offer: Offer) -> Bid:
+def criteria_in(call: Message) -> Criteria:
+    """What a call for proposals said that bids would be scored by."""
+    match call.value:
+        case {"weights": [int(a), int(b), int(c)]} if a + b + c > 0:
+            return Criteria(a, b, c)
+    return USUAL
+
+
+def read_bid(proposal: Message, offer: Offer, criteria: Criteria) -> Bid:
     def claim(name: str) -> int:
         value = proposal.value.get(name) if isinstance(proposal.value, dict) else None
         return min(max(value, 0), WHOLE) if isinstance(value, int) else 0
@@ -143,7 +153,7 @@ def read_bid(proposal: Message, offer: Offer) -> Bid:
     own = offer.successes, offer.failures
     successes, failures = offer.owner_record or own
     claims = claim("capability"), claim("availability")
-    return Bid(offer.agent, proposal.owner, *claims, successes, failures, own)
+    return Bid(offer.agent, proposal.owner, *claims, successes, failures, own, criteria)
 
 
 async def _entrust(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from folkmoot.mechanisms.bidding import trust
 from folkmoot.protocols.job import Job
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import MEMORY
@@ -32,6 +33,11 @@ class Offer:
     def keeps_own_time(self) -> bool:
         """Only it knows when it waits for a person, or must not be given up on."""
         return self.kind != SKILL
+
+    @property
+    def trust(self) -> int:
+        """The weight of its owner's word, in thousandths. It is the same for all of an owner's."""
+        return max(trust(*self.owner_record or (0, 0)), 1)
 
 
 def offers(job: Job, skill: str, only: str = "") -> list[Offer]:

@@ -80,7 +80,7 @@ async def _ask(job: Job, order: Message, asked: Returned, step: str) -> None:
 def _emit(job: Job, order: Message, emitted: Returned, step: str) -> None:
     skill = BROADCAST + emitted.call.name
     conversation = job.begin(FIPA_REQUEST, COORDINATOR, skill, step, 1)
-    allowance = replace(_allowance(job, order, emitted), due=NEVER)
+    allowance = replace(_allowance(job, order, emitted), due=NEVER, leases={})
     job.say(conversation, REQUEST, "folkmoot.event", emitted.result["input"], allowance)
     job.leave(conversation)
 
@@ -117,7 +117,7 @@ def _allowance(job: Job, order: Message, call: Returned) -> Allowance:
     """The share that the skill set aside. Going by way of the coordinator costs no depth."""
     granted = Allowance.granted_by(order)
     purse = Purse(dict(call.result["budget"]), waited=job.spent.waited)
-    return Allowance(granted.due, granted.depth + 1, purse)
+    return Allowance(granted.due, granted.depth + 1, purse, granted.leases)
 
 
 skill_machine = partial(Job, "skill/1", perform)

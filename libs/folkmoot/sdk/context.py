@@ -8,6 +8,7 @@ from typing import Any, Self
 from pydantic_core import to_jsonable_python
 
 from folkmoot.protocols.brief import NO_BRIEF, Brief
+from folkmoot.protocols.hold import veiled
 from folkmoot.sdk.effects import Effects, call
 from folkmoot.sdk.generation import Generation
 from folkmoot.sdk.memory import Memory
@@ -54,6 +55,15 @@ class Context(Generation):
     def memory(self) -> Memory:
         """The facts and conversations that this agent shares with others."""
         return Memory(self.ask, self._work)
+
+    def fence(self, resource: str) -> int:
+        """The token of the `hold` on a resource that this skill runs in. It rises with each lease,
+        so a store that refuses any but the highest it has seen is safe from a former holder."""
+        leases = self._work.calls.order.envelope.budget.leases
+        if veiled(resource) not in leases:
+            remedy = f"Ask for the skill inside {{hold: {resource}, steps: [...]}}."
+            raise FolkmootError(Code.FORBIDDEN, f"{resource} is not held", remedy)
+        return leases[veiled(resource)]
 
     async def ask(self, skill: str, input: Any = None) -> Json:
         """Have a flow, a `skill` or an `agent.skill` done, out of this skill's budget."""

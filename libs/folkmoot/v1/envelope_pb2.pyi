@@ -69,16 +69,25 @@ class Signed(_message.Message):
     def __init__(self, body: _Optional[bytes] = ..., signature: _Optional[bytes] = ..., salt: _Optional[bytes] = ..., content: _Optional[bytes] = ...) -> None: ...
 
 class Budget(_message.Message):
-    __slots__ = ("tokens", "depth", "micros", "hops")
+    __slots__ = ("tokens", "depth", "micros", "hops", "leases")
+    class LeasesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     TOKENS_FIELD_NUMBER: _ClassVar[int]
     DEPTH_FIELD_NUMBER: _ClassVar[int]
     MICROS_FIELD_NUMBER: _ClassVar[int]
     HOPS_FIELD_NUMBER: _ClassVar[int]
+    LEASES_FIELD_NUMBER: _ClassVar[int]
     tokens: int
     depth: int
     micros: int
     hops: int
-    def __init__(self, tokens: _Optional[int] = ..., depth: _Optional[int] = ..., micros: _Optional[int] = ..., hops: _Optional[int] = ...) -> None: ...
+    leases: _containers.ScalarMap[str, int]
+    def __init__(self, tokens: _Optional[int] = ..., depth: _Optional[int] = ..., micros: _Optional[int] = ..., hops: _Optional[int] = ..., leases: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class Spent(_message.Message):
     __slots__ = ("tokens", "micros", "hops", "waited", "left_work")

@@ -25,6 +25,7 @@ from folkmoot.audit.replay.transcript import (
 )
 from folkmoot.flow.machines import MACHINES
 from folkmoot.protocols.conversation import CONTROL, journal_key
+from folkmoot.protocols.hold import KEEP, LEASE
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.machine import Alarm, Input, OutOfTurn, Returned
 from folkmoot.v1.envelope_pb2 import CANCEL, CFP, Signed
@@ -151,7 +152,10 @@ class Simulation:
 
     def _begin(self, opening: Message, thread: Thread | None) -> None:
         said, key = opening.envelope, journal_key(opening.envelope)
-        past = (thread and thread.served_by) or Past(key, self._premises.machine(said.recipient))
+        # The book of leases is no part of one task, so its recorded answers are played too.
+        played = said.skill in (LEASE, KEEP)
+        machine = PERFORMER if played else self._premises.machine(said.recipient)
+        past = (thread and thread.served_by) or Past(key, machine)
         actor = _Actor(said.recipient, MACHINES[past.machine](said.recipient, key), thread, past)
         actor.machine.suppose = self._suppose
         self._actors[actor.agent, key] = self._serving[said.conversation] = actor

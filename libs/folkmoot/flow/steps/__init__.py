@@ -2,10 +2,13 @@
 
 from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.ask import Ask
+from folkmoot.flow.steps.assign import Assign
 from folkmoot.flow.steps.auction import Auction
 from folkmoot.flow.steps.choose import Choose
 from folkmoot.flow.steps.clarify import Clarify
 from folkmoot.flow.steps.debate import Debate
+from folkmoot.flow.steps.fuse import Fuse
+from folkmoot.flow.steps.hold import Hold
 from folkmoot.flow.steps.loop import Loop
 from folkmoot.flow.steps.negotiate import Negotiate
 from folkmoot.flow.steps.parallel import Parallel
@@ -24,3 +27,4 @@ KINDS.update(
 )
 KINDS.update({s.kind: s for s in (Auction, Negotiate)})
 KINDS.update({s.kind: s for s in (Clarify, Debate, Plan, Review, Select)})
+KINDS.update({s.kind: s for s in (Assign, Fuse, Hold)})

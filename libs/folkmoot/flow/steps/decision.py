@@ -2,13 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated
 
+from pydantic import PlainValidator
+
+from folkmoot.flow.expressions import render
 from folkmoot.flow.shapes import ANY, Shape
 from folkmoot.flow.steps.step import Scope, Step
 from folkmoot.protocols.assembly import Motion
 from folkmoot.protocols.delegate import Errand, request
 from folkmoot.protocols.watch import LONGEST_MS
+from folkmoot.protocols.weights import MOST_WEIGHT, Weights
 from folkmoot.wire.content import Json
+from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import NEGOTIATOR
 
 
@@ -41,3 +47,34 @@ class Decision(Step):
         patience = (self.timeout or LONGEST_MS) + LONGEST_MS
         errand = Errand(self.kind, motion, scope.path, scope.attempt, patience, scope.allowance)
         return await request(scope.job, errand, NEGOTIATOR)
+
+
+def _options(value: Json) -> Json:
+    if (isinstance(value, list) and value) or (isinstance(value, str) and value.startswith("${")):
+        return value
+    raise ValueError('write a list, such as [yes, no], or "${…}"')
+
+
+def _weights(value: Json) -> Json:
+    if value == "trust" or (isinstance(value, dict) and all(map(_is_weight, value.values()))):
+        return value
+    raise ValueError("write `trust`, or a number from 0 for each owner, such as {north: 2}")
+
+
+def _is_weight(value: Json) -> bool:
+    return type(value) in (int, float) and 0 <= value <= MOST_WEIGHT
+
+
+Options = Annotated[str | list[Json] | None, PlainValidator(_options)]
+"""The answers that a decision is between: a list, or an expression that gives one."""
+OwnerWeights = Annotated[Weights, PlainValidator(_weights)]
+
+
+def listed(key: str, template: Json, scope: Scope, most: int) -> tuple[Json, ...]:
+    """What a field of `Options` comes to. It is empty if the step has no such field."""
+    if template is None:
+        return ()
+    items = render(template, scope.variables)
+    if not (isinstance(items, list) and 0 < len(items) <= most):
+        raise FolkmootError(Code.INVALID_INPUT, f"`{key}` is not a list of 1 to {most} items")
+    return tuple(items)

@@ -211,7 +211,9 @@ def _placed(error: FolkmootError, path: str) -> FolkmootError:
 def parse_step(value: Json) -> Step:
     if not isinstance(value, dict):
         raise ValueError("a step is a map, such as {ask: draft}")
-    kinds = [key for key in value if key in KINDS]
+    named = [key for key in value if key in KINDS]
+    # One kind's field may have another kind's name, as `hold` has `steps`.
+    kinds = [k for k in named if not any(k in KINDS[o].model_fields for o in named if o != k)]
     if len(kinds) > 1:
         raise ValueError(f"a step is of one kind, and this is both {' and '.join(kinds)}")
     if not kinds:

@@ -1,0 +1,101 @@
+"""Fusing evidence: each owner says how far it believes what, and the answers are combined."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from folkmoot.mechanisms.bidding import WHOLE
+from folkmoot.mechanisms.dempster import ANYTHING, Rule, combine, discounted
+from folkmoot.protocols.assembly import Assembly, Motion
+from folkmoot.protocols.job import Job
+from folkmoot.protocols.weights import Weights, weigh
+from folkmoot.wire.content import Json, digest
+from folkmoot.wire.errors import Code, FolkmootError
+
+MOST_HYPOTHESES = 100
+MOST_WITH_SETS = 10
+"""The sets that may come of combining double with each hypothesis."""
+EITHER = "|"
+
+_MOST_SETS = 16
+_MOST_NAME = 200
+_CERTAIN = 10**9
+_ROUNDING = 1.01
+"""Masses that were rounded, as 0.34, 0.34 and 0.33 are, may come to this much."""
+
+
+class Hearing(Motion, frozen=True):
+    rule: Rule = "dempster"
+    options: tuple[str, ...] = Field(default=(), max_length=MOST_HYPOTHESES)
+    weights: Weights = None
+
+
+async def fuse(job: Job) -> Json:
+    motion = Hearing.model_validate(job.input)
+    assembly = Assembly(job, motion)
+    reliability = weigh(assembly, motion.weights)
+    replies = await assembly.poll(motion.input)
+    if not replies.answers:
+        raise replies.nobody("gave evidence on")
+
+    frame = {name: 1 << n for n, name in enumerate(dict.fromkeys(motion.options))}
+    # An owner's agents are not independent, so their masses are averaged into one source.
+    sources: dict[str, Counter[int]] = {}
+    refused = []
+    for agent, answer in replies.answers.items():
+        if reason := _fault_in(answer.value, motion.options):
+            refused.append({"owner": answer.owner, "agent": agent, "reason": reason})
+        else:
+            source = sources.setdefault(answer.owner, Counter())
+            source.update(_masses(answer.value, frame))
+    if not sources:
+        first = f"{refused[0]['agent']}'s answer was refused: {refused[0]['reason']}"
+        raise FolkmootError(Code.NO_BALLOTS, f"nobody gave evidence on {motion.skill}: {first}")
+
+    weighed = (discounted(sources[o], min(reliability[o], WHOLE), WHOLE) for o in sources)
+    fusion = combine(weighed, motion.rule)
+    belief = {name: fusion.belief(bit) for name, bit in frame.items()}
+    plausibility = {name: fusion.plausibility(bit) for name, bit in frame.items()}
+    ranked = sorted(frame, key=lambda h: (-belief[h], -plausibility[h], digest(h.encode())))
+    return {
+        "winner": ranked[0] if fusion.masses.keys() - {ANYTHING} else None,
+        "belief": belief,
+        "plausibility": plausibility,
+        "conflict": fusion.conflict,
+        "owners": sorted(sources),
+        "absent": sorted(assembly.owners.keys() - replies.by_owner().keys()),
+        "refused": refused,
+    }
+
+
+def _fault_in(answer: Json, options: Sequence[str]) -> str:
+    if not isinstance(answer, dict) or len(answer) > MOST_HYPOTHESES:
+        return f"it is not a map of up to {MOST_HYPOTHESES} hypotheses to their masses"
+    if not all(type(mass) in (int, float) and 0 <= mass <= 1 for mass in answer.values()):
+        return "a mass is not a number from 0 to 1"
+    if sum(round(mass * _CERTAIN) for mass in answer.values()) > _ROUNDING * _CERTAIN:
+        return "its masses come to more than 1"
+    sets = sum(EITHER in key for key in answer)
+    if sets > (_MOST_SETS if 0 < len(options) <= MOST_WITH_SETS else 0):
+        return (
+            f"up to {_MOST_SETS} sets may be named, of a step's {MOST_WITH_SETS} `options` at most"
+        )
+    for name in (name for key in answer for name in _names(key)):
+        if name not in options if options else not 0 < len(name) <= _MOST_NAME:
+            return f"{name[:40]!r} is not a hypothesis here"
+    return ""
+
+
+def _masses(answer: Json, frame: dict[str, int]) -> Counter[int]:
+    """What is not given to any hypothesis is ignorance. New hypotheses join the frame."""
+    masses: Counter[int] = Counter()
+    for key, mass in answer.items():
+        bits = sum(frame.setdefault(name, 1 << len(frame)) for name in set(_names(key)))
+        masses[bits] += round(mass * _CERTAIN)
+    masses[ANYTHING] += max(_CERTAIN - masses.total(), 0)
+    return masses
+
+
+def _names(key: str) -> list[str]:
+    return [name.strip() for name in key.split(EITHER)]
