@@ -23,6 +23,27 @@ agents:
       pick:
         prompt: "Compare solutions to this problem: ${input.question}"
         max_tokens: 16
+  chief:
+    owner: maths
+    skills:
+      think: {input: {question: string}, prompt: "${input.question}", max_tokens: 256}
+  calculator:
+    owner: maths
+    skills:
+      add:
+        input: &pair {a: number, b: number}
+        rules: [{then: "${double(input.a) + double(input.b)}"}]
+      subtract:
+        description: Takes b from a.
+        input: *pair
+        rules: [{then: "${double(input.a) - double(input.b)}"}]
+      multiply:
+        input: *pair
+        rules: [{then: "${double(input.a) * double(input.b)}"}]
+      divide:
+        description: Divides a by b.
+        input: *pair
+        rules: [{then: "${double(input.a) / double(input.b)}"}]
   logician: {run: "logic:logician", owner: quality}
 flows:
   single:
@@ -49,3 +70,6 @@ flows:
   clarified:  # asks you, if five tries disagree
     input: *problem
     steps: {clarify: solve, compare: number}
+  planned:
+    input: *problem
+    steps: {plan: think, skills: [add, subtract, multiply, divide], patterns: [], replans: 1}

@@ -4,7 +4,7 @@ import contextlib
 import sys
 from datetime import UTC, datetime
 
-from folkmoot.audit.account import ERASED, Account, Event, explain
+from folkmoot.audit.account import ERASED, MINUTE, Account, Event, explain
 from folkmoot.audit.graph import Graph
 from folkmoot.audit.measures import Measures, Transparency
 from folkmoot.audit.render_dot import dot
@@ -79,6 +79,8 @@ def _event_line(event: Event) -> str:
                 content = f"{steps} latent steps"
     elif event.act in ("failure", "refuse", "cancel") and isinstance(content, dict):
         content = content.get("message", content.get("code"))
+    elif event.act == MINUTE:
+        content = None
     elif event.did.startswith("polled") or (event.act, event.to) == (
         "request",
         subjects.NEGOTIATOR,
