@@ -6,6 +6,7 @@ models:
     name: "${env:MODEL_NAME:-}"
     api_key: "${env:MODEL_API_KEY:-}"
     local: HuggingFaceTB/SmolLM2-360M-Instruct
+memory: {embeddings: none}  # holds what `organised` has learned
 agents:
   solver:
     owner: maths
@@ -73,3 +74,9 @@ flows:
   planned:
     input: *problem
     steps: {plan: think, skills: [add, subtract, multiply, divide], patterns: [], replans: 1}
+  organised:
+    input: *problem
+    steps:
+      auto: think
+      skills: solve
+      patterns: {select: {n: 5, compare: number}, review: {critic: check, compare: number}}

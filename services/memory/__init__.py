@@ -3,6 +3,7 @@
 import asyncio
 
 from folkmoot.host.directory import Directory
+from folkmoot.host.feedback import Scores
 from folkmoot.host.loop import Host
 from folkmoot.host.process import Process
 from folkmoot.project.embedding import embedder_for
@@ -11,6 +12,7 @@ from folkmoot.protocols.perform import skill_machine
 
 from .board import Board
 from .ledger import Ledger
+from .pool import Pool
 from .running import Desk
 from .skills import Skills
 
@@ -28,6 +30,7 @@ async def serve(process: Process) -> None:
         tasks.create_task(ledger.follow())
         await ledger.rebuilt()
         await directory.complete()
-        desk = Desk(Skills(board, ledger, embedder), config, directory)
+        skills = Skills(board, ledger, embedder)
+        desk = Desk(skills, Pool(skills, board, ledger, Scores(member)), config, directory)
         process.ready()
         await Host(member, skill_machine, lambda kind, skill: None, desk.run).run()

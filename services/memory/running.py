@@ -18,11 +18,12 @@ from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import MEMORY
 
 from .access import Asker
+from .pool import Pool
 from .skills import Answer, Skills
 
 
 class Desk:
-    def __init__(self, skills: Skills, config: Config, directory: Directory) -> None:
+    def __init__(self, skills: Skills, pool: Pool, config: Config, directory: Directory) -> None:
         self._config = config
         self._directory = directory
         self._skills: dict[str, Callable[[Asker, Any], Awaitable[Answer]]] = {
@@ -33,6 +34,8 @@ class Desk:
             "similar": skills.similar,
             "history": skills.history,
             "compact": skills.compact,
+            "experience": pool.experience,
+            "precedents": pool.precedents,
         }
 
     async def run(self, order: Message, calls: Calls) -> Json:

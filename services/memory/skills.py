@@ -53,7 +53,7 @@ class Skills:
         return Answer(Facts(facts), [f for f in facts if f.conflicts], scope_of(shelf), ids)
 
     async def recall(self, asker: Asker, request: asked.Recall) -> Answer:
-        query, vector = await self._question(request.query)
+        query, vector = await self.question(request.query)
         await self._ledger.catch_up()
         shelves = asker.shelves(request.scope, self._board)
         found = self._board.search(query, vector, shelves, _CANDIDATES * request.limit + 20)
@@ -83,7 +83,7 @@ class Skills:
         return Answer(Forgotten(count), changed=scope_of(shelf) if count else "")
 
     async def similar(self, asker: Asker, request: asked.Similar) -> Answer:
-        query, vector = await self._question(request.query)
+        query, vector = await self.question(request.query)
         names = sorted(request.among, reverse=True)  # The last of equals comes first.
         texts = [asked.clipped(request.among[name], _QUERY_TOKENS) for name in names]
         index = Index(self._board.index.keywords)
@@ -159,6 +159,6 @@ class Skills:
     async def _embedded(self, texts: Sequence[str]) -> list[Vector]:
         return await asyncio.to_thread(self._embedder.facts, texts) if self._embedder else []
 
-    async def _question(self, query: str) -> tuple[str, Vector | None]:
+    async def question(self, query: str) -> tuple[str, Vector | None]:
         query, embedder = asked.clipped(query, _QUERY_TOKENS), self._embedder
         return query, await asyncio.to_thread(embedder.query, query) if embedder else None

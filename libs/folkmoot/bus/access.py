@@ -146,6 +146,7 @@ def _rights(login: str) -> Rights:
             return Rights(_hosting(login), [ROSTER_SUBJECT])
         case subjects.MEMORY:
             keeping = [subjects.ANY_FACTS, f"{_GET}.{subjects.FACTS}", *_following(subjects.FACTS)]
+            keeping += [f"{_GET}.{MESSAGES}", f"{API}.STREAM.INFO.{MESSAGES}"]  # For feedback.
             return Rights([*_hosting(login), *keeping], [ROSTER_SUBJECT])
         case subjects.MONITOR:
             publish = [*_following(MESSAGES), ROSTER_SUBJECT, f"{_GET}.{ROSTER}"]

@@ -79,11 +79,10 @@ def _event_line(event: Event) -> str:
                 content = f"{steps} latent steps"
     elif event.act in ("failure", "refuse", "cancel") and isinstance(content, dict):
         content = content.get("message", content.get("code"))
-    elif event.act == MINUTE:
-        content = None
-    elif event.did.startswith("polled") or (event.act, event.to) == (
-        "request",
-        subjects.NEGOTIATOR,
+    elif (
+        event.act == MINUTE
+        or event.did.startswith("polled")
+        or (event.act, event.to) == ("request", subjects.NEGOTIATOR)
     ):
         content = None
     said = "" if content is None else f": {compact(content, _WIDTH)}"

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, model_validator
 
+from folkmoot.mechanisms.precedent import Approach, Precedent
 from folkmoot.wire.content import Json, encode
 
 TASK, CONVERSATION, AGENT, FLOW, TEAM = "task", "conversation", "agent", "flow", "team"
@@ -147,6 +148,20 @@ class Similar(Request, frozen=True):
     among: dict[str, str] = Field(max_length=1000)
 
 
+class Consult(Request, frozen=True):
+    """Find how the queries that are like this one turned out, in one of the asker's pools."""
+
+    query: Text
+    pool: str = Field(pattern=r"^\w{1,63}$")
+
+
+class Experience(Consult, frozen=True):
+    """Add to a pool the approach that was taken to a query."""
+
+    approach: Approach
+    failed: bool = False
+
+
 class Recount(Request, frozen=True):
     """Tell a conversation so far, within a number of tokens."""
 
@@ -257,6 +272,12 @@ class Ranked:
     ranked: list[Likeness]
 
 
+@dataclass(frozen=True, slots=True)
+class Precedents:
+    precedents: list[Precedent]
+    """The most alike first."""
+
+
 SKILLS: dict[str, tuple[type[Request], type]] = {
     "remember": (Remember, Facts),
     "recall": (Recall, Recalled),
@@ -265,6 +286,8 @@ SKILLS: dict[str, tuple[type[Request], type]] = {
     "similar": (Similar, Ranked),
     "history": (Recount, History),
     "compact": (Compact, Facts),
+    "experience": (Experience, type(None)),
+    "precedents": (Consult, Precedents),
 }
 """Each with its input and its output."""
 

@@ -4,6 +4,7 @@ from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.ask import Ask
 from folkmoot.flow.steps.assign import Assign
 from folkmoot.flow.steps.auction import Auction
+from folkmoot.flow.steps.auto import Auto
 from folkmoot.flow.steps.choose import Choose
 from folkmoot.flow.steps.clarify import Clarify
 from folkmoot.flow.steps.debate import Debate
@@ -26,5 +27,5 @@ KINDS.update(
     {s.kind: s for s in (Approve, Ask, Choose, InOrder, Loop, Parallel, Value, Vote, Wait, Wake)}
 )
 KINDS.update({s.kind: s for s in (Auction, Negotiate)})
-KINDS.update({s.kind: s for s in (Clarify, Debate, Plan, Review, Select)})
+KINDS.update({s.kind: s for s in (Auto, Clarify, Debate, Plan, Review, Select)})
 KINDS.update({s.kind: s for s in (Assign, Fuse, Hold)})
