@@ -34,6 +34,7 @@ agents:
         history: {conversation: "${input.chat}", tokens: 1000}
         recall: {query: "${input.text}", scope: "conversation:${input.chat}", limit: 3}
         prompt: "${history}\\n\\nNotes:\\n${recalled}\\n\\n${input.text}"
+        max_tokens: 30
 """
 WINDOW = 2000
 FACT = "My spaniel is called Biscuit."
@@ -155,3 +156,23 @@ def test_documents_are_replaced_restored_and_embedded_by_another_model(stack, tm
             assert copy.cli("memory", "list", "--json").lines == listed
             assert best(copy, "closing hours")["data"] == {"topic": "time"}
     assert (copy.project.logs / "memory.log").read_text().count("facts with model") == 1
+
+
+@pytest.mark.timeout(1800)
+def test_a_real_model_uses_a_fact_200_turns_and_a_restart_later(tmp_path, full):
+    """It writes the summaries and the answer. The turns between are stored in two requests."""
+    if not full:
+        pytest.skip("only with --full")
+    pytest.importorskip("torch")
+    with Stack(tmp_path, CONFIG % "{local: HuggingFaceTB/SmolLM2-360M-Instruct}") as stack:
+        assert stack.run("desk.chat", {"chat": "c", "text": FACT})["state"] == "done"
+        turns = [{"text": f"Customer: Where is my {SMALL_TALK[n % 7]}?"} for n in range(200)]
+        for some in turns[:100], turns[100:]:
+            stack.run("memory.remember", {"scope": "conversation:c", "facts": some})
+        stack.kill("memory")
+        asked = stack.run("expert.advise", {"chat": "c", "text": QUESTION})
+        calls = stack.cli("explain", asked["task"], "--json").json["graph"]["calls"]
+    print(asked["output"], [call["tokens"] for call in calls])
+    assert "Biscuit" in asked["output"]
+    assert len(calls) > 1
+    assert max(call["tokens"] for call in calls) <= WINDOW
