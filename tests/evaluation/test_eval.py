@@ -255,6 +255,15 @@ def test_a_mistake_is_named_before_anything_runs(stack, flags, said):
     assert not stack.server.requests
 
 
+def test_scoring_by_meaning(stack, full):
+    if not full:
+        pytest.skip("it loads a model: use --full")
+    rows = ["said,answer", "My card was stolen,Someone stole my card", "Nice weather,I want a loan"]
+    Path("sums.csv").write_text("\n".join(rows))
+    cli("eval", "echo", *DATA, "--score", "meaning", "--output", "rows.jsonl")
+    assert [line["score"] for line in saved()] == [1, 0]
+
+
 def test_flips_are_traced_to_an_agent_or_to_the_team_and_not_to_chance(stack):
     def found(name, data):
         (arm,) = arms(name, "--data", data, "--counterfactual")

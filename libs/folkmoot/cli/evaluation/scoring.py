@@ -1,5 +1,6 @@
 """Which part of an output is the answer, and how right it is, from 0 to 1."""
 
+import asyncio
 import contextlib
 import importlib
 import inspect
@@ -14,9 +15,11 @@ from folkmoot.cli.evaluation.study import Result, Study, mistake
 from folkmoot.cli.terminal import compact
 from folkmoot.flow.expressions import expressions_in, render
 from folkmoot.flow.fields import suggest
+from folkmoot.flow.memory import MemorySpec
 from folkmoot.host.origin import Origin
 from folkmoot.mechanisms.matching import as_text, gist, last_number
 from folkmoot.models import Completion, ModelClient
+from folkmoot.project.folder import Project
 from folkmoot.sdk.models import Models
 from folkmoot.wire.content import Json, decode, encode
 from folkmoot.wire.errors import Code, FolkmootError
@@ -77,6 +80,8 @@ async def scorer_of(study: Study, runner: Runner) -> AsyncIterator[Scorer]:
     kind, _, detail = study.score.partition(":")
     if study.score in ("exact", "number"):
         yield _exact if kind == "exact" else _number
+    elif kind == "meaning":
+        yield await _meaning(detail, runner.project)
     elif kind == "judge" and detail in runner.project.config.models:
         endpoint = Models(runner.project, OPERATOR).endpoint(detail)
         async with contextlib.aclosing(ModelClient(endpoint)) as client:
@@ -115,6 +120,25 @@ async def _number(result: Result) -> bool:
     if (expected := last_number(result.trial.expected)) is None:
         raise mistake("the right answer holds no number", "Use another --score.")
     return last_number(_single(result)) == expected
+
+
+async def _meaning(detail: str, project: Project) -> Scorer:
+    from folkmoot.project.embedding import embedder_for  # Slow to import.
+
+    least = last_number(detail) if detail else _LEAST_LIKENESS
+    if least is None or not 0 < least <= 1:
+        raise mistake(f"--score: {detail!r} is no likeness", "Write it like meaning:0.8.")
+    own = project.config.memory
+    spec = own if own and own.embeds else MemorySpec()
+    embedder = await asyncio.to_thread(embedder_for, project, spec)
+    assert embedder, "that spec embeds"
+
+    async def score(result: Result) -> bool:
+        texts = [as_text(_single(result)), as_text(result.trial.expected)]
+        one, other = (each.astype(float) for each in await asyncio.to_thread(embedder.facts, texts))
+        return bool(one @ other >= float(least) * ((one @ one) * (other @ other)) ** 0.5)
+
+    return score
 
 
 def _case(result: Result) -> Json:
