@@ -12,6 +12,7 @@ from folkmoot.identity.trust import parse
 from folkmoot.protocols.conversation import CONTROL, journal_key
 from folkmoot.protocols.leases import Book
 from folkmoot.protocols.once import Ledger
+from folkmoot.protocols.privacy import PrivacyLedger
 from folkmoot.v1.envelope_pb2 import FAILURE, INFORM, REFUSE, Envelope, Signed
 from folkmoot.v1.journal_pb2 import Ending, Entry
 from folkmoot.wire import subjects
@@ -81,7 +82,7 @@ class Footprint:
         entry = parse(Entry, signed.body)
         if not _KEY.fullmatch(key := entry.journal):  # It is unverified, and goes into a subject.
             return
-        if entry.machine == Book.name:  # It serves all tasks, and is left alone.
+        if entry.machine in (Book.name, PrivacyLedger.name):  # They outlive tasks and erasure.
             return
         if entry.machine != Ledger.name:
             self.jobs[agent, key] = entry.ending

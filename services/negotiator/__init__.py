@@ -4,6 +4,7 @@ import asyncio
 
 from folkmoot.host.directory import Directory
 from folkmoot.host.process import Process
+from folkmoot.protocols.agree import ROOT
 from folkmoot.protocols.leases import CAPACITY
 from folkmoot.wire.content import Json
 
@@ -14,6 +15,8 @@ async def serve(process: Process) -> None:
     config = process.project.config
 
     def facts(kind: str, name: str) -> Json:
+        if kind == ROOT:
+            return member.trust.root.hex()
         return config.resources.get(name) if kind == CAPACITY else directory.roster.offers(name)
 
     async with process.join() as member, asyncio.TaskGroup() as tasks:

@@ -14,13 +14,14 @@ from folkmoot.audit.receipt import covered_by
 from folkmoot.audit.record import Record
 from folkmoot.audit.trace import Trace, trace_of
 from folkmoot.protocols.budget import MICROS
-from folkmoot.protocols.conversation import CONTROL, journal_key
+from folkmoot.protocols.conversation import CONTROL, is_word, journal_key
 from folkmoot.protocols.delegate import criteria_in, read_bid
 from folkmoot.protocols.feedback import Feedback
 from folkmoot.protocols.hold import KEEP, LEASE
 from folkmoot.protocols.offers import OFFERS, Offer
 from folkmoot.protocols.people import APPROVAL, DOUBT
 from folkmoot.protocols.signals import AWAIT, WAKE
+from folkmoot.protocols.sitting import SUMMONS
 from folkmoot.v1.envelope_pb2 import INFORM, PROPOSE, QUERY_REF
 from folkmoot.v1.journal_pb2 import Ending
 from folkmoot.wire.content import Json, decode
@@ -184,7 +185,8 @@ class _Teller:
         for line in job.lines:
             heard = self._history.messages.get(line.entry.message)
             if heard and heard.envelope.protocol == CONTROL:
-                yield self.message(heard, depth)
+                if not is_word(heard.envelope):  # That is told where it is sent.
+                    yield self.message(heard, depth)
             elif heard and heard.envelope.reply:
                 if heard.envelope.performative != PROPOSE and (
                     asked := untold.pop(heard.envelope.conversation, None)
@@ -197,7 +199,9 @@ class _Teller:
             self._note_offers(line)
             yield from self._minutes(line, depth)
             for message in self._history.sent(line):
-                if not message.envelope.reply:
+                if is_word(message.envelope):
+                    yield self.message(message, depth)
+                elif not message.envelope.reply:
                     conversation = message.envelope.conversation
                     self._decisions[journal_key(message.envelope)] = message.envelope.skill
                     untold[conversation] = self._asked[conversation] = message
@@ -209,7 +213,11 @@ class _Teller:
         envelope, content, took = message.envelope, message.value, None
         name = act(envelope.performative)
         did = _WORDS.get(name, f"said {name}").format(to=envelope.recipient, skill=envelope.skill)
-        if envelope.protocol == CONTROL:
+        if is_word(envelope):
+            did = f"told {envelope.recipient}: {envelope.ontology.removeprefix('folkmoot.')}"
+        elif envelope.ontology == SUMMONS:
+            did = f"convened {envelope.recipient} on {envelope.skill}"
+        elif envelope.protocol == CONTROL:
             did = f"said {envelope.ontology.removeprefix('folkmoot.')}"
         elif not envelope.reply and envelope.skill in _OUTSIDE and name != "cancel":
             did = _OUTSIDE[envelope.skill].format(to=envelope.recipient)

@@ -41,7 +41,7 @@ async def verify(
             if not (what and error.code in _NO_TASK and _could_be_file(what)):
                 raise
     data = _read_bundle(Path(what))
-    root = root or _default_root(project)
+    root = root or default_root(project)
     if proof := contracts.read(data):
         return contracts.report(proof, root, json=json)
     try:
@@ -71,7 +71,7 @@ def _read_bundle(path: Path) -> bytes:
         return file.read(bundle_zip.MAX_BYTES + 1)
 
 
-def _default_root(project: Callable[[], Project]) -> bytes:
+def default_root(project: Callable[[], Project]) -> bytes:
     try:
         return read_root(str(root_file(project())))
     except FolkmootError:

@@ -11,6 +11,7 @@ from folkmoot.flow.engine import Flow
 from folkmoot.flow.fields import Name, Port, Section, SkillName, suggest
 from folkmoot.flow.gateway import Gateway
 from folkmoot.flow.inference import Inference
+from folkmoot.flow.keeping import Kept
 from folkmoot.flow.memory import MemorySpec
 from folkmoot.flow.owners import OwnerSpec
 from folkmoot.flow.peers import PeerToken, PeerUrl
@@ -99,6 +100,8 @@ class AgentSpec(Section):
     """It runs the flows that name it, and no skills."""
     replicas: Replicas = 1
     callers: list[str] | dict[SkillName, list[str]] | None = None
+    keeps: dict[SkillName, Kept] = Field(default_factory=dict)
+    """The skills whose answers it never gives in the open."""
 
     def callers_of(self, skill: str) -> list[str] | None:
         return self.callers.get(skill) if isinstance(self.callers, dict) else self.callers

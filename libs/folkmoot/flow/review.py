@@ -10,6 +10,7 @@ from folkmoot.flow.checks import flow_mistakes, placed_steps, skill_mistakes
 from folkmoot.flow.dataflow import Contract, Dataflow
 from folkmoot.flow.document import Document, Mistake, Place
 from folkmoot.flow.fields import suggest
+from folkmoot.flow.sittings import sitting_mistakes
 from folkmoot.flow.steps.ask import Ask
 from folkmoot.flow.steps.decision import Decision
 from folkmoot.flow.steps.loop import Loop
@@ -34,6 +35,7 @@ def review(document: Document, contracts: Contracts, tokens: Collection[str] = (
         *_repeated_effects(document, contracts),
         *_unknown_callers(document, contracts, tokens),
         *_cycles(document),
+        *sitting_mistakes(document, contracts),
     ]
 
 

@@ -23,10 +23,14 @@ _within: ContextVar[str] = ContextVar("within", default="")
 """The call that is being made. Those made inside it are counted apart: once it is recorded they
 are not made again, and a later call that asks the same would otherwise take their answers."""
 
+_OF_THE_SKILL = ("model", "retry", "step", "tool", "tools")
+"""The kinds of call whose results no Machine reads."""
 _FIRST_LOOK_SECONDS, _LAST_LOOK_SECONDS = 0.02, 1.0
 
 
 class Calls:
+    _secret: tuple[Callable[[Json], str], Callable[[str], Json]] | None = None
+
     def __init__(
         self,
         member: Member,
@@ -58,6 +62,10 @@ class Calls:
         """Whether the job is over. A skill is also cancelled when its process merely stops."""
         return self._journal.ended.is_set()
 
+    def keep_secret(self, seal: Callable[[Json], str], open: Callable[[str], Json]) -> None:
+        """From now on, journal what the skill's own calls return only under seal."""
+        self._secret = seal, open
+
     async def once(
         self, kind: str, name: str, request: Json, make: Callable[[Call], Awaitable[Json]]
     ) -> tuple[Returned, bool]:
@@ -73,8 +81,7 @@ class Calls:
         if not self._journal.recall(call):
             await self._journal.refresh()  # A replica that was taken for dead may have made it.
         if page := self._journal.recall(call):
-            assert isinstance(page.turn.input, Returned)
-            return page.turn.input, True
+            return self._returned(page), True
         call.started_at = self.member.now()
         outer = _within.set(call_name(call))
         try:
@@ -85,9 +92,16 @@ class Calls:
 
     async def record(self, call: Call, result: Json) -> Returned:
         """Journal a call. If it is there already, the first result stands."""
-        page = await self.shield(self._step(Returned(call, result)))
-        assert isinstance(page.turn.input, Returned)
-        return page.turn.input
+        if self._secret and call.kind in _OF_THE_SKILL:
+            result = {"sealed": self._secret[0](result)}
+        return self._returned(await self.shield(self._step(Returned(call, result))))
+
+    def _returned(self, page: Page) -> Returned:
+        returned = page.turn.input
+        assert isinstance(returned, Returned)
+        if self._secret and returned.call.kind in _OF_THE_SKILL:
+            return Returned(returned.call, self._secret[1](returned.result["sealed"]))
+        return returned
 
     async def outcome(self, call: Call) -> Json:
         """What came of a call that the Machine carries on, such as an ask."""

@@ -196,7 +196,8 @@ class Host:
     async def _object(
         self, message: Message, journal: Journal, delivery: Delivery, error: OutOfTurn
     ) -> None:
-        overtook = message.envelope.protocol == CONTROL and not journal.pages
+        said = message.envelope
+        overtook = said.protocol == CONTROL and not said.reply and not journal.pages
         if overtook and delivery.count < _EARLY_TRIES:  # The opening is with another replica.
             return await delivery.put_back(0.5)
         if message.envelope.performative != NOT_UNDERSTOOD:

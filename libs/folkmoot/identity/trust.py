@@ -36,6 +36,10 @@ class Identity:
     """The position in the message stream at which it was certified."""
     chain: Chain = field(compare=False, repr=False)
 
+    @property
+    def encryption_key(self) -> bytes:
+        return parse(Certificate, self.chain.agent.body).encryption_key
+
 
 class UnknownCertificate(FolkmootError):
     """The signer cannot be judged until its chain has been admitted."""
@@ -49,17 +53,17 @@ class Trust:
     """Who may speak, as far as one root key and the chains admitted so far can tell."""
 
     def __init__(self, root: bytes) -> None:
-        self._root = root
+        self.root = root
         self._known: dict[bytes, Identity] = {}
         self._revoked: dict[bytes, list[tuple[int, Revocation]]] = {}
 
     def admit(self, chain: Chain, position: int = 0) -> Identity:
-        owner = certified_owner(self._root, chain.issuer, chain.owner)
+        owner = certified_owner(self.root, chain.issuer, chain.owner)
         agent = _certified(chain.agent, Role.AGENT, by=owner.signing_key)
         usurps = agent.name in PLATFORM and owner.name != PLATFORM_OWNER
         if usurps or not (covers(owner.names, agent.name) and NAME.fullmatch(agent.name)):
             raise FolkmootError(Code.FORGED, f"{owner.name} may not certify {agent.name[:64]!r}")
-        lineage = self._root, owner.certified_by, owner.signing_key, agent.signing_key
+        lineage = self.root, owner.certified_by, owner.signing_key, agent.signing_key
         key = _key(agent.signing_key)
         identity = Identity(agent.name, owner.name, key, lineage, position, chain)
         return self._known.setdefault(id_of(chain.agent), identity)
@@ -75,7 +79,7 @@ class Trust:
 
     def revoked_from(self, identity: Identity) -> int:
         """The first position at which an identity's word no longer counts, or `NEVER`."""
-        may_revoke_until = {self._root: NEVER}
+        may_revoke_until = {self.root: NEVER}
         until = NEVER
         for key in identity.lineage[1:]:
             for position, revocation in self._revoked.get(key, ()):

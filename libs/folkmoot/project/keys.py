@@ -30,6 +30,7 @@ class Keys:
     inference_token: str = field(repr=False)
     subject_key: bytes = field(repr=False)
     """Empty, except for callers and the auditor."""
+    encryption_key: bytes = field(repr=False)
 
     def subject_label(self, person: str) -> str:
         """Stands for a person in the record, and tells an outsider nothing."""
@@ -129,7 +130,8 @@ def load_keys(project: Project, name: str) -> Keys:
     key = SigningKey(bytes.fromhex(saved["signing_key"]))
     signer = Signer(name, id_of(chain.agent), key, os.urandom)
     root, subject_key = bytes.fromhex(saved["root"]), bytes.fromhex(saved.get("subject_key", ""))
-    return Keys(signer, chain, root, saved.get("inference_token", ""), subject_key)
+    token, encryption_key = saved.get("inference_token", ""), bytes.fromhex(saved["encryption_key"])
+    return Keys(signer, chain, root, token, subject_key, encryption_key)
 
 
 def load_root(path: Path) -> bytes:

@@ -31,7 +31,8 @@ from folkmoot.wire.errors import Code, FolkmootError
 
 ERROR = "folkmoot.error"
 CONTROL = "folkmoot-control"
-"""A word to a job from an operator, or passed on by the job above it. The ontology says which."""
+"""A word straight to a job, outside any conversation. A request steers it, and is an operator's or
+passed on by the job above. An inform is from another member of its sitting."""
 CANCEL_JOB, PAUSE_JOB, RESUME_JOB = "folkmoot.cancel", "folkmoot.pause", "folkmoot.resume"
 REVOKED = "folkmoot.revoked"
 """The registrar's word that the agent which it names will never answer."""
@@ -154,6 +155,11 @@ def control(word: str, recipient: str, key: str) -> Envelope:
         performative=Performative.REQUEST,
         ontology=word,
     )
+
+
+def is_word(envelope: Envelope) -> bool:
+    """Whether it is from one member of a sitting to another."""
+    return (envelope.protocol, envelope.performative, envelope.reply) == (CONTROL, INFORM, False)
 
 
 def not_understood(message: Message, reason: FolkmootError, now: int) -> Draft:

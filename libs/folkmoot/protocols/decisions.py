@@ -4,20 +4,26 @@ from functools import partial
 
 from pydantic import ValidationError
 
+from folkmoot.protocols.aggregate import aggregate
+from folkmoot.protocols.agree import agree
 from folkmoot.protocols.assign import assign
 from folkmoot.protocols.auction import auction
 from folkmoot.protocols.fuse import fuse
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.negotiate import negotiate
+from folkmoot.protocols.solve import solve
 from folkmoot.protocols.vote import vote
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
 
 DECISIONS = {
+    "aggregate": aggregate,
+    "agree": agree,
     "assign": assign,
     "auction": auction,
     "fuse": fuse,
     "negotiate": negotiate,
+    "solve": solve,
     "vote": vote,
 }
 

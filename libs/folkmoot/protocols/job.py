@@ -4,7 +4,7 @@ A job runs a script. The script speaks and listens through the job, which holds 
 protocols' tables, records what each message relied on, and answers the caller exactly once.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from folkmoot.protocols.budget import Allowance, Cost, Purse
 from folkmoot.protocols.conversation import (
@@ -16,6 +16,7 @@ from folkmoot.protocols.conversation import (
     REVOKED,
     Conversation,
     control,
+    is_word,
 )
 from folkmoot.protocols.fibers import Fiber, Fibers, Script
 from folkmoot.protocols.fipa import ASKED, CANCELLED, CLOSED, INITIATOR, PROPOSED, Protocol
@@ -53,6 +54,8 @@ MAX_STEP_BYTES = 6 * 1024 * 1024
 """What one step may send in all, as its journal entry holds every output."""
 _ENVELOPE_BYTES = 1024
 MAX_STEPS_AT_ONCE = 20_000
+MOST_WORDS = 1024
+"""That a job takes from any one member of its sitting."""
 
 _REFUSALS = (Code.INVALID_INPUT, Code.UNKNOWN_NAME, Code.FORBIDDEN)
 
@@ -71,6 +74,8 @@ class Job:
     suppose: Callable[[str, str], Json] | None = None
     """In a replay: by a step's path and kind, the result to take for it, or `...` to run it."""
     _root: Fiber
+    _working: Fiber
+    """The branch that hears the skill's calls."""
 
     def __init__(self, name: str, script: Callable[["Job"], Script], agent: str, key: str) -> None:
         self.name = name
@@ -81,7 +86,8 @@ class Job:
         self.minutes: list[Json] = []
         self.paused = False
         self.spent = Cost()
-        self._agent = agent
+        self.agent = agent
+        self._words_left: dict[str, int] = {}
         self._cancels = 0
         self._steps = 0
         self._guarded: list[Fiber] | None = None
@@ -113,7 +119,9 @@ class Job:
             case Returned(call):
                 self.spent.add(Cost.of(call))
                 if not self.ending:
-                    self._fibers.deliver(self._root, input)
+                    self._fibers.deliver(self._working, input)
+            case Message() if fiber and input.envelope.protocol == CONTROL:
+                self._fibers.deliver(fiber, input)
             case Message() if input.envelope.protocol == CONTROL:
                 self._obey(input)
             case Message() if self.served.stage is CANCELLED and not input.envelope.reply:
@@ -132,11 +140,14 @@ class Job:
             self._started, self.opening, self.served = True, message, served
             self._labels = _inherited(message)
             self.acting_for = principal(message)
-            self._root = self._fibers.start(self._run())
+            self._root = self._working = self._fibers.start(self._run())
             self._root.causes[message.id] = None
             return None
         if (envelope.task, envelope.trace_id) != (self.task, self.opening.envelope.trace_id):
             raise OutOfTurn("the conversation belongs to another task")
+        if is_word(envelope) and self._words_left.get(envelope.sender):
+            self._words_left[envelope.sender] -= 1
+            return self._root
         if envelope.protocol == CONTROL:
             may = (REGISTRAR,) if envelope.ontology == REVOKED else (*CALLERS, self.served.peer)
             if envelope.sender not in may:
@@ -171,7 +182,7 @@ class Job:
     def _pass_on(self, word: Message) -> None:
         for each in self.waits():
             if isinstance(each, Conversation) and each.steerable:
-                key = token(self._agent, self.task, each.id)
+                key = token(self.agent, self.task, each.id)
                 envelope = control(word.envelope.ontology, each.peer, key)
                 self._stamp(envelope, [word.id])
                 self._outputs.append(Draft(envelope, pack(None)))
@@ -236,6 +247,17 @@ class Job:
         self._outputs.append(Draft(envelope, content))
         return envelope
 
+    def _packed(self, value: Json) -> bytes:
+        content = pack(value)
+        if self._bytes + len(content) + _ENVELOPE_BYTES > MAX_STEP_BYTES:
+            raise FolkmootError(
+                Code.TOO_LARGE,
+                f"one step would send more than {MAX_STEP_BYTES:,} bytes",
+                "Send less to each agent, or ask fewer at once.",
+            )
+        self._bytes += len(content) + _ENVELOPE_BYTES
+        return content
+
     def _stamp(self, envelope: Envelope, causes: list[bytes]) -> None:
         envelope.task = self.task
         envelope.causes.extend(causes)
@@ -281,15 +303,7 @@ class Job:
         allowance: Allowance | None = None,
     ) -> None:
         budget = allowance.hand_over(conversation.skill) if allowance else None
-        content = pack(value)
-        if self._bytes + len(content) + _ENVELOPE_BYTES > MAX_STEP_BYTES:
-            raise FolkmootError(
-                Code.TOO_LARGE,
-                f"one step would send more than {MAX_STEP_BYTES:,} bytes",
-                "Send less to each agent, or ask fewer at once.",
-            )
-        self._bytes += len(content) + _ENVELOPE_BYTES
-        envelope = self._send(conversation, performative, ontology, content)
+        envelope = self._send(conversation, performative, ontology, self._packed(value))
         if allowance and budget is not None:
             self.spent.hops += 1
             conversation.grant = budget
@@ -297,6 +311,17 @@ class Job:
             envelope.budget.CopyFrom(budget)
         if conversation is not self.served:
             self._fibers.current.conversations[conversation.id] = conversation
+
+    def keep_company(self, agents: Iterable[str]) -> None:
+        """From now on, the script itself, and none of its branches, hears their words."""
+        self._words_left = dict.fromkeys(agents, MOST_WORDS)
+
+    def tell(self, agent: str, key: str, ontology: str, value: Json) -> None:
+        """Send a word to another job of the same sitting."""
+        envelope = control(ontology, agent, key)
+        envelope.performative, envelope.step = INFORM, self.served.step
+        self._stamp(envelope, list(self._fibers.current.causes))
+        self._outputs.append(Draft(envelope, self._packed(value)))
 
     async def hear(self, until: int) -> Message | None:
         """The next message in this branch's live conversations, or None once `until` has come."""
@@ -328,10 +353,16 @@ class Job:
         del self._fibers.current.conversations[conversation.id]
         self.spent.add(Cost.forfeited(conversation.grant))
 
-    def hang_up(self, why: str = Code.CANCELLED, but: Conversation | None = None) -> None:
-        """End this branch's live conversations: reject their proposals, or cancel them."""
-        live = self._fibers.current.conversations
-        for conversation in [each for each in live.values() if each is not but]:
+    def hang_up(
+        self,
+        why: str = Code.CANCELLED,
+        but: Conversation | None = None,
+        only: Collection[str] | None = None,
+    ) -> None:
+        """End this branch's live conversations, or those with `only` these agents: reject their
+        proposals, or cancel them."""
+        live = (each for each in self._fibers.current.conversations.values() if each is not but)
+        for conversation in [each for each in live if only is None or each.peer in only]:
             self.leave(conversation)
             if conversation.stage is PROPOSED:
                 self._send(conversation, REJECT_PROPOSAL, "", pack(None))
@@ -385,6 +416,7 @@ class Job:
 
     async def returned(self) -> Returned:
         """The next call that the running skill has journaled."""
+        self._working = self._fibers.current
         while not isinstance(mail := await self._fibers.receive(NEVER), Returned):
             pass
         return mail

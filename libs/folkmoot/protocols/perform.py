@@ -11,7 +11,9 @@ from folkmoot.protocols.delegate import Errand, request
 from folkmoot.protocols.fipa import FIPA_REQUEST
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.machine import Returned, call_name
+from folkmoot.protocols.party import take_part
 from folkmoot.protocols.people import DOUBT, ask_people
+from folkmoot.protocols.sitting import Summons
 from folkmoot.v1.envelope_pb2 import ACCEPT_PROPOSAL, CFP, PROPOSE, REQUEST
 from folkmoot.wire.content import Json
 from folkmoot.wire.envelope import NEVER, Message, error_as_json, error_from
@@ -29,12 +31,18 @@ HANDLER = "to:"
 
 
 async def perform(job: Job) -> Json:
-    job.admit_caller(job.fact(ALLOWED, job.served.skill))
+    callers = job.fact(ALLOWED, job.served.skill)
+    if summons := Summons.of(job.opening):
+        return await take_part(job, summons, callers, partial(_work, job, job.opening))
+    job.admit_caller(callers)
     order = await _bid(job) if job.opening.envelope.performative == CFP else job.opening
     if order is None:
         return None
     admit_brief(job, order)
+    return await _work(job, order)
 
+
+async def _work(job: Job, order: Message) -> Json:
     job.order, numbers = order, count()
     doubts: dict[tuple[str, bytes], Callable[[], None]] = {}
     while (returned := await job.returned()).call.kind != "skill":
@@ -50,6 +58,7 @@ async def perform(job: Job) -> Json:
                 job.distrust()
             case "doubt":
                 doubts[step] = job.spawn(_doubt(job, returned))
+    job.order = None
     if "error" in returned.result:
         raise error_from(returned.result["error"])
     return returned.result["output"]

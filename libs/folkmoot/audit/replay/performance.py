@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from folkmoot.protocols.machine import Returned
+from folkmoot.protocols.sitting import SUMMONS
 from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, encode
 from folkmoot.wire.envelope import Message
@@ -42,8 +43,10 @@ class Question:
 
     @classmethod
     def of(cls, order: Message) -> "Question":
-        said = order.envelope
-        return cls(said.recipient, said.skill, said.step, said.attempt, order.value, said.ontology)
+        said, input = order.envelope, order.value
+        if said.ontology == SUMMONS and isinstance(input, dict):  # The skill sees no more.
+            input = input.get("input")
+        return cls(said.recipient, said.skill, said.step, said.attempt, input, said.ontology)
 
     @property
     def is_outside(self) -> bool:

@@ -175,6 +175,8 @@ class Simulation:
         which = utterance(said, recorded or "")
         beats = self._transcript.taken.get(which, [])[self._said[which] :]
         self._said[which] += 1
+        if not beats and self._said[which] <= self._transcript.told[which]:  # It was down.
+            return
         beat = beats[0] if beats else _AT_ONCE
         if not said.reply and said.protocol != CONTROL and actor.past.machine == PERFORMER:
             if said.performative in ORDERS:

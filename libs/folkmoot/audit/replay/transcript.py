@@ -10,7 +10,7 @@ from folkmoot.audit.graph import ending_of, is_erased, messages_of
 from folkmoot.audit.history import INCOMPLETE, INVALID, Fault, History, JobRecord, Line
 from folkmoot.audit.replay.performance import HAND_OVERS, Beat, Move, Performance, Question
 from folkmoot.flow.machines import MACHINES
-from folkmoot.protocols.conversation import CONTROL, journal_key
+from folkmoot.protocols.conversation import CONTROL, is_word, journal_key
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.machine import Returned, Turn, call_name
 from folkmoot.v1.envelope_pb2 import (
@@ -73,6 +73,8 @@ class Transcript:
         self.ending = ending_of(history)
         self.owners = {each.envelope.sender: each.owner for each in messages}
         self.taken: dict[Utterance, list[Beat]] = {}
+        self.told: Counter[Utterance] = Counter()
+        """The words that were sent within sittings, taken or not."""
         self.facts: dict[tuple[str, str], Json] = {}
         """By agent and name, the first answer to each."""
         self.performances: list[Performance] = []
@@ -144,6 +146,8 @@ class Transcript:
     def _note_sent(self, message: Message, sender: Past, beat: Beat) -> None:
         said, now = message.envelope, beat.at
         self._sent_at[message.id] = now
+        if is_word(said):
+            self.told[utterance(said, said.conversation)] += 1
         if said.reply or said.protocol == CONTROL:
             return
         if (thread := self._threads.get(said.conversation)) is None:
@@ -225,6 +229,7 @@ def address(said: Envelope) -> Address:
 
 def utterance(said: Envelope, conversation: str) -> Utterance:
     word = said.ontology if said.protocol == CONTROL else ""
+    word = f"{said.sender} {word}" if is_word(said) else word
     return conversation, said.reply, said.performative, word
 
 

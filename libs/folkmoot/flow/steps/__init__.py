@@ -1,5 +1,7 @@
 """The kinds of step. A new one is a file here, and a name in this list."""
 
+from folkmoot.flow.steps.aggregate import Aggregate
+from folkmoot.flow.steps.agree import Agree
 from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.ask import Ask
 from folkmoot.flow.steps.assign import Assign
@@ -17,6 +19,7 @@ from folkmoot.flow.steps.plan import Plan
 from folkmoot.flow.steps.review import Review
 from folkmoot.flow.steps.select import Select
 from folkmoot.flow.steps.sequence import InOrder
+from folkmoot.flow.steps.solve import Solve
 from folkmoot.flow.steps.step import KINDS
 from folkmoot.flow.steps.value import Value
 from folkmoot.flow.steps.vote import Vote
@@ -29,3 +32,4 @@ KINDS.update(
 KINDS.update({s.kind: s for s in (Auction, Negotiate)})
 KINDS.update({s.kind: s for s in (Auto, Clarify, Debate, Plan, Review, Select)})
 KINDS.update({s.kind: s for s in (Assign, Fuse, Hold)})
+KINDS.update({s.kind: s for s in (Aggregate, Agree, Solve)})
