@@ -246,6 +246,7 @@ services:
     image: vllm/vllm-openai:v0.29.0
     user: "2000:0"  # The image's own user without privileges.
     command: ${MODEL_NAME:-Qwen/Qwen3-4B-Instruct-2507} ${VLLM_ARGS:---max-model-len 8192}
+      --enable-prompt-tokens-details
     environment: {HF_TOKEN: null, VLLM_API_KEY: "${MODEL_API_KEY:-}"}
     volumes: [vllm:/home/vllm]
     shm_size: 8gb

@@ -31,6 +31,7 @@ LONGEST = [
     "tests/cli/test_first_project.py",
     "tests/deploy/test_demo.py",
     "tests/inference/test_api.py",
+    "tests/handoff/test_on_a_stack.py",
     "tests/gateway/test_gateway.py",
     "tests/deploy/test_compose.py",
     "tests/archive/test_stack.py",

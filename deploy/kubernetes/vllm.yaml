@@ -19,7 +19,7 @@ spec:
       containers:
         - name: vllm
           image: vllm/vllm-openai:v0.29.0
-          args: [$(MODEL_NAME), --max-model-len, "8192"]
+          args: [$(MODEL_NAME), --max-model-len, "8192", --enable-prompt-tokens-details]
           env:
             - name: MODEL_NAME
               valueFrom: {secretKeyRef: {name: settings, key: MODEL_NAME}}

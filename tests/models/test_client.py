@@ -13,7 +13,7 @@ from email.utils import formatdate
 import pytest
 from model_server import HANG_UP, Fault, ModelServer, Raw, Reply, calling, delta, events, in_turn
 
-from folkmoot.models import Completion, Endpoint, ModelClient
+from folkmoot.models import Completion, Endpoint, ModelClient, cached_tokens
 from folkmoot.wire.errors import Code, FolkmootError
 
 PROMPT = {"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 20}
@@ -268,3 +268,11 @@ async def test_a_broken_stream_is_retried_only_until_it_has_said_something(cut):
     with ModelServer(in_turn(events(delta(role="assistant")), cut, "Whole")) as server:
         await failure(server.url, on_text=heard.append)
     assert (heard, len(server.requests)) == (["Half"], 2)
+
+
+@pytest.mark.parametrize(("said", "cached"), [(8, 8), (None, 0), (-1, 0), (10**30, 10)])
+async def test_cached_tokens_are_read_and_never_exceed_the_prompt(said, cached):
+    usage = {"prompt_tokens": 10, "prompt_tokens_details": {"cached_tokens": said}}
+    reply = Raw(json.dumps({"choices": [{"message": {"content": "a"}}], "usage": usage}))
+    with ModelServer(in_turn(reply)) as server:
+        assert cached_tokens(await send(server.url)) == cached
