@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerFast
 
-from .recipe import Part, Quote, Recipe, Text
+from .recipe import Part, Quote, Recipe, Text, Thought
 from .request import Message, Refusal
 
 
@@ -31,7 +31,11 @@ def recipe_for(
         raise Refusal("invalid_request", refusal, param="messages") from error
 
     parts: list[Part] = [*after.parts] if after else []
-    for n, piece in enumerate(text.split(gap)[bool(after) :]):
+    pieces = text.split(gap)[bool(after) :]
+    if parts and isinstance(parts[-1], Thought):
+        # It trails off. Ended like an answer, it would teach the model to stop after a few words.
+        pieces[0] = " ..." + pieces[0].removeprefix(tokenizer.eos_token or "")
+    for n, piece in enumerate(pieces):
         if n % 2 == 0:
             tokens = tokenizer.encode(piece, add_special_tokens=False, verbose=False)
             parts.append(Text(tuple(tokens)))

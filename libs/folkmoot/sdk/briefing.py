@@ -9,6 +9,7 @@ from itertools import groupby, takewhile
 
 from folkmoot.protocols.brief import Brief, Duty, Kind
 from folkmoot.sdk.handoff import handing
+from folkmoot.sdk.planning import planning_words
 from folkmoot.wire.content import Json, digest, encode
 
 TEMPERATURE = 0.7
@@ -48,7 +49,8 @@ def briefed(body: Json, brief: Brief) -> Json:
         own = body.get("temperature") or TEMPERATURE
         body["temperature"] = own if brief.temperature is None else brief.temperature
         body["seed"] = int.from_bytes(digest(encode([brief.sample, body.get("seed")]))[:4]) >> 1
-    return handing(_alternating(body, len(opening)), brief)
+    goes_on = bool(brief.handoff and brief.handoff.after)
+    return handing(_alternating(body, len(opening), brief_first=goes_on), brief)
 
 
 def _turns(brief: Brief) -> Iterator[Json]:
@@ -71,12 +73,18 @@ def _parts(brief: Brief) -> Iterator[tuple[str, str]]:
         yield "user", f"{_HEADINGS[note.kind].format(number=candidates)}\n{quoted}"
     if brief.duty in _DUTIES:
         yield "user", _DUTIES[brief.duty]
+    elif brief.duty in ("plan", "organise"):
+        yield "user", planning_words(brief)
 
 
-def _alternating(body: Json, seam: int) -> Json:
-    """Some chat templates refuse two user turns in a row, so the brief extends the prompt's."""
+def _alternating(body: Json, seam: int, *, brief_first: bool) -> Json:
+    """Some chat templates refuse two user turns in a row, so the brief extends the prompt's.
+
+    After a cache, the brief speaks of what has just been said, and so leads.
+    """
     pair = body["messages"][seam - 1 : seam + 1]
     if [(each.get("role"), type(each.get("content"))) for each in pair] == [("user", str)] * 2:
-        joined = {**pair[0], "content": "\n\n".join(each["content"] for each in pair)}
+        ordered = reversed(pair) if brief_first else pair
+        joined = {**pair[0], "content": "\n\n".join(each["content"] for each in ordered)}
         body["messages"][seam - 1 : seam + 1] = [joined]
     return body

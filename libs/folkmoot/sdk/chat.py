@@ -77,9 +77,9 @@ class Chat:
 
     async def _make(self, call: Call, on_text: OnText | None) -> Json:
         first = await stand_in(self._model, self._work.calls)
-        *others, last = first, *self._work.models[first].fallback
         if "handoff" in self._body:  # No other model could read the cache.
-            return await self._ask((*others, last)[0], call, on_text)
+            return await self._ask(first, call, on_text)
+        *others, last = first, *self._work.models[first].fallback
         for name in others:
             try:
                 return await self._ask(name, call, on_text)
