@@ -15,6 +15,6 @@ flows:
           food:     {min: 0, max: 3, split: true}
           water:    {min: 0, max: 3, split: true}
           firewood: {min: 0, max: 3, split: true}
-        rounds: 12
+        rounds: 10
         turn_timeout: 1m
     return: {deal: "${steps.talks.deal}"}

@@ -24,7 +24,7 @@ def sharing(weights, side, **options):
     return Preferences(worth, **options)
 
 
-def play(first, second, rounds=12):
+def play(first, second, rounds=10):
     """The terms that two strategies agree on, and all that was offered."""
     turn = Turn(issues=GOODS, me="a", parties=["a", "b"], rounds=rounds)
     for me, strategy in itertools.cycle(zip("ab", (first, second), strict=True)):

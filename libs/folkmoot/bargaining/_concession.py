@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from folkmoot.bargaining._opponent import SOUNDING, appeal
+from folkmoot.bargaining._opponent import SOUNDING, appeal, news
 from folkmoot.bargaining._preferences import Preferences, Vector, formality, gains_in
 from folkmoot.protocols.moves import Accept, Move, Offer, Refuse, Turn
 from folkmoot.wire.errors import Code, FolkmootError
@@ -33,16 +33,11 @@ def concede(turn: Turn, mine: Preferences, *, pace: float = 1, keep: float = KEE
     if on_table >= aim:
         return Accept()
 
-    theirs = appeal(turn, gains)
     if spent < SOUNDING:
-        # Offers that keep close to the aim show the others what it would trade for what.
-        allowed = np.flatnonzero(gains >= least)
-        merits = theirs, -np.abs(gains - aim).round(9)
+        # Offers that keep close to the aim, and vary, show the others what it would trade for what.
+        allowed, merits = np.flatnonzero(gains >= least), (news(turn), -abs(gains - aim).round(9))
     else:
-        # Nash's product of what it concedes and keeps. Its own weight is gone by the deadline.
-        allowed = np.flatnonzero(gains >= aim)
-        conceded = theirs - theirs[gains == best].max()
-        merits = gains, conceded * gains.clip(0) ** (1 - spent)
+        allowed, merits = np.flatnonzero(gains >= aim), (gains, appeal(turn, gains))
     return Offer(terms=turn.outcomes[allowed[np.lexsort([each[allowed] for each in merits])[-1]]])
 
 

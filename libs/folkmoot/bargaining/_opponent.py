@@ -33,6 +33,18 @@ def appeal(turn: Turn, gains: Vector) -> Vector:
     return least.round(9)
 
 
+def news(turn: Turn) -> Vector:
+    """How much each outcome, if offered, would add to what the others can learn of this party."""
+    outcomes = _features(turn, turn.outcomes)
+    made = _features(turn, [each.terms for each in turn.history if each.by == turn.me])
+    if not len(made):
+        return np.zeros(len(outcomes))
+    shown, fresh = made - made[0], outcomes - made[0]
+    doubt = np.linalg.inv(shown.T @ shown + 0.01 * np.eye(shown.shape[1]))
+    leverage: Vector = (fresh @ doubt * fresh).sum(axis=1)
+    return leverage.round(9)
+
+
 def _weights(turn: Turn, party: str) -> Vector | None:
     made = {n: e.terms for n, e in enumerate(turn.history) if (e.by, e.move) == (party, "offer")}
     if not made:
@@ -42,7 +54,7 @@ def _weights(turn: Turn, party: str) -> Vector | None:
     time = (np.array(list(made)) - min(made)) / (turn.rounds * len(turn.parties))
 
     # It opened with what it likes, and what it holds on to matters more.
-    wants = np.sign(offers[0] - 0.5)
+    wants = _wants(turn, made[min(made)])
     guess: Vector = wants * (2 - np.abs(given_up).mean(axis=0))
     guess /= np.abs(guess).sum() or 1
 
@@ -54,6 +66,17 @@ def _weights(turn: Turn, party: str) -> Vector | None:
     wanted = np.r_[-given_up @ guess * counts, np.zeros(len(caution))]
     correction: Vector = np.linalg.lstsq(np.vstack([evidence, caution]), wanted)[0][:size]
     return guess + correction
+
+
+def _wants(turn: Turn, opening: Terms) -> Vector:
+    """Which way it leans on each feature. What a constraint forced on its opening shows nothing."""
+    (chosen,) = _features(turn, [opening])
+    lean = np.zeros(len(chosen))
+    for name, issue in turn.issues.items():
+        others = ({**opening, name: value} for value in issue.values(steps=10))
+        passed_over = [terms for terms in others if not turn.fault_in(terms)]
+        lean += chosen - _features(turn, [opening, *passed_over]).mean(axis=0)
+    return np.sign(lean.round(9) if lean.round(9).any() else chosen - 0.5)
 
 
 def _features(turn: Turn, terms: list[Terms]) -> Vector:

@@ -1,0 +1,110 @@
+"""The example, the manual, `check`, and a contract's way from the keeper to a party."""
+
+import json
+import re
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+from stack import Stack
+
+from folkmoot.flow.dataflow import Contract
+from folkmoot.flow.document import Document
+from folkmoot.flow.review import review
+from folkmoot.testing import Sandbox
+
+ROOT = Path(__file__).parents[2]
+CAMPSITE = ROOT / "examples" / "campsite"
+CASINO = ROOT.parent / "shared" / "data" / "casino" / "scenarios.jsonl"
+
+measure = runpy.run_path(str(ROOT / "benchmarks" / "campsite.py"))["measure"]
+
+
+async def test_campers_trade_on_their_differences_and_say_what_they_cannot_find(tmp_path):
+    lines = (CAMPSITE / "scenarios.jsonl").read_text().splitlines()
+    saved = tmp_path / "saved on windows.jsonl"
+    saved.write_text("\n".join([lines[0], '{"id": 2}']), encoding="utf-8-sig", newline="\r\n")
+    async with Sandbox(CAMPSITE, env={"CAMPSITE_SCENARIOS": str(saved)}) as moot:
+        deal = (await moot.run("split", {"id": 1})).output["deal"]
+        assert (deal["firewood"], deal["water"]) == (3, 0)
+        assert deal["food"] in (1, 2)
+        error = (await moot.run("split", {"id": 2})).error
+    assert error.code == "invalid_input"
+    assert "has no scenario 2" in error.message
+    assert "row 2 lacks an id or a party's priorities" in error.remedy
+
+
+@pytest.mark.timeout(1200)
+async def test_campers_do_better_than_the_people_of_the_casino_corpus(full):
+    if not (full and CASINO.exists()):
+        pytest.skip("it plays 200 scenarios: pass --full, with the corpus in ../shared")
+    figures = await measure(CASINO)
+    assert figures["share of the best joint score"] >= 0.97
+    assert figures["Pareto-optimal"] >= 0.98
+    assert figures["fewest points"] >= 12
+
+
+async def test_the_manuals_example_finds_that_the_courier_is_worth_paying_for(tmp_path):
+    manual = (ROOT / "docs" / "negotiation.md").read_text()
+    for text, name in re.findall(r"```\w+\n(# (\S+)\n.*?)```", manual, re.DOTALL):
+        (tmp_path / name).write_text(text)
+    async with Sandbox(tmp_path) as moot:
+        deal = (await moot.run("buy")).output["deal"]
+    assert deal["delivery"] == "courier"
+    assert 55 < deal["price"] < 80
+
+
+@pytest.mark.parametrize(
+    "step, place, what",
+    [
+        ("{negotiate: s}", "steps[0]", "`issues` is missing"),
+        ("{negotiate: s, issues: {p: {min: 1}}}", "issues.p", "an issue needs bounds"),
+        ("{negotiate: s, issues: {p: {min: 3, max: 1}}}", "issues.p", "`min` is above its `max`"),
+        ("{negotiate: s, issues: {p: {max: 1, mni: 0}}}", "issues.p.mni", "not permitted"),
+        ("{negotiate: s, issues: {p: [a]}, parties: [a, bb]}", "parties", "no owner 'bb'"),
+        ("{negotiate: s, issues: {p: [a]}, parties: [a, a]}", "steps[0]", "names one twice"),
+        ("{negotiate: s, issues: {p: [a]}, rounds: 0}", "rounds", "greater than or equal to 1"),
+        ("{negotiate: s, issues: {p: {max: '${inptu}'}}}", "p.max", "'inptu' is not known"),
+        (
+            "{negotiate: s, issues: {p: [a]}, constraints: {c: {sum: [q], max: 1}}}",
+            "steps[0]",
+            "the constraint c sums 'q'",
+        ),
+        ("{auction: s, lowest: true}", "steps[0]", "`lowest` needs a `reserve`"),
+        ("{auction: s, lots: {a: 5000}}", "lots", "too many lots"),
+        ("{auction: s, reserve: cheap}", "reserve", "valid number"),
+        ("{auction: s, lots: [a], reserve: {b: 1}}", "steps[0]", "'b', which is no lot"),
+        ("{auction: s, credit: {bb: 1}}", "credit", "no owner 'bb'"),
+    ],
+)
+def test_check_names_a_mistake_and_its_place(step, place, what):
+    text = f"""
+version: 1
+agents: {{x: {{run: "m:x", owner: a}}, y: {{run: "m:y", owner: b}}}}
+flows: {{f: {{steps: [{step}]}}}}
+"""
+    document = Document("folkmoot.yaml", text, {}, tolerant=True)
+    first = [*document.mistakes, *review(document, {name: {"s": Contract()} for name in "xy"})][0]
+    assert f"{place}: " in str(first)
+    assert what in str(first)
+
+
+def test_a_party_proves_its_contract_with_no_project(full, tmp_path):
+    if not full:
+        pytest.skip("it starts a real stack: pass --full")
+    shutil.copytree(CAMPSITE, tmp_path / "keeper", ignore=shutil.ignore_patterns(".folkmoot"))
+    party, file = Stack(tmp_path), tmp_path / "deal.json"
+    with Stack(tmp_path / "keeper") as keeper:
+        deal = keeper.run("split", {"id": 3}, "--id", "pitch")["output"]["deal"]
+        assert keeper.cli("contract", "pitch", "-o", file).code == 0
+        assert keeper.cli("contract", "pitch", "-o", file, "--step", "other").code == 2
+        root = keeper.cli("keys", "root").out.strip()
+
+    told = party.cli("verify", file, "--trust", root, "--json").json
+    assert (told["verdict"], told["contracts"][0]["terms"]) == ("verified", deal)
+    proof = json.loads(file.read_text())
+    proof["contracts"][0]["terms"]["food"] += 1
+    file.write_text(json.dumps(proof), encoding="utf-16")
+    result = party.cli("verify", file, "--trust", root, "--json")
+    assert (result.code, result.json["verdict"]) == (1, "invalid")
