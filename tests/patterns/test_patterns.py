@@ -289,6 +289,19 @@ def test_a_judge_may_side_with_the_minority_and_the_dissent_is_kept():
     assert team.noted("dissent", "agents", "votes") == [(["loud0", "loud1", "loud2"], 3)]
 
 
+@pytest.mark.parametrize(
+    ("blind", "loud", "kept"),
+    [("7", "Surely 9", True), ("7", "Source: the almanac, 9", False), ("8", "Surely 9", False)],
+)
+def test_a_blind_judge_leaves_its_own_answer_only_for_evidence(blind, loud, kept):
+    gullible = {"pick": lambda order: loud if order.brief.duty else blind}
+    agents = {name: (owner, {"argue": loud}) for name, owner in (("a", "as"), ("b", "bs"))}
+    step = {"debate": "argue", "compare": "number", "judge": "pick", "blind": True}
+    team = Team(step, chair=("chairs", gullible), c=("cs", {"argue": "7"}), **agents)
+    assert team.outcome() == ("7" if kept else loud)
+    assert team.noted("opinion", "position") == [(int(blind),)]
+
+
 def test_a_devils_advocate_breaks_a_unanimous_round_and_has_no_vote():
     def argue(order):
         if order.brief.duty == "oppose":

@@ -8,6 +8,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from folkmoot.flow.expressions import render
+from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.meaning import Meanings
 from folkmoot.flow.steps.pattern import Pattern, Speech, minute, quoted, short
 from folkmoot.flow.steps.role import MOST_SEATS, Role, Roles, check_seats
@@ -46,6 +47,8 @@ class Debate(Pattern):
     evidence: Annotated[str, AfterValidator(_expression)] | None = None
     advocate: Annotated[Role | None, BeforeValidator(lambda value: value or None)] = None
     judge: Role | None = None
+    blind: bool = False
+    """The judge, too, answers first, and may be moved by evidence alone."""
     nli: Role | None = None
 
     @model_validator(mode="before")
@@ -63,6 +66,8 @@ class Debate(Pattern):
         check_seats(self.debate, self.n)
         if "latent" in self.model_fields_set and self.latent:
             raise ValueError("a debate's positions go on record, so it takes no latent steps")
+        if self.blind and (self.judge is None or isinstance(self.judge, Approve)):
+            raise ValueError("`blind` needs a `judge` that can answer the request itself")
         return self
 
     def answering(self) -> Sequence[Block]:
@@ -84,7 +89,8 @@ class Debate(Pattern):
                 break
         speeches = list(floor.standing.values())
         if self.judge:
-            winner = await judged(self, self.judge, scope, floor.cases())
+            cases = await floor.admissible(self.judge) if self.blind else floor.cases()
+            winner = await judged(self, self.judge, scope, cases)
         else:
             winner = leaders(speeches)[0]
         record_outcome(scope, self.kind, "judge" if self.judge else "agreement", winner, speeches)
@@ -135,6 +141,27 @@ class _Floor:
             max((each for each in speeches if each.side == side), key=lambda s: len(self._cites(s)))
             for side in dict.fromkeys([*sides, *(each.side for each in speeches)])
         ]
+
+    async def admissible(self, judge: Step) -> list[Speech]:
+        """The case for the judge's own blind answer, and those that cite something new to it.
+        All of them, if nobody holds that answer."""
+        if len(cases := self.cases()) < 2:
+            return cases
+        brief = self.rules.told(self.scope.brief, aloud=True)
+        speak = partial(self.rules.answer, judge, part="judge", seat=Seat())
+        own = await sparing(replace(self._in("blind"), brief=brief), 2, speak)
+        if own.position is not None:
+            own = (await self.meanings.unify({0: own}))[0]
+        if any(case.side == own.side for case in cases):
+            cases = [
+                case
+                for case in cases
+                if case.side == own.side or fresh(self._cites(case), [own.answer], case.position)
+            ]
+        says = f"{own.speaker}, as judge, answered {quoted(own.position)} blind"
+        facts = {"position": short(own.position), "admitted": [short(c.position) for c in cases]}
+        minute(self._in("blind"), "opinion", says, agent=own.speaker, **facts)
+        return cases
 
     def _brief(self, own: Speech, cases: Sequence[Speech]) -> Brief:
         others = shuffled([case for case in cases if case.side != own.side])
@@ -204,7 +231,7 @@ class _Floor:
         except FolkmootError:  # An answer that lacks the field cites nothing.
             return []
 
-    def _in(self, round: int) -> Scope:
+    def _in(self, round: int | str) -> Scope:
         return replace(self.scope, path=f"{self.scope.path}[{round}]")
 
 
