@@ -1,4 +1,4 @@
-"""Real processes, a real NATS and real embeddings."""
+"""Long conversations and documents, with real embeddings. Real stacks are for --full."""
 
 import asyncio
 import base64
@@ -11,6 +11,7 @@ from model_server import ModelServer
 from stack import Stack, until
 
 from folkmoot.project.embedding import embedder_for
+from folkmoot.protocols.memory import tokens_in
 
 CONFIG = """
 version: 1
@@ -54,15 +55,25 @@ def written(stack):
     return b"".join(path.read_bytes() for path in files)
 
 
-def chat(stack, turns):
-    async def talk():
-        async with stack.connect() as moot:
-            for n in turns:
-                text = f"About my {SMALL_TALK[n % 7]}, number {n}: is there any news for me today?"
-                task = await moot.run("desk.chat", {"chat": "c", "text": text})
-                assert task.state == "done", task.error
+async def chat(moot):
+    for n in range(200):
+        text = f"About my {SMALL_TALK[n % 7]}, number {n}: is there any news for me today?"
+        task = await moot.run("desk.chat", {"chat": "c", "text": text})
+        assert task.state == "done", task.error
 
-    asyncio.run(talk())
+
+def check_prompts(requests):
+    """None overflows, and the last has the fact from recall alone."""
+    prompts = [(each["messages"][0]["content"], each["max_tokens"]) for each in requests]
+    assert max(tokens_in(prompt) + answer for prompt, answer in prompts) <= WINDOW
+    assert prompts[-1][0].startswith("Earlier: I see.")
+    assert prompts[-1][0].count("Biscuit") == 1
+
+
+@pytest.fixture(scope="module")
+def costly(full):
+    if not full:
+        pytest.skip("only with --full")
 
 
 @pytest.fixture(scope="module")
@@ -72,34 +83,44 @@ def server():
 
 
 @pytest.fixture(scope="module")
-def stack(tmp_path_factory, server):
+def stack(costly, tmp_path_factory, server):
     with Stack(tmp_path_factory.mktemp("desk"), CONFIG % f"{{url: '{server.url}'}}") as stack:
         yield stack
 
 
-def test_a_fact_told_to_one_agent_is_used_by_another_many_turns_and_a_restart_later(
-    stack, server, full
+async def test_a_fact_told_to_one_agent_is_used_by_another_200_turns_and_a_restart_later(
+    tmp_path, office
 ):
+    requests = []
+    Stack(tmp_path, CONFIG % "{url: 'http://localhost:8000/v1'}")
+    models = {"default": lambda body: requests.append(body) or model(body)}
+    async with office(tmp_path, models=models) as moot:
+        await moot.run("desk.chat", {"chat": "c", "text": FACT})
+        await chat(moot)
+        await moot.crash("memory")
+        asked = await moot.run("expert.advise", {"chat": "c", "text": QUESTION})
+    assert asked.output == "Biscuit"
+    check_prompts(requests)
+
+
+def test_so_it_is_on_a_real_stack_and_the_task_can_be_proved(stack, server):
+    async def talk():
+        async with stack.connect() as moot:
+            await chat(moot)
+
     told = stack.run("desk.chat", {"chat": "c", "text": FACT})
-    chat(stack, range(200 if full else 50))
-    if full:
-        stack.cli("down")
-        stack.up()
-    else:
-        stack.kill("memory")
+    asyncio.run(talk())
+    stack.cli("down")
+    stack.up()
     asked = stack.run("expert.advise", {"chat": "c", "text": QUESTION})
 
     assert asked["output"] == "Biscuit"
-    prompts = [(r["messages"][0]["content"], r["max_tokens"]) for r in server.requests]
-    assert max(len(prompt.encode()) / 3 + answer for prompt, answer in prompts) <= WINDOW
-    assert prompts[-1][0].startswith("Earlier: I see.")
-    assert prompts[-1][0].count("Biscuit") == 1
+    check_prompts(server.requests)
     recalls = stack.cli("explain", asked["task"], "--json").json["graph"]["recalls"]
     assert told["task"] in {each["task"] for each in recalls}
-    if full:
-        assert stack.cli("export", asked["task"], "-o", "task.zip").code == 0
-        assert stack.cli("verify", "task.zip", "--json").json["verdict"] == "verified"
-        assert stack.cli("replay", asked["task"]).code == 0
+    assert stack.cli("export", asked["task"], "-o", "task.zip").code == 0
+    assert stack.cli("verify", "task.zip", "--json").json["verdict"] == "verified"
+    assert stack.cli("replay", asked["task"]).code == 0
 
 
 def test_erasing_leaves_neither_a_document_nor_its_embedding_in_any_file(stack):
@@ -118,9 +139,7 @@ def test_erasing_leaves_neither_a_document_nor_its_embedding_in_any_file(stack):
     assert stack.run("memory.recall", {"query": "honey"})["output"]["facts"] == []
 
 
-def test_documents_are_replaced_restored_and_embedded_by_another_model(stack, tmp_path, full):
-    if not full:
-        pytest.skip("only with --full")
+def test_documents_are_replaced_restored_and_embedded_by_another_model(stack, tmp_path):
     from huggingface_hub import snapshot_download
 
     def best(stack, query):
@@ -141,7 +160,7 @@ def test_documents_are_replaced_restored_and_embedded_by_another_model(stack, tm
         "Refunds take five days.",
     ]
     assert len(listed) == 3
-    assert stack.cli("doctor", "--json").json["status"] != "failure"
+    assert stack.cli("doctor").code == 0
     assert stack.cli("backup", "-o", tmp_path / "moot.zip").code == 0
 
     copy = Stack(tmp_path)
@@ -159,10 +178,8 @@ def test_documents_are_replaced_restored_and_embedded_by_another_model(stack, tm
 
 
 @pytest.mark.timeout(1800)
-def test_a_real_model_uses_a_fact_200_turns_and_a_restart_later(tmp_path, full):
+def test_a_real_model_uses_a_fact_200_turns_and_a_restart_later(costly, tmp_path):
     """It writes the summaries and the answer. The turns between are stored in two requests."""
-    if not full:
-        pytest.skip("only with --full")
     pytest.importorskip("torch")
     with Stack(tmp_path, CONFIG % "{local: HuggingFaceTB/SmolLM2-360M-Instruct}") as stack:
         assert stack.run("desk.chat", {"chat": "c", "text": FACT})["state"] == "done"
