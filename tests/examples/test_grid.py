@@ -1,4 +1,4 @@
-"""The grid on a real stack, and a search of every byte that the stack has stored."""
+"""The grid, and a search of every byte that its stack has stored."""
 
 import contextlib
 import json
@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 from stack import Stack, until
 
+from folkmoot.testing import Sandbox
+
 GRID = Path(__file__).parents[2] / "examples" / "grid"
 MORE = """
   open: {steps: {aggregate: load, method: sum}}
@@ -22,7 +24,9 @@ MORE = """
 
 
 @pytest.fixture(scope="module")
-def stack(tmp_path_factory):
+def stack(tmp_path_factory, full):
+    if not full:
+        pytest.skip("starts a real stack, and waits for real timeouts; run with --full")
     folder = tmp_path_factory.mktemp("grid") / "grid"
     shutil.copytree(GRID, folder, ignore=shutil.ignore_patterns(".folkmoot"))
     config = folder / "folkmoot.yaml"  # With no `keeps`, so that a sum can be had in the open too.
@@ -35,39 +39,52 @@ def loads(hour):
     return [json.loads(each.read_text())["load"][hour // 6] for each in GRID.glob("firms/*.json")]
 
 
-def places(stack, number):
+def places(state, number):
     """The streams, logs and other folders that hold it: as text, in binary, or that in base64."""
     units = round(number * 10**9)
-    binary = [units.to_bytes(16), struct.pack("<d", number), struct.pack(">d", number)]
-    forms = [str(units).encode(), *binary, *(b64encode(each)[:-4] for each in binary[:1])]
-    forms += [f"{number}{end}".encode() for end in ",]}"] + [f'"output":{number}'.encode()]
+    forms = [b"%r" % number, b"%d" % units, units.to_bytes(16), b64encode(units.to_bytes(16)[:15])]
+    forms += [struct.pack(order, number) for order in ("<d", ">d")]
     found = set()
-    for path in stack.project.state.rglob("*"):
+    for path in state.rglob("*"):
         with contextlib.suppress(OSError):  # A folder, or NATS has just replaced it.
             data = path.read_bytes()
-            if any(form in data for form in forms) or (b"\0" in data and b"%r" % number in data):
-                parts = path.relative_to(stack.project.state).parts
+            if any(form in data for form in forms):
+                parts = path.relative_to(state).parts
                 found.add(parts[parts.index("streams") + 1] if "streams" in parts else parts[0])
     return found
 
 
+async def balance(moot):
+    task = await moot.run("balance", {"hour": 13, "capacity": 200})
+    assert (task.output["load"], task.output["spare"]) == (170, 30)
+    sold = {each["owner"]: (each["lots"], each["price"]) for each in task.output["awards"]}
+    assert sold == {"amber": ({"megawatts": 20}, 520), "birch": ({"megawatts": 10}, 200)}
+    return task
+
+
+async def test_the_example_sells_what_is_spare_and_archives_no_load():
+    async with Sandbox(GRID) as moot:
+        assert (await moot.verify((await balance(moot)).id)).verdict == "verified"
+        state = moot._stack.project.state
+        assert [places(state, load) for load in loads(13)] == [set()] * 4
+        assert (await moot.run("harbour.load", {"hour": 13})).error.code == "forbidden"
+        await moot.verify((await moot.run("harbour.bid", {"megawatts": loads(13)[0]})).id)
+        assert places(state, loads(13)[0]) == {"archive"}
+        assert (await moot.run("balance", {"hour": 13, "capacity": 100})).output["awards"] == []
+
+
 async def test_the_total_is_learned_and_no_load_is_stored_anywhere(stack):
+    state = stack.project.state
     async with stack.connect() as moot:
-        task = await moot.run("balance", {"hour": 13, "capacity": 200})
-        assert (task.output["load"], task.output["spare"]) == (170, 30)
-        sold = {each["owner"]: (each["lots"], each["price"]) for each in task.output["awards"]}
-        assert sold == {"amber": ({"megawatts": 20}, 520), "birch": ({"megawatts": 10}, 200)}
-        stack.await_proof([task.id])
-        assert [places(stack, load) for load in loads(13)] == [set()] * 4
+        stack.await_proof([(await balance(moot)).id])
+        assert [places(state, load) for load in loads(13)] == [set()] * 4
 
         await moot.run("open", {"hour": 13})
         exposed = {"MESSAGES", "JOURNAL_negotiator", "archive"}
-        until(lambda: all(places(stack, load) >= exposed for load in loads(13)))
+        until(lambda: all(places(state, load) >= exposed for load in loads(13)))
 
 
-async def test_a_stopped_process_is_done_without_and_a_certificate_stands_alone(stack, full):
-    if not full:
-        pytest.skip("waits for real timeouts; run with --full")
+async def test_a_stopped_process_is_done_without_and_a_certificate_stands_alone(stack):
     async with stack.connect() as moot:
         stopped = stack.kill("weir", signal.SIGSTOP)
         try:

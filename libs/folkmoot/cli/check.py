@@ -6,8 +6,10 @@ from importlib.util import find_spec
 from folkmoot.cli.handoffs import handoff_mistakes
 from folkmoot.cli.inventory import take_inventory
 from folkmoot.cli.terminal import BAD_INPUT, say, show, show_json
+from folkmoot.flow.checks import placed_steps
 from folkmoot.flow.document import Mistake
 from folkmoot.flow.review import review
+from folkmoot.flow.steps.aggregate import Aggregate
 from folkmoot.models import Endpoint
 from folkmoot.project import delay
 from folkmoot.project.brokers import missing_brokers
@@ -42,6 +44,7 @@ async def find_mistakes(project: Project) -> list[Mistake]:
         return [mistake]
     found = [*document.mistakes, *model_mistakes(project), *_missing_extra(project)]
     found += [*missing_brokers(project), *_missing_delay_proof(project)]
+    found += _missing_noise(project)
     found += missing_embedder(project, document.config.memory)
     # With a whole section gone, every name that it gave would seem a mistake.
     if not document.left_out & {("agents",), ("flows",), ("groups",), ("models",)}:
@@ -80,6 +83,15 @@ def _missing_delay_proof(project: Project) -> Iterator[Mistake]:
             delay.check_installed()
         except FolkmootError as error:
             yield project.document.mistake(place, error.message, error.remedy)
+
+
+def _missing_noise(project: Project) -> Iterator[Mistake]:
+    for name, flow in project.config.flows.items():
+        for step, place, _ in placed_steps(name, flow):
+            if isinstance(step, Aggregate) and step.private and not find_spec("opendp"):
+                what = "`private` needs OpenDP, which is not installed"
+                remedy = "Install Folkmoot's `privacy` extra."
+                yield project.document.mistake((*place, "private"), what, remedy)
 
 
 def _missing_extra(project: Project) -> Iterator[Mistake]:

@@ -81,7 +81,7 @@ def _event_line(event: Event) -> str:
         content = content.get("message", content.get("code"))
     elif (
         event.act == MINUTE
-        or event.did.startswith("polled")
+        or event.did.startswith(("polled", "convened"))
         or (event.act, event.to) == ("request", subjects.NEGOTIATOR)
     ):
         content = None

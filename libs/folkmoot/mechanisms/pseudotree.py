@@ -18,8 +18,13 @@ class Node:
     """Of its table: one for each value of the variable and of its context."""
 
 
-def pseudotree(sizes: Mapping[str, int], scopes: Iterable[Sequence[str]]) -> dict[str, Node]:
-    """Children come before their parents. `sizes` counts each variable's values."""
+def pseudotree(
+    sizes: Mapping[str, int], scopes: Iterable[Sequence[str]], most_cells: int
+) -> dict[str, Node]:
+    """Children come before their parents. `sizes` counts each variable's values.
+
+    It stops at the first table with more than `most_cells`, and gives that node alone.
+    """
     near = {variable: {variable} for variable in sorted(sizes)}
     for scope in scopes:
         for variable in scope:
@@ -28,6 +33,8 @@ def pseudotree(sizes: Mapping[str, int], scopes: Iterable[Sequence[str]]) -> dic
     contexts: dict[str, set[str]] = {}
     while near:
         variable = min(near, key=cells.__getitem__)
+        if cells[variable] > most_cells:
+            return {variable: Node(variable, (), None, cells[variable])}
         context = contexts[variable] = near.pop(variable) - {variable}
         for other in context:
             near[other] = (near[other] | context) - {variable}

@@ -154,14 +154,13 @@ class Sitting:
         """The next word or ending, or None once `until` has come."""
         while message := await self.job.hear(until):
             said = message.envelope
-            # The certificate says whose word it is, not the summons.
-            if message.owner != self._members[said.sender].owner:
-                continue
             topic = said.ontology.removeprefix(_TOPIC) if said.protocol == CONTROL else ANSWER
-            if said.performative == INFORM:
-                self.words.setdefault((said.sender, topic), message.value)
-            else:
+            if said.performative != INFORM:
                 self.gone.setdefault(said.sender, message.error())
+            elif message.owner == self._members[said.sender].owner:
+                self.words.setdefault((said.sender, topic), message.value)
+            else:  # The certificate says whose word it is, not the summons.
+                continue
             return Word(said.sender, topic, message.value)
         return None
 

@@ -4,9 +4,9 @@ The variables, and which of them share a constraint, are told to all. The costs 
 agent at first, and as a utility table to the peer whose variable comes next.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt, TypeAdapter
 
@@ -28,6 +28,8 @@ from folkmoot.protocols.sitting import (
 from folkmoot.wire.content import Json, encode
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import NEGOTIATOR
+
+T = TypeVar("T")
 
 MOST_VARIABLES = 256
 MOST_CELLS = 32_768
@@ -89,9 +91,8 @@ class Layout:
 
         self.sizes = {name: len(domain) for name, domain in self.domains.items()}
         # One value counts as two, which bounds how many variables a table has.
-        self.tree = pseudotree(
-            {k: max(n, 2) for k, n in self.sizes.items()}, (s for _, s in scopes)
-        )
+        widths = {name: max(size, 2) for name, size in self.sizes.items()}
+        self.tree = pseudotree(widths, (scope for _, scope in scopes), MOST_CELLS)
         for node in self.tree.values():
             _limit(f"cells in the table of {node.variable!r}", node.cells, MOST_CELLS)
         _limit("cells in all", sum(node.cells for node in self.tree.values()), MOST_CELLS_IN_ALL)
@@ -117,7 +118,7 @@ async def solve(job: Job) -> Json:
     motion = Motion.model_validate(job.input)
     sitting = Sitting.convene(job, motion, lambda owners: Terms(protocol="solve"))
 
-    async def from_all(topic: str, read: Json) -> Json:
+    async def from_all(topic: str, read: Callable[[str, Json], T]) -> dict[str, T]:
         heard = await sitting.collect(
             topic, sitting.seats, read, sitting.deadline, lambda _: sitting.gone
         )

@@ -1,0 +1,57 @@
+"""What `check` says of these steps."""
+
+import pytest
+
+from folkmoot.cli import check
+from folkmoot.flow.dataflow import Contract
+from folkmoot.flow.review import review
+from folkmoot.project.folder import Project
+
+CONFIG = """
+version: 1
+agents:
+  a: {run: "x:x", owner: ash, keeps: {load: {among: 3}}}
+  b: {run: "x:x", owner: beech}
+  c: {run: "x:x", owner: cedar}
+  c2: {run: "x:x", owner: cedar}
+flows:
+  f:
+    steps:
+      - %s
+"""
+NOISY = "{aggregate: size, private: {epsilon: %s, bounds: [0, 1], budget: 1}}"
+
+
+def project_with(step, folder):
+    (folder / "folkmoot.yaml").write_text(CONFIG % step)
+    project = Project(folder)
+    project.document = project.read(tolerant=True)
+    return project
+
+
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        ("{aggregate: load, secure: true}", None),
+        ("{aggregate: load}", "a keeps load private"),
+        ("{ask: load}", "a keeps load private"),
+        ("{aggregate: load, secure: true, threshold: 2}", "must be 3 or more"),
+        ("{aggregate: size, method: krum, byzantine: 1}", "krum needs 5 owners, and has 3"),
+        ("{aggregate: size, method: median, secure: true}", "has to see every vector"),
+        ("{aggregate: size, secur: true}", "Did you mean 'secure'?"),
+        (NOISY % 2, "more than the whole `budget`"),
+        ("{agree: size, byzantine: 1}", "needs 4 owners, and has 3"),
+        ("{solve: sise}", "Did you mean 'size'?"),
+    ],
+)
+def test_a_step_that_cannot_succeed_is_named_with_its_line(tmp_path, step, words):
+    document = project_with(step, tmp_path).document
+    skills = dict.fromkeys(("load", "size"), Contract({}, None, False))
+    found = [*document.mistakes, *review(document, dict.fromkeys(("a", "b", "c", "c2"), skills))]
+    assert [(each.line, words in str(each)) for each in found] == ([(11, True)] if words else [])
+
+
+def test_a_missing_sampler_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(check, "find_spec", lambda name: None)
+    (mistake,) = check._missing_noise(project_with(NOISY % 1, tmp_path))
+    assert "`privacy` extra" in str(mistake)
