@@ -75,7 +75,7 @@ class Auto(Step):
         chosen = most_promising(proposed, [a for a in others if not _flaw(a, menu)], precedents)
         if chosen != proposed:
             kind, why = "precedent", f"as it promises more than {proposed}, by precedent"
-        known = f"no pool, as {pool.trouble}" if pool.trouble else f"{len(precedents)} precedents"
+        known = f"no pool, as {pool.trouble}" if pool.trouble else f"precedents: {len(precedents)}"
         did = "fell back on" if kind == "fallback" else "chose"
         _minute(scope, kind, chosen, f"{did} {chosen}, {why} ({known})")
         return chosen
