@@ -122,7 +122,7 @@ def build_app(gateway: Gateway) -> FastAPI:
     @app.post(
         "/v1/tasks/{task}/feedback",
         response_model=openapi.Revision,
-        openapi_extra=openapi.body(Outcome),
+        openapi_extra=openapi.outcome_body(),
     )
     async def feedback(request: Request, task: TaskId) -> Response:
         """Say how a task should have ended, by `expected`, `right` or `score`."""

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from fastapi import FastAPI
 from pydantic import BaseModel, ConfigDict, Field
 
+from folkmoot.protocols.feedback import Outcome
 from folkmoot.wire.content import Json
 from folkmoot.wire.event import BATCH, MAX_ATTRIBUTE, MAX_BATCH, STRUCTURED
 
@@ -105,6 +106,16 @@ def body(shape: type[BaseModel]) -> Json:
 def events_body() -> Json:
     batch = {"type": "array", "items": EVENT, "maxItems": MAX_BATCH}
     return _body({STRUCTURED: EVENT, BATCH: batch})
+
+
+def outcome_body() -> Json:
+    """It says something, and has not both `right` and `score`."""
+
+    def has(*names: str) -> Json:
+        return {"required": names, "properties": {n: {"not": {"type": "null"}} for n in names}}
+
+    rules = {"anyOf": [has("expected"), has("right"), has("score")], "not": has("right", "score")}
+    return _body({"application/json": Outcome.model_json_schema() | rules})
 
 
 def document(app: FastAPI, open_paths: tuple[str, ...]) -> Json:

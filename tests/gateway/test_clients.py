@@ -88,7 +88,8 @@ def test_node_publishes_and_gets_the_result(shop):
 
 
 def test_schemathesis_finds_no_500_and_no_departure(request, stack, shop):
-    token = make_token(stack.project, "fuzz", ["publish", "run", "approve"], person="lead")
+    scopes = ["publish", "run", "approve", "feedback"]
+    token = make_token(stack.project, "fuzz", scopes, person="lead")
     (stack.folder / "schemathesis.toml").write_text(FUZZING)
     examples = 300 if request.config.getoption("full", False) else 10
     run(
