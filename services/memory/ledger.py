@@ -145,10 +145,12 @@ class Ledger:
         """After a change of model. The vectors are filed with their facts, and erased with them."""
         assert self._embedder
         waiting, self._unembedded = self._unembedded, {}
-        log.info("embedding %d facts with %s", len(waiting), self._embedder.name)
         filed: dict[str, list[Fact]] = defaultdict(list)
         for id, (subject, shelf) in waiting.items():
-            filed[subject] += filter(None, [self._board.get(shelf, id)])
+            if fact := self._board.get(shelf, id):
+                filed[subject].append(fact)
+        if count := sum(map(len, filed.values())):
+            log.info("embedding %d facts with %s", count, self._embedder.name)
         for subject, facts in filed.items():
             for start in range(0, len(facts), MAX_FACTS):
                 some = facts[start : start + MAX_FACTS]

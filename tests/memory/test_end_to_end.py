@@ -36,12 +36,15 @@ agents:
         recall: {query: "${input.text}", scope: "conversation:${input.chat}", limit: 3}
         prompt: "${history}\\n\\nNotes:\\n${recalled}\\n\\n${input.text}"
         max_tokens: 30
+flows:
+  consult: {steps: {ask: advise}}
 """
 WINDOW = 2000
 FACT = "My spaniel is called Biscuit."
 QUESTION = "What name does the dog have?"
 """It has no word of the fact's, so only the embeddings can find that."""
 SMALL_TALK = ["delivery", "invoice", "card", "password", "parcel", "refund", "address"]
+TURNS = [f"About my {SMALL_TALK[n % 7]}, number {n}: is there any news?" for n in range(200)]
 
 
 def model(body):
@@ -55,9 +58,12 @@ def written(stack):
     return b"".join(path.read_bytes() for path in files)
 
 
-async def chat(moot):
-    for n in range(200):
-        text = f"About my {SMALL_TALK[n % 7]}, number {n}: is there any news for me today?"
+async def chat(moot, spoken=200):
+    """200 turns. Only the last `spoken` go through an agent, which takes longer."""
+    for n in range(0, 200 - spoken, 10):
+        facts = [{"text": f"Customer: {text}"} for text in TURNS[n : n + 10]]
+        await moot.run("memory.remember", {"scope": "conversation:c", "facts": facts})
+    for text in TURNS[200 - spoken :]:
         task = await moot.run("desk.chat", {"chat": "c", "text": text})
         assert task.state == "done", task.error
 
@@ -96,7 +102,7 @@ async def test_a_fact_told_to_one_agent_is_used_by_another_200_turns_and_a_resta
     models = {"default": lambda body: requests.append(body) or model(body)}
     async with office(tmp_path, models=models) as moot:
         await moot.run("desk.chat", {"chat": "c", "text": FACT})
-        await chat(moot)
+        await chat(moot, spoken=20)
         await moot.crash("memory")
         asked = await moot.run("expert.advise", {"chat": "c", "text": QUESTION})
     assert asked.output == "Biscuit"
@@ -187,7 +193,7 @@ def test_a_real_model_uses_a_fact_200_turns_and_a_restart_later(costly, tmp_path
         for some in turns[:100], turns[100:]:
             stack.run("memory.remember", {"scope": "conversation:c", "facts": some})
         stack.kill("memory")
-        asked = stack.run("expert.advise", {"chat": "c", "text": QUESTION})
+        asked = stack.run("consult", {"chat": "c", "text": QUESTION})
         calls = stack.cli("explain", asked["task"], "--json").json["graph"]["calls"]
     print(asked["output"], [call["tokens"] for call in calls])
     assert "Biscuit" in asked["output"]
