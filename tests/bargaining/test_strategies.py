@@ -126,6 +126,8 @@ def test_a_large_agenda_is_sampled_evenly_within_its_constraints():
         ("I saw your post. Delivery is as agreed.", True),
         ("The PRICE is only 125.", False),
         ("price: 1249", False),
+        ('I offer {"price": 19}.', False),
+        ("A price of **19**.", False),
         ("Three units of food for me.", False),
         ("An interest rate of 5%.", False),
         ("Yours for £12.50.", False),

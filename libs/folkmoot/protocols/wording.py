@@ -61,4 +61,4 @@ def _word(text: str, ending: str = "") -> str:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.lower().replace("_", " ").split())
+    return " ".join(re.sub(r'[_*"\\]', " ", text.lower()).split())
