@@ -3,6 +3,8 @@ from unittest import mock
 import pytest
 from hall import Hall, record_of, replayed, told
 
+from folkmoot.audit.blame import blame
+from folkmoot.audit.history import History
 from folkmoot.host import volumes
 from folkmoot.mechanisms.leases import Claim
 from folkmoot.wire.subjects import MESSAGES
@@ -64,6 +66,7 @@ async def test_no_more_hold_a_resource_than_it_has_units_and_tokens_rise(hall):
     first, second, third, *_ = [task.output for task in await finish(hall, ids)]
     assert first < second < third
     assert replayed(hall, ids[2]).same
+    assert [share.agent for share in blame(History(*record_of(hall, ids[2]))).shares] == ["a"]
 
 
 async def test_skills_get_their_tokens_however_deep_and_only_inside(hall):
@@ -103,8 +106,10 @@ async def test_the_youngest_philosopher_is_preempted_and_that_is_on_record(hall,
     *fed, youngest = await finish(hall, ids)
     assert ([task.state for task in fed], youngest.error.code) == (4 * ["done"], "preempted")
     assert {claim["task"] for claim in youngest.error.data["deadlock"]} == set(ids)
-    assert ("negotiator", "took the lease away") in told(hall, youngest.id)
+    story = {("coordinator", "noted: it needs fork/4"), ("negotiator", "took the lease away")}
+    assert story <= set(told(hall, youngest.id))
     assert replayed(hall, youngest.id).same
+    assert blame(History(*record_of(hall, youngest.id))).agent == "negotiator"
 
 
 async def test_a_negotiator_that_cheats_fails_verification(hall):

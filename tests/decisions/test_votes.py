@@ -39,7 +39,8 @@ async def test_tennessee_has_its_known_winners(hall):
     assert scores(borda, "score") == [(N, 194), (C, 173), (M, 126), (K, 107)]
     assert scores(schulze, "score") == [(N, 3), (C, 2), (K, 1), (M, 0)]
 
-    assert ("m", "voted") in told(hall, schulze.id)
+    story = {("m", "voted"), ("negotiator", 'noted: of 4 ballots, schulze gives "Nashville"')}
+    assert story <= set(told(hall, schulze.id))
     assert replayed(hall, schulze.id).same
     assert replayed(hall, schulze.id, without=["m"]).output["winner"] == C
 

@@ -236,7 +236,8 @@ class _Teller:
             took = envelope.sent_at - asked.envelope.sent_at
             if (envelope.performative, asked.envelope.performative) == (INFORM, QUERY_REF):
                 did = "told of the event" if envelope.skill in _OUTSIDE else self._answered(asked)
-        did = _OF_LEASES.get((envelope.skill, name), did)
+        if (envelope.skill, name) in _OF_LEASES:
+            did, content = _OF_LEASES[envelope.skill, name], None if name == "cancel" else content
         return Event(
             at_ms=envelope.sent_at - self._start,
             depth=depth,

@@ -18,6 +18,7 @@ from folkmoot.audit.replay.simulation import Simulation
 from folkmoot.audit.replay.transcript import Transcript
 from folkmoot.mechanisms.shapley import EXACT_UP_TO, shapley
 from folkmoot.protocols.conversation import CANCEL_JOB
+from folkmoot.protocols.hold import LEASE
 from folkmoot.protocols.people import APPROVAL
 from folkmoot.wire.envelope import error_as_json
 from folkmoot.wire.errors import Code, FolkmootError
@@ -154,7 +155,7 @@ def _withheld(task: Transcript) -> Swaps:
         if _failed(own):
             empty = Performance.giving(own.question, {"output": None})
             swaps[own] = [*_successes(task, own.question), empty]
-        elif own.outcome:
+        elif own.outcome and own.question.skill != LEASE:  # A grant adds nothing to an answer.
             swaps[own] = [Performance.giving(own.question, _WITHHELD)]
     return swaps
 

@@ -23,6 +23,7 @@ MOST_SEATS = 128
 """How many of one owner's agents are asked, at the most, where other owners are asked too."""
 
 _ENVELOPE_BYTES = 8 * 1024
+_MOST_SAID = 200
 
 
 class Motion(BaseModel, frozen=True):
@@ -107,6 +108,11 @@ class Assembly:
     def share_of(self, owner: str) -> Allowance:
         """What an owner has left, for a script that speaks to it in its own way."""
         return self._shares[owner]
+
+    def declare(self, says: str) -> None:
+        """Put the outcome in a line for `explain`, which shows only the start of a long answer."""
+        served = self._job.served
+        self._job.minute({"kind": served.skill, "step": served.step, "says": says[:_MOST_SAID]})
 
     async def poll(self, question: Json) -> Replies:
         """Put one question to every agent that has a seat."""

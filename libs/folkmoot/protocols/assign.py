@@ -47,6 +47,8 @@ async def assign(job: Job) -> Json:
         except FolkmootError as error:
             reasons[agent] = error.message
     matched = match(len(jobs), candidates, f"{job.task}/{job.served.step}", batch.per_owner)
+    agents = ", ".join(dict.fromkeys(each.agent for each in matched.values())) or "nobody"
+    assembly.declare(f"{len(matched)} of {len(jobs)} jobs go to {agents}")
     sign = 1 if batch.lowest else -1
     return {
         "assignments": [

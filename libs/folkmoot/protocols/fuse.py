@@ -58,8 +58,10 @@ async def fuse(job: Job) -> Json:
     belief = {name: fusion.belief(bit) for name, bit in frame.items()}
     plausibility = {name: fusion.plausibility(bit) for name, bit in frame.items()}
     ranked = sorted(frame, key=lambda h: (-belief[h], -plausibility[h], digest(h.encode())))
+    winner = ranked[0] if fusion.masses.keys() - {ANYTHING} else None
+    assembly.declare(f"with a conflict of {fusion.conflict:g}, the evidence favours {winner!r}")
     return {
-        "winner": ranked[0] if fusion.masses.keys() - {ANYTHING} else None,
+        "winner": winner,
         "belief": belief,
         "plausibility": plausibility,
         "conflict": fusion.conflict,

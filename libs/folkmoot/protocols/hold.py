@@ -53,6 +53,8 @@ class Lease:
         job, names = self.job, sorted(set(map(veiled, self.resources)))
         since = job.opening.envelope.sent_at
         wanted = Wanted(resources=names, length=length, within=within, since=since)
+        needs = {"resources": list(self.resources), "says": f"it needs {self._names}"}
+        job.minute({"kind": "hold", "step": self.step, **needs})
         self._request(LEASE, wanted.model_dump())
         if (answer := await job.hear(deadline)) is None:
             job.hang_up(Code.TIMEOUT)

@@ -48,13 +48,14 @@ async def vote(job: Job) -> Json:
         why = "every answer was an abstention, was spoilt or had no weight"
         raise FolkmootError(Code.NO_BALLOTS, f"nobody voted on {motion.skill}: {why}", "", missing)
 
+    ruled = RULES & motion.model_fields_set
     options = list(dict.fromkeys(map(encode, motion.options)))
     counts = tally(cast, weights, motion.method or "plurality", motion.ties, options)
     result = {
         "winner": decode(counts[0].answer),
         "support": counts[0].votes / sum(weights.values()),
         "tally": [_told(count, motion.method) for count in counts],
-        **(missing if RULES & motion.model_fields_set else {}),
+        **(missing if ruled else {}),
     }
     # Only an abstention lowers the bar, so silencing owners gives nobody a majority.
     bar = sum(weights.values()) - sum(weights[owner] for owner in missing["abstained"])
@@ -62,6 +63,9 @@ async def vote(job: Job) -> Json:
         best = f"the best has {in_wholes(counts[0].votes)} of {in_wholes(bar)} votes"
         message = f"no answer to {motion.skill} has a majority: {best}"
         raise FolkmootError(Code.NO_MAJORITY, message, "`catch` this, and vote again.", result)
+    if ruled:
+        winner, method = counts[0].answer.decode(), motion.method or "plurality"
+        assembly.declare(f"of {len(cast)} ballots, {method} gives {winner}")
     return result
 
 
