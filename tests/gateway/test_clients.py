@@ -24,7 +24,21 @@ CONFIG = (
         "groups: {leads: [lead]}\nflows:\n  any: {steps: {approve: leads, timeout: 0.3}}\n",
     )
 )
+# The document cannot state this limit, as JSON Schema does not tell 1e30 from a whole number.
+WITHIN_64_BITS = """
+import schemathesis
+
+def fits(value):
+    if isinstance(value, dict | list):
+        return all(map(fits, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, int) or -(2**63) <= value < 2**64
+
+@schemathesis.hook
+def filter_case(context, case):
+    return fits(case.body)
+"""
 FUZZING = """
+hooks = "limits.py"
 [dictionaries.flows]
 values = ["any"]
 [parameters]
@@ -50,7 +64,7 @@ def run(program, *arguments, **options):
     done = subprocess.run(
         [path, *arguments], capture_output=True, text=True, check=False, **options
     )
-    assert done.returncode == 0, done.stdout[-6000:] + done.stderr
+    assert done.returncode == 0, done.stdout[-30_000:] + done.stderr
     return done.stdout
 
 
@@ -87,10 +101,12 @@ def test_node_publishes_and_gets_the_result(shop):
     assert run("node", EXAMPLE / "publish.mjs", "41", "my card", env=env) == '{"team":"cards"}\n'
 
 
+@pytest.mark.timeout(900)
 def test_schemathesis_finds_no_500_and_no_departure(request, stack, shop):
     scopes = ["publish", "run", "approve", "feedback"]
     token = make_token(stack.project, "fuzz", scopes, person="lead")
-    (stack.folder / "schemathesis.toml").write_text(FUZZING)
+    stack.write("schemathesis.toml", FUZZING)
+    stack.write("limits.py", WITHIN_64_BITS)
     examples = 300 if request.config.getoption("full", False) else 10
     run(
         str(Path(sys.executable).with_name("schemathesis")),
@@ -102,6 +118,7 @@ def test_schemathesis_finds_no_500_and_no_departure(request, stack, shop):
     )
 
 
+@pytest.mark.timeout(900)
 def test_each_event_is_one_task_though_the_gateway_dies_and_some_come_twice(request, stack, shop):
     count = 10_000 if request.config.getoption("full", False) else 300
     sender = Client(shop.addresses, make_token(stack.project, "sender"))

@@ -189,7 +189,9 @@ async def test_several_approvals_are_answered_in_any_order_and_none_is_lost(moot
     assert [(wait.about, wait.who) for wait in waits] == [
         (about, ("ana", "ben")) for about in ("one", "two", "three")
     ]
-    assert "Name a step" in str(await refused(moot.approve(id, by="ana")))
+    for step in (None, "fourth"):
+        error = await refused(moot.approve(id, by="ana", step=step))
+        assert (error.code, "Name a step" in str(error)) == ("conflict", True)
     assert "not for operator" in str(await refused(moot.approve(id, step="first")))
 
     await moot.approve(id, by="ben", step="third", note="fine")

@@ -126,7 +126,7 @@ def _the_one(found: list[Found], task: str, kind: str, step: str | None) -> Foun
     if not found:
         raise FolkmootError(Code.CONFLICT, f"the task {task!r} has no open {kind}")
     what = f"has several open {kind}s" if named else f"has no open {kind} at {step!r}"
-    raise FolkmootError(Code.INVALID_INPUT, f"the task {task!r} {what}", f"Name a step: {steps}.")
+    raise FolkmootError(Code.CONFLICT, f"the task {task!r} {what}", f"Name a step: {steps}.")
 
 
 def _for(person: str | None, found: Found) -> Message:
