@@ -21,7 +21,7 @@ from folkmoot.project.folder import Project
 from folkmoot.project.keys import Keys, load_keys
 from folkmoot.protocols import agree, secure_sum
 from folkmoot.protocols.sitting import Confidence
-from folkmoot.protocols.vectors import numbers_in
+from folkmoot.protocols.vectors import MOST_NUMBERS, numbers_in
 from folkmoot.wire.content import Json, decode, digest, encode
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -80,7 +80,7 @@ class Safe:
     def keep(self, value: Json, label: Json) -> str:
         """Seal JSON to this agent itself."""
         text = encode(value)
-        room = max(len(text), _NUMBER * (text.count(b",") + 1))
+        room = max(len(text), _NUMBER * min(text.count(b",") + 1, MOST_NUMBERS))
         return self.seal(text.ljust(-(-room // _BLOCK) * _BLOCK), ["own", label])
 
     def kept(self, sealed: str, label: Json) -> Json:

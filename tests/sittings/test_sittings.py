@@ -90,8 +90,9 @@ async def test_a_secure_sum_is_exact_and_says_whom_it_withstands(moot):
         "disputed": [],
     }
     assert await moot.proves(task)
-    told = {(event.agent, event.did) for event in (await moot.explain(task)).events}
-    assert {("negotiator", "convened a on reading"), ("a", "told b: share")} <= told
+    story = [("negotiator", "convened a on reading"), ("a", "told b: share"), ("b", "answered")]
+    told = [(event.agent, event.did) for event in (await moot.explain(task)).events]
+    assert [each for each in told if each in story] == story
     # Other shares would have been dealt, and nobody can know which.
     assert (await moot.replay(task, without=["b"])).state == "unknown"
 
@@ -410,6 +411,20 @@ async def test_the_cost_is_the_least_of_all_as_brute_force_finds(moot, full):
         assert solved["cost"] == cost(solved["values"]) == least
 
 
+async def test_the_largest_tables_and_vectors_fit_their_messages(moot, full):
+    if not full:
+        pytest.skip("moves megabytes; run with --full")
+    groups = [[f"{letter}{n}" for n in range(5)] for letter in "pqrstuv"]
+    rows = [[*values, 1] for values in product(range(8), repeat=5) if values[0]]
+    constraints = [{"differ": each} for each in groups] + [{"over": groups[0], "costs": rows}]
+    variables = {name: list(range(8)) for each in groups for name in each}
+    problems = {"variables": variables}, {"constraints": constraints}, {}, {}, {}
+    solved = (await moot.decide("solve", *problems)).output
+    assert (solved["cost"], solved["values"]["p0"]) == (0, 0)
+    total = (await moot.decide("secure", *[[-1e15, 0.5] * 2048] * 5)).output["value"]
+    assert total == [-5e15, 2.5] * 2048
+
+
 WIDE = {name: list(range(9)) for name in "pqrst"}
 
 
@@ -459,19 +474,17 @@ WISH = {"constraints": [{"differ": ["x", "y"]}, {"over": ["x"], "costs": [[1, 5]
     ],
 )
 async def test_no_crash_changes_the_outcome(moot, full, flow, answers, expected):
-    """Before and after every journal entry with --full, and otherwise at a few in each run."""
+    """At every seventh journal entry. With --full, before and after each entry in some run."""
     before = moot.appends
     await moot.decide(flow, *answers)
-    entries = moot.appends - before
-    sweep = [[(c, n)] for c in (moot.crash_before, moot.crash_after) for n in range(1, entries + 1)]
-    few = [(moot.crash_after if n % 2 else moot.crash_before, n) for n in range(3, entries - 5, 7)]
-    for crashes in sweep if full else [few]:
+    entries, tripwires = moot.appends - before, moot._stack.tripwires
+    for first, side in product(range(1, 8), (0, 1)) if full else [(3, 0)]:
         killed = len(moot.crashed)
-        for crash, n in crashes:
-            crash(moot.appends + n)
+        for n in range(first, entries + 1, 7):
+            (moot.crash_before, moot.crash_after)[(n + side) % 2](moot.appends + n)
         task = await moot.run(flow)
         assert {key: task.output[key] for key in expected} == expected
         assert (await moot.verify(task.id)).verdict == "verified"
-        assert full or len(moot.crashed) > killed
-    moot._stack.tripwires.before.clear()
-    moot._stack.tripwires.after.clear()
+        assert len(moot.crashed) > killed
+        tripwires.before.clear()
+        tripwires.after.clear()

@@ -178,6 +178,13 @@ class _Teller:
         self._offers: dict[tuple[str, str], Offer] = {}
 
     def job(self, job: JobRecord, depth: int) -> Iterator[Event]:
+        """Parties to a sitting answer each other, so that is told in order of time."""
+        events = self._in_turn(job, depth)
+        sent = (message for line in job.lines[:1] for message in self._history.sent(line))
+        convenes = any(message.envelope.ontology == SUMMONS for message in sent)
+        return iter(sorted(events, key=lambda event: event.at_ms)) if convenes else events
+
+    def _in_turn(self, job: JobRecord, depth: int) -> Iterator[Event]:
         if (job.agent, job.key) in self._told:
             return
         self._told.add((job.agent, job.key))
