@@ -107,7 +107,7 @@ class Tamper:
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def moot():
     with pytest.MonkeyPatch.context() as patch:
-        async with Moot(Path(__file__).with_name("project")) as moot:
+        async with Moot(Path(__file__).with_name("project"), models={"default": "7001.25"}) as moot:
             moot.tamper = Tamper()
             for name, script in party.PARTS.items():
                 patch.setitem(party.PARTS, name, moot.tamper.around(script))

@@ -51,6 +51,15 @@ def test_a_step_that_cannot_succeed_is_named_with_its_line(tmp_path, step, words
     assert [(each.line, words in str(each)) for each in found] == ([(11, True)] if words else [])
 
 
+def test_a_teams_coordinator_must_be_named_to_convene(tmp_path):
+    config = CONFIG.replace("flows:\n  f:", "  own: {coordinator: true, owner: ash}\nflows:\n  f:")
+    (tmp_path / "folkmoot.yaml").write_text(config % "{agree: size}\n    coordinator: own")
+    skills = dict.fromkeys(("load", "size"), Contract({}, None, False))
+    offered = dict.fromkeys(("a", "b", "c", "c2"), skills)
+    (mistake,) = review(Project(tmp_path).read(), offered)
+    assert "own may convene a only if" in str(mistake)
+
+
 def test_a_missing_sampler_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(check, "find_spec", lambda name: None)
     (mistake,) = check._missing_noise(project_with(NOISY % 1, tmp_path))

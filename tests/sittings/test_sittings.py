@@ -116,6 +116,14 @@ async def test_a_failure_under_seal_does_not_quote_the_skill(moot):
     assert await moot.proves(task)
 
 
+async def test_a_private_skills_prompt_and_its_models_answer_are_sealed_too(moot):
+    task = await moot.decide("estimated", *[6001.75] * 5)
+    assert task.output["value"] == 7001.25
+    entries = [leaf.data for leaf in (await moot.record(task)).leaves if "JOURNAL_" in leaf.stream]
+    assert not any(b"6001.75" in each or b"7001.25" in each for each in entries)
+    assert sum(event.act == "generate" for event in (await moot.explain(task)).events) == 5
+
+
 async def test_a_false_sum_of_shares_is_corrected_and_its_owner_named(moot, tamper, monkeypatch):
     def off_by_one(to, topic, value):
         if topic != "answer":

@@ -39,7 +39,7 @@ def sitting_mistakes(
     for name, flow in config.flows.items():
         for step, place, _ in placed_steps(name, flow):
             for target in step.needs():
-                if fault := _fault(config, offered, step, target):
+                if fault := _fault(config, offered, step, target, flow.coordinator):
                     yield document.mistake((*place, step.kind), fault)
 
 
@@ -47,7 +47,9 @@ def _uses(step: Step, skill: str) -> bool:
     return any(target.rpartition(".")[2] == skill for target in step.needs())
 
 
-def _fault(config: Config, offered: Mapping[str, Collection[str]], step: Step, target: str) -> str:
+def _fault(
+    config: Config, offered: Mapping[str, Collection[str]], step: Step, target: str, by: str
+) -> str:
     only, _, skill = target.rpartition(".")
     agents = {
         name: agent
@@ -62,4 +64,6 @@ def _fault(config: Config, offered: Mapping[str, Collection[str]], step: Step, t
     for name, agent in agents.items():
         if skill in agent.keeps and (objection := agent.keeps[skill].objection(terms)):
             return f"{name} keeps {skill} private: {objection}"
+        if terms and by != COORDINATOR and agent.callers_of(skill) is None:
+            return f"{by} may convene {name} only if {name}'s `callers` name it"
     return ""

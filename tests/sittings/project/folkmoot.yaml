@@ -1,4 +1,6 @@
 version: 1
+models:
+  default: {url: "http://localhost:8000/v1"}
 agents:
   a: {run: "parties:party", owner: ash, keeps: &keeps {guarded: {among: 4}, rationed: {budget: 1}}}
   b: {run: "parties:party", owner: beech, keeps: *keeps}
@@ -17,6 +19,7 @@ flows:
   trimmed: {steps: {aggregate: update, method: trimmed_mean, byzantine: 2}}
   krum: {steps: {aggregate: update, method: krum, byzantine: 2}}
   secure: {steps: {aggregate: reading, method: sum, secure: true}}
+  estimated: {steps: {aggregate: estimate, secure: true}}
   gossip: {steps: {aggregate: proposal, gossip: true}}
   chat: {steps: {aggregate: proposal, gossip: true, rounds: 3}}
   noisy:

@@ -25,6 +25,11 @@ for name in ("update", "reading", "salary", "proposal", "wishes", "guarded", "ra
 bystander.skill(name="update")(answer)
 
 
+@party.skill
+async def estimate(ctx: Context) -> float:
+    return float(await ctx.generate(f"Our books say {ANSWERS[ctx.agent]}. What will we need?"))
+
+
 @prier.skill
 async def pry(skill: str, ctx: Context) -> Any:
     return await ctx.ask(skill)
