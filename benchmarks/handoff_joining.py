@@ -50,7 +50,7 @@ async def answered(model: LocalModel, case: Case, *, joined: bool) -> bool:
 
 async def main() -> None:
     parser = options(__doc__, cases=100)
-    parser.add_argument("--blend", type=float, nargs="+", default=[0, 0.15, Inference().blend])
+    parser.add_argument("--blend", type=float, nargs="+", default=[0, Inference().blend])
     arguments = parser.parse_args()
     model, asked = load(arguments), cases(arguments.cases, random.Random(arguments.seed))
     for blend in (None, *arguments.blend):

@@ -77,7 +77,8 @@ class Notary:
                 f"A handle is for {' or '.join(terms['to']) or 'nobody'}, not {reader}."
             )
         if terms["weights"] != weights:
-            raise Refusal("other_weights", "A handle is to a cache that other weights computed.")
+            message = "A handle is to a cache that other weights computed."
+            raise Refusal("other_weights", message, param="handoff")
         return from_json(decode(zlib.decompress(self._box.decrypt(sealed))))
 
     def forget(self, shown: Pass) -> None:

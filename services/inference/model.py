@@ -122,16 +122,14 @@ class LocalModel:
     ) -> Steps[Answer]:
         given = handing or Handing()
         quotes = [Quote(source, self.blend) for source in given.reads]
-        recipe = recipe_for(request.messages, self.tokenizer, given.after, quotes)
-        context = Context(self._network, self._store) if self._network else LoneContext(self._model)
+        seed = secrets.randbits(63) if request.seed is None else request.seed
+        thought = Thought(given.latent, request.temperature, seed) if given.latent else None
+        recipe = recipe_for(request.messages, self.tokenizer, given.after, quotes, thought)
+        if thought:
+            self._limit(len(recipe) - thought.steps, thought.steps)
+        writer = None if thought else self._writer(request, len(recipe))
 
-        if latent := given.latent:
-            self._limit(len(recipe), latent)
-            seed = secrets.randbits(63) if request.seed is None else request.seed
-            recipe = recipe.then(Thought(latent, request.temperature, seed))
-            writer = None
-        else:
-            writer = self._writer(request, len(recipe))
+        context = Context(self._network, self._store) if self._network else LoneContext(self._model)
         yield from context.read(recipe)
         cached = max(0, len(recipe) - context.computed)
         written = (yield from writer.write(context, tell)) if writer else Written("", [], "stop")

@@ -9,21 +9,29 @@ from transformers import PreTrainedTokenizerFast
 from .recipe import Part, Quote, Recipe, Text, Thought
 from .request import Message, Refusal
 
+# Latent steps are an aside within the user's turn. As turns of the assistant's own they would be
+# examples to it, and it would break off its answer after a few words as they do.
+_ASIDE_OPENS = "\n\n(First thoughts:"
+_ASIDE_CLOSES = ")\n\n"
+
 
 def recipe_for(
     messages: Sequence[Message],
     tokenizer: PreTrainedTokenizerFast,
     after: Recipe | None = None,
     quotes: Sequence[Quote] = (),
+    thought: Thought | None = None,
 ) -> Recipe:
-    """With `after`, the messages go on from the answer that it ends with."""
-    gap = secrets.token_hex(16)  # No text can pass for it.
+    """With `after`, the messages go on from its last part. `thought` stands for an answer."""
+    gap, end = secrets.token_hex(16), secrets.token_hex(16)  # No text can pass for these.
     chat = [
         {"role": message.template_role, "content": message.text(lambda n: f"{gap}{n}{gap}")}
         for message in messages
     ]
     if after:
-        chat = [_said("user", "?"), _said("assistant", gap), *_without_system(chat)]
+        chat = _going_on(_without_system(chat), after.parts[-1], gap)
+    if thought:
+        chat[-1]["content"] += _ASIDE_OPENS + end
     try:
         text = str(tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False))
     except TemplateError as error:
@@ -31,11 +39,7 @@ def recipe_for(
         raise Refusal("invalid_request", refusal, param="messages") from error
 
     parts: list[Part] = [*after.parts] if after else []
-    pieces = text.split(gap)[bool(after) :]
-    if parts and isinstance(parts[-1], Thought):
-        # It trails off. Ended like an answer, it would teach the model to stop after a few words.
-        pieces[0] = " ..." + pieces[0].removeprefix(tokenizer.eos_token or "")
-    for n, piece in enumerate(pieces):
+    for n, piece in enumerate(text.partition(end)[0].split(gap)[bool(after) :]):
         if n % 2 == 0:
             tokens = tokenizer.encode(piece, add_special_tokens=False, verbose=False)
             parts.append(Text(tuple(tokens)))
@@ -44,7 +48,16 @@ def recipe_for(
         else:
             refusal = f"A message quotes cache {piece}, which is not in handoff.reads."
             raise Refusal("invalid_request", refusal, param="messages")
-    return Recipe(tuple(parts))
+    return Recipe((*parts, thought) if thought else tuple(parts))
+
+
+def _going_on(chat: list[dict[str, str]], last: Part, gap: str) -> list[dict[str, str]]:
+    """A chat in which all up to `gap` stands for what a cache holds."""
+    if not isinstance(last, Thought):
+        return [_said("user", "?"), _said("assistant", gap), *chat]
+    if chat[0]["role"] == "assistant":
+        return [_said("user", gap + _ASIDE_CLOSES), *chat]
+    return [_said("user", gap + _ASIDE_CLOSES + chat[0]["content"]), *chat[1:]]
 
 
 def _without_system(chat: list[dict[str, str]]) -> list[dict[str, str]]:

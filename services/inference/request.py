@@ -67,7 +67,7 @@ class Handoff(BaseModel):
     """The handle of a chat that the messages go on from."""
     reads: list[str] = Field(default=[], max_length=64)
     """Handles whose answers the messages quote."""
-    latent: int = Field(default=0, ge=0)
+    latent: int = Field(default=0, ge=0, le=4096)
     """If not 0, so many latent steps are taken, and nothing is decoded."""
     to: list[str] = []
     """The skills that may read the new handle."""

@@ -12,6 +12,7 @@ import pytest
 import uvicorn
 from assembly import ROOT, chain, signer
 from pydantic import BaseModel, Field, TypeAdapter
+from stack import until
 
 from folkmoot.models import Completion, Endpoint, ModelClient, parse_output
 from folkmoot.project.keys import Keys
@@ -122,6 +123,13 @@ async def test_a_schema_is_enforced_with_no_loose_whitespace_or_invented_keys(cl
     assert completion.text == json.dumps(fact.model_dump(), ensure_ascii=False)
 
 
+async def test_each_request_in_a_batch_is_held_to_its_own_schema(client):
+    choices = [["red", "green"], [1, 22], [None]]
+    asked = (complete(client, prompt("Choose.", 8, {"enum": each})) for each in choices)
+    for allowed, completion in zip(choices, await asyncio.gather(*asked), strict=True):
+        assert json.loads(completion.text) in allowed
+
+
 async def test_tokens_that_a_schema_forces_count_towards_the_limit(client):
     completion = await complete(client, prompt("Hi", 3, {"const": "one two three four five six"}))
     assert (completion.finish_reason, completion.output_tokens) == ("length", 3)
@@ -203,8 +211,7 @@ async def test_a_request_whose_client_has_gone_stops_generating(client, model, s
         call = asyncio.create_task(complete(client, endless, on_text))
         assert await asyncio.to_thread(generating.wait, 30)
     call.cancel()
-    async with asyncio.timeout(30):
-        assert (await complete(client, prompt(CAPITAL, 1))).output_tokens == 1
+    await asyncio.to_thread(until, lambda: not model._batch._running, 30)
 
 
 def test_a_cached_model_loads_quietly_without_the_network(model, monkeypatch, capfd):

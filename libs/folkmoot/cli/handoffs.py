@@ -32,7 +32,7 @@ def _faults(project: Project, contracts: Contracts, targets: list[str]) -> Itera
         wanted, _, skill = target.rpartition(".")
         if skill in config.flows:
             yield f"{skill} is a flow"
-        for agent in contracts:
+        for agent in filter(contracts.__contains__, config.agents):
             if skill not in contracts[agent] or wanted not in ("", agent):
                 continue
             keys = _models_of(config, agent, skill)

@@ -13,5 +13,5 @@ class Inference(Section):
     """`auto` is the weights' own on a GPU, and on a CPU bfloat16 where that is native."""
     cache: Size = Field(default=2**30, ge=2**20)
     """Memory for KV caches, in equal shares for the models."""
-    blend: float = Field(default=0.5, ge=0, le=1)
+    blend: float = Field(default=0.75, ge=0, le=1)
     """The share of a joined segment that is computed again."""

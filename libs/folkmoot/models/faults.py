@@ -41,6 +41,8 @@ def refusal(status: int, body: object, retry_after: str) -> Fault:
         )
     if "insufficient_quota" in str(body):
         remedy = "Add credit to the account, or use another model."
+    elif isinstance(body, dict) and body.get("param") == "handoff":
+        remedy = "Keep the step's skills on one local model, or use `handoff: text`."
     elif status == 429:
         remedy, wait = "Run fewer tasks at once, or raise the rate limit.", _seconds(retry_after)
     elif status == 408 or status >= 500:

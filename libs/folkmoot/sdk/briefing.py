@@ -37,6 +37,11 @@ _DUTIES: dict[Duty, str] = {
     "restate": "Keep to what has been settled, and repeat it exactly in your answer.",
     "conclude": "Now give your answer.",
 }
+_GOING_ON: dict[Duty, tuple[str, str]] = {
+    "criticise": (_DUTIES["criticise"], "Look for mistakes."),
+    "revise": (_DUTIES["conclude"], "Think again."),
+}
+"""After a cache, for an answer in words and for latent steps. Those have no words to speak of."""
 
 
 def briefed(body: Json, brief: Brief) -> Json:
@@ -71,7 +76,9 @@ def _parts(brief: Brief) -> Iterator[tuple[str, str]]:
         # Each line is quoted, so that one agent's text cannot pass for a heading, or for several.
         quoted = note.handle or "\n".join(f"> {line}" for line in text.splitlines())
         yield "user", f"{_HEADINGS[note.kind].format(number=candidates)}\n{quoted}"
-    if brief.duty in _DUTIES:
+    if brief.handoff and brief.handoff.after and brief.duty in _GOING_ON:
+        yield "user", _GOING_ON[brief.duty][bool(brief.handoff.latent)]
+    elif brief.duty in _DUTIES:
         yield "user", _DUTIES[brief.duty]
     elif brief.duty in ("plan", "organise"):
         yield "user", planning_words(brief)
