@@ -26,7 +26,7 @@ from folkmoot_services.inference.model import LocalModel
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TOKEN = "open-sesame"
-KEYS = Keys(signer("inference", "folkmoot"), chain("inference", "folkmoot"), ROOT, TOKEN, b"")
+KEYS = Keys(signer("inference", "folkmoot"), chain("inference", "folkmoot"), ROOT, TOKEN, b"", None)
 CAPITAL = "What is the capital of France?"
 
 

@@ -20,7 +20,7 @@ for name, owner in OWNERS.items():
 
 
 def notary(folder, name="inference", root=ROOT):
-    keys = Keys(signer(name, "folkmoot"), chain(name, "folkmoot"), root, "", b"")
+    keys = Keys(signer(name, "folkmoot"), chain(name, "folkmoot"), root, "", b"", None)
     return Notary(keys, folder / "erased")
 
 
