@@ -1,7 +1,8 @@
 """Review and select by text and by cache, on a real stack, with one model and the same problems.
 
-Text has every advantage that the product gives it: its samples are batched, it shares prefixes,
-and its review stops once the critic accepts or the answer is stable. By cache every round runs.
+Text has every advantage that the product gives it: its samples are batched, and it shares prefixes.
+By cache every round of a review runs. `review-text` stops once the critic accepts or the number is
+stable, as it would in use; `review-whole` stops early only if a revision is the same to the letter.
 """
 
 import argparse
@@ -54,6 +55,7 @@ def configuration(arguments: argparse.Namespace) -> Json:
     for name, step in patterns.items():
         steps[f"{name}-cache"] = {**step, **by_cache}
         steps[f"{name}-text"] = {**step, "compare": "number"}
+    steps["review-whole"] = {**patterns["review"], "compare": "exact", "until": "${false}"}
     skills = {
         "solve": {"input": {"question": "string"}, "prompt": SOLVE, "max_tokens": 160},
         "check": {"input": {"question": "string"}, "prompt": CHECK, "max_tokens": 80},
@@ -131,10 +133,10 @@ def main() -> None:
                 )
         finally:
             command(folder, "down")
-    for pattern in ("review", "select"):
-        text, cache = results[f"{pattern}-text"], results[f"{pattern}-cache"]
+    for flow in ("review-text", "review-whole", "select-text"):
+        text, cache = results[flow], results[f"{flow.partition('-')[0]}-cache"]
         print(
-            f"{pattern}, text over cache: {text.decoded / cache.decoded:.1f} times the decoded "
+            f"{flow} over cache: {text.decoded / cache.decoded:.1f} times the decoded "
             f"tokens ({text.decoded / (cache.decoded + cache.latent):.1f} with latent steps), "
             f"{text.seconds / cache.seconds:.1f} times the time "
             f"({text.model_seconds / cache.model_seconds:.1f} of the model's CPU)"
