@@ -12,10 +12,13 @@ from folkmoot.flow.document import Document, Mistake, Place
 from folkmoot.flow.fields import suggest
 from folkmoot.flow.sittings import sitting_mistakes
 from folkmoot.flow.steps.ask import Ask
+from folkmoot.flow.steps.auto import Auto
 from folkmoot.flow.steps.decision import Decision
 from folkmoot.flow.steps.loop import Loop
 from folkmoot.flow.steps.parallel import Parallel
 from folkmoot.flow.steps.pattern import Pattern
+from folkmoot.flow.steps.plan import Plan
+from folkmoot.flow.steps.planning.menu import NAME_THEM, UNNAMED
 from folkmoot.flow.steps.sequence import InOrder
 from folkmoot.flow.steps.step import Step
 from folkmoot.identity.trust import covers
@@ -33,6 +36,7 @@ def review(document: Document, contracts: Contracts, tokens: Collection[str] = (
         *Dataflow(document, contracts).mistakes(),
         *_votes_on_effects(document, contracts),
         *_repeated_effects(document, contracts),
+        *_unnamed_skills(document),
         *_unknown_callers(document, contracts, tokens),
         *_cycles(document),
         *sitting_mistakes(document, contracts),
@@ -59,6 +63,14 @@ def _repeated_effects(document: Document, contracts: Contracts) -> Iterator[Mist
             for skill in sorted(asked & effects):
                 what = f"{skill} has effects, which every answer would cause"
                 yield document.mistake((*place, step.kind), what, "Ask it in a later step.")
+
+
+def _unnamed_skills(document: Document) -> Iterator[Mistake]:
+    triggered = {each.flow for each in document.config.triggers if not each.cron}
+    for name, flow in document.config.flows.items():
+        for step, place, _ in placed_steps(name, flow) if name in triggered else ():
+            if isinstance(step, Plan | Auto) and not step.skills:
+                yield document.mistake((*place, step.kind), UNNAMED, NAME_THEM)
 
 
 def _unknown_callers(

@@ -13,6 +13,7 @@ from folkmoot.protocols.brief import Note
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.offers import SKILL
 from folkmoot.wire.content import Json
+from folkmoot.wire.envelope import UNTRUSTED
 from folkmoot.wire.errors import Code, FolkmootError
 
 CATALOGUE = "catalogue"
@@ -21,6 +22,8 @@ none named, it is all that have no effects."""
 MAX_ENTRIES = 32
 PATTERNS: dict[str, dict[str, Json]] = {"select": {}, "review": {}, "debate": {}}
 """Those on offer by default."""
+UNNAMED = "a request from outside is offered only the skills that are named, and none is"
+NAME_THEM = "List those that it may reach in `skills`."
 
 _CHEAPEST_FIRST = *PATTERNS, "plan"
 _ANY_SKILL = "_"
@@ -56,6 +59,9 @@ class Menu:
         cls, job: Job, skills: Sequence[str], patterns: Mapping[str, Json], goal: Json
     ) -> "Menu":
         """Of too many skills, those are kept whose descriptions are closest to the goal."""
+        # An outside caller may run flows alone, and its words would steer the planner to any skill.
+        if not skills and UNTRUSTED in job.opening.envelope.labels:
+            raise FolkmootError(Code.FORBIDDEN, UNNAMED, NAME_THEM)
         found = [Entry(**e) for e in job.fact(CATALOGUE, f"{job.served.skill}:{','.join(skills)}")]
         if not found:
             raise FolkmootError(
