@@ -125,6 +125,8 @@ class Assembly:
             return self.flows.get(name)
         if kind == "group":
             return [name]
+        if kind == "coordinates":
+            return name == "negotiator"
         if kind == "callers":
             return None
         if kind == "bid":

@@ -5,6 +5,7 @@ import asyncio
 from folkmoot.host.directory import Directory
 from folkmoot.host.process import Process
 from folkmoot.protocols.agree import ROOT
+from folkmoot.protocols.brief import MAY_BRIEF
 from folkmoot.protocols.leases import CAPACITY
 from folkmoot.wire.content import Json
 
@@ -17,6 +18,8 @@ async def serve(process: Process) -> None:
     def facts(kind: str, name: str) -> Json:
         if kind == ROOT:
             return member.trust.root.hex()
+        if kind == MAY_BRIEF:
+            return config.coordinates(name)
         return config.resources.get(name) if kind == CAPACITY else directory.roster.offers(name)
 
     async with process.join() as member, asyncio.TaskGroup() as tasks:

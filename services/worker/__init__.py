@@ -13,6 +13,7 @@ from folkmoot.protocols.perform import ALLOWED, BID, skill_machine
 from folkmoot.protocols.roster import Card
 from folkmoot.sdk.models import Models
 from folkmoot.wire.content import Json
+from folkmoot.wire.subjects import NEGOTIATOR
 
 from .discretion import Discretion
 from .edition import edition_of
@@ -27,8 +28,8 @@ async def serve(process: Process) -> None:
     private = private_callers(process.project.config)
 
     def facts(kind: str, name: str) -> Json:
-        if kind == MAY_BRIEF:
-            return process.project.config.coordinates(name)
+        if kind == MAY_BRIEF:  # The negotiator passes on only what a coordinator has sent it.
+            return name == NEGOTIATOR or process.project.config.coordinates(name)
         if kind == ALLOWED:
             return private.get(name) if (named := spec.callers_of(name)) is None else named
         return skills.bid(name) if kind == BID else safe.fact(kind, name)

@@ -6,7 +6,7 @@ that restarts, or a step that is tried again, takes up the remote task and does 
 
 import asyncio
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from a2a.types import a2a_pb2 as pb
@@ -14,7 +14,9 @@ from google.protobuf.json_format import MessageToDict, ParseDict
 
 from folkmoot.flow.skills import SkillSpec
 from folkmoot.host.calls import Calls
+from folkmoot.protocols.brief import NO_BRIEF, Brief
 from folkmoot.protocols.conversation import journal_key
+from folkmoot.sdk.briefing import briefed
 from folkmoot.sdk.context import Context
 from folkmoot.sdk.effects import Effects
 from folkmoot.v1.journal_pb2 import Call
@@ -48,8 +50,10 @@ class RemoteAgent:
         self.peer = self._line.peer
         self._effects: Effects | None = None
 
-    async def answer(self, skill: str, spec: SkillSpec, input: Json, ctx: Context) -> Json:
-        calls = ctx._work.calls
+    async def answer(
+        self, skill: str, spec: SkillSpec, input: Json, brief: Brief | None, ctx: Context
+    ) -> Json:
+        calls, parts = ctx._work.calls, [*parts_of(input), *_in_words(brief or NO_BRIEF)]
         # The card declares no effect, so that the skill can bid, vote and be timed out.
         self._effects = self._effects or Effects(calls.member)
         ctx = Context(ctx._work, self._effects, None)
@@ -57,7 +61,7 @@ class RemoteAgent:
         round = 0
         while True:
             errand = _Errand(self._line, calls, f"{work_key(calls, input)}-{round}", spec.output)
-            send = partial(errand.send, skill, input)
+            send = partial(errand.send, skill, parts)
             sent = outcome = await ctx.step("SendMessage", send, once=errand.key, check=errand.find)
             if not (isinstance(sent, dict) and _SENT_BY in sent):
                 return sent
@@ -70,6 +74,13 @@ class RemoteAgent:
             round += 1  # What an earlier try began has failed for certain.
 
 
+def _in_words(brief: Brief) -> Iterator[Json]:
+    """What a model would be told after its prompt, as text parts."""
+    for turn in briefed({"messages": []}, brief)["messages"]:
+        heading = "Your earlier answer was:\n" if turn["role"] == "assistant" else ""
+        yield {"text": heading + turn["content"]}
+
+
 class _Errand:
     """One message, and the remote task that it begins."""
 
@@ -80,9 +91,9 @@ class _Errand:
         self._schema = schema
         self._stamp = {_SENT_BY: journal_key(calls.order.envelope)}
 
-    async def send(self, skill: str, input: Json) -> Json:
+    async def send(self, skill: str, parts: list[Json]) -> Json:
         message = pb.Message(message_id=self.key, context_id=self.key, role=pb.ROLE_USER)
-        ParseDict({"parts": parts_of(input), "metadata": {"skill": skill}}, message)
+        ParseDict({"parts": parts, "metadata": {"skill": skill}}, message)
         try:
             reply = await self._line.send(message, traceparent(self._calls))
         except FolkmootError as error:

@@ -30,7 +30,7 @@ def configured_agent(name: str, spec: AgentSpec) -> Agent:
     if server := _server(spec):
         agent._lifespan = partial(contextlib.aclosing, server.peer.http)
     for skill, written in spec.skills.items():
-        agent._offer(_skill(skill, written, server))
+        agent._offer(_skill(skill, written, server, briefed=spec.briefed))
     return agent
 
 
@@ -46,7 +46,9 @@ def _server(spec: AgentSpec) -> "Service | RemoteAgent | None":
     return None
 
 
-def _skill(name: str, spec: SkillSpec, server: "Service | RemoteAgent | None") -> Skill:
+def _skill(
+    name: str, spec: SkillSpec, server: "Service | RemoteAgent | None", *, briefed: bool
+) -> Skill:
     async def answer(input: Json, ctx: Context) -> Json:
         require(input, spec.input, Code.INVALID_INPUT, f"the input of {name}")
         output = await decide(input, await recollect(spec, input, ctx), ctx)
@@ -61,7 +63,9 @@ def _skill(name: str, spec: SkillSpec, server: "Service | RemoteAgent | None") -
                     return render(rule.then, variables)
             prompt, system = (_text(render(each, variables)) for each in (spec.prompt, spec.system))
         if server:
-            output = await server.answer(name, spec, input, ctx)
+            if not briefed:
+                _require_no_brief(name, ctx)
+            output = await server.answer(name, spec, input, ctx.brief if briefed else None, ctx)
             if objection := _objection(spec, output, input):  # It takes no feedback, as models do.
                 raise server.peer.fault(Code.INVALID_OUTPUT, f"answered {name} badly: {objection}")
             return output
@@ -84,6 +88,18 @@ def _skill(name: str, spec: SkillSpec, server: "Service | RemoteAgent | None") -
     skill = Skill(answer, name, ensure=[partial(_objection, spec)], effects=False)
     skill.schema = spec.input or {}
     return skill
+
+
+def _require_no_brief(name: str, ctx: Context) -> None:
+    """An answer that never saw the critique must not pass for a revision."""
+    kinds = {note.kind for note in ctx.brief.notes}
+    if needed := sorted(kinds - {"request", "settled"}):
+        raise FolkmootError(
+            Code.INVALID_INPUT,
+            f"{ctx.agent}.{name} is sent only its input, and not the {' or '.join(needed)} notes "
+            "of its brief",
+            "Give the agent `briefed: true`.",
+        )
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import httpx2
 
 from folkmoot.flow.skills import SkillSpec
+from folkmoot.protocols.brief import Brief
 from folkmoot.sdk.context import Context
 from folkmoot.wire.content import MAX_BYTES, Json, encode, unpack
 from folkmoot.wire.envelope import error_as_json, error_from
@@ -28,8 +29,11 @@ class Service:
     def __init__(self, url: str, token: str) -> None:
         self.peer = Peer(url, token, MAX_BYTES)
 
-    async def answer(self, skill: str, spec: SkillSpec, input: Json, ctx: Context) -> Json:
+    async def answer(
+        self, skill: str, spec: SkillSpec, input: Json, brief: Brief | None, ctx: Context
+    ) -> Json:
         calls = ctx._work.calls
+        body = input if brief is None else {"input": input, "brief": _told(brief)}
         headers = {
             "Content-Type": "application/json",
             "Idempotency-Key": work_key(calls, input),
@@ -40,9 +44,7 @@ class Service:
         async def call() -> Json:
             """A refusal is journaled as an answer is, so that neither is asked for again."""
             try:
-                return {
-                    "output": await self.peer.insist(partial(self._post, skill, input, headers))
-                }
+                return {"output": await self.peer.insist(partial(self._post, skill, body, headers))}
             except FolkmootError as error:
                 return {"error": error_as_json(error)}
 
@@ -51,10 +53,10 @@ class Service:
             raise error_from(outcome["error"])
         return outcome["output"]
 
-    async def _post(self, skill: str, input: Json, headers: dict[str, str]) -> Json:
+    async def _post(self, skill: str, body: Json, headers: dict[str, str]) -> Json:
         url = f"{self.peer.url}/{skill}"
         try:
-            response = await self.peer.http.post(url, content=encode(input), headers=headers)
+            response = await self.peer.http.post(url, content=encode(body), headers=headers)
         except httpx2.RequestError as error:
             raise unreached(error) from None
         if not response.is_success:
@@ -82,6 +84,11 @@ class Service:
             return Later(what, response.headers.get("retry-after", ""))
         code = Code.INVALID_INPUT if status in (400, 422) else Code.SKILL_FAILED
         return self.peer.fault(code, what, _REMEDIES.get(status, ""))
+
+
+def _told(brief: Brief) -> Json:
+    notes = [{"kind": note.kind, "value": note.value} for note in brief.notes]
+    return {"duty": brief.duty, "notes": notes, "sample": brief.sample, "form": brief.form}
 
 
 def _json(content: bytes) -> Json:

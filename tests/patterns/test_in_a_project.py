@@ -34,8 +34,13 @@ agents:
   meek: {run: "pattern_agents:meek", owner: south}
   loud: {owner: west, skills: {argue: {rules: [{then: "Surely 9"}]}}}
   shrill: {owner: east, skills: {argue: {rules: [{then: "9!"}]}}}
+  chair: {owner: hall, skills: {pick: {input: {question: string}, rules: [{then: "7"}]}}}
 flows:
   reviewed: {coordinator: conductor, steps: {review: draft, critic: critique}}
+  voted:
+    coordinator: conductor
+    steps: {review: {vote: draft}, critic: {ask: critique, with: "${answer.winner}"}}
+  panel: {steps: {select: argue, compare: number, judge: {select: pick}}}
   debated: {steps: {debate: argue, compare: number}}
   heard: {steps: {debate: argue, compare: number, rounds: 0, judge: {approve: leads}}}
   asked: {steps: {clarify: argue, n: 4, compare: number, patience: 1d}}
@@ -88,6 +93,14 @@ async def test_typed_skills_are_reviewed_under_a_teams_coordinator_whoever_dies(
         task = await moot.run("reviewed", "Jo")
         assert task.output == {"text": "Dear Jo"}
     assert (await moot.verify(task.id)).verdict == "verified"
+
+
+async def test_voters_are_briefed_and_a_panel_of_judges_may_take_the_request(moot):
+    task = await moot.run("voted", "Jo")
+    assert task.output["winner"] == {"text": "Dear Jo"}
+    assert (await moot.verify(task.id)).verdict == "verified"
+    assert Counterfactual(Transcript(History(*await record_of(moot, task))), WhatIf()).report().same
+    assert (await moot.run("panel", SUM)).output == "7"
 
 
 async def test_a_debate_is_explained_verified_and_replayed(moot):

@@ -213,6 +213,15 @@ def test_with_no_critic_the_skill_inside_criticises_itself_in_words():
     assert (brief.last("answer"), brief.form) == ("7", {"type": "string"})
 
 
+@pytest.mark.parametrize("author", [{"select": "solve"}, {"vote": "solve"}, {"ask": "solve"}])
+def test_an_author_that_criticises_itself_keeps_its_own_input(author):
+    team = lone({"review": {**author, "with": "${input}!"}}, solve="OK")
+    team.outcome()
+    (critic,) = (each for each in team.orders("solve") if each.brief.duty == "criticise")
+    assert (critic.input, critic.brief.form) == ("question!", {"type": "string"})
+    assert team.noted("review", "ending") == [("accepted",)]
+
+
 def test_an_answer_whose_critic_failed_is_not_passed_off_as_reviewed():
     step = {"review": "draft", "critic": "critique", "timeout": 1}
     assert lone(step, draft="a", critique=SILENT).outcome() == "timeout"
@@ -439,6 +448,12 @@ def test_patterns_nest_and_a_brief_reaches_through_a_flow():
     assert team.outcome() == 3
 
 
+def test_a_decision_that_passes_on_no_brief_says_so():
+    team = lone({"clarify": "read", "then": {"assign": "bid", "with": ["a"]}}, read="it", bid=[1])
+    team.outcome()
+    assert team.noted("unbriefed", "step") == [("f/1/then[0]/1",)]
+
+
 def test_samples_share_the_budget_and_return_what_they_leave():
     step = [{"select": "solve", "n": 4}, {"ask": "solve"}]
     team = lone(step, solve=1)
@@ -448,11 +463,13 @@ def test_samples_share_the_budget_and_return_what_they_leave():
     assert granted == [100, 100, 100, 100, 360]
 
 
-@pytest.mark.parametrize("recipient", ["one", "coordinator"])
-def test_a_brief_from_anyone_but_a_coordinator_is_refused(recipient):
+@pytest.mark.parametrize(
+    ("recipient", "skill"), [("one", "f"), ("coordinator", "f"), ("negotiator", "vote")]
+)
+def test_a_brief_from_anyone_but_a_coordinator_is_refused(recipient, skill):
     team = Team({"ask": "f2"}, one=("team", {"f": "ran", "f2": "ran"}), other=("others", {}))
     envelope = Envelope(recipient=recipient, task="t", conversation="c", protocol="fipa-request")
-    envelope.MergeFrom(Envelope(performative=REQUEST, skill="f", ontology=BRIEFED))
+    envelope.MergeFrom(Envelope(performative=REQUEST, skill=skill, ontology=BRIEFED))
     team.send("other", Draft(envelope, pack({"version": 1, "input": 1, "brief": {"sample": [1]}})))
     team.advance()
     assert team.sent[-1].error().code == "forbidden"

@@ -24,7 +24,10 @@ agents:
         input: {sku: string}
         output: {cents: integer}
         rules: [{if: "${input.sku == 'sample'}", then: {cents: 0}}]
+  writer: {owner: sales, proxy: "${env:SERVICE}", briefed: true, skills: {draft: {}}}
 flows:
+  reviewed: {steps: {review: anything, critic: anything, rounds: 1}}
+  briefed: {steps: {review: draft, critic: anything, rounds: 1}}
   twice: {steps: [{ask: anything, retry: 1}, {ask: anything, with: "${input}"}]}
 """
 
@@ -167,3 +170,21 @@ async def test_a_service_that_is_down_is_named(tmp_path):
 
     assert error.code == "unreachable"
     assert f"{url}/api could not be reached" in error.message
+
+
+async def test_a_service_revises_only_if_it_is_sent_the_brief(moot, service):
+    service.answers = [JSONResponse("draft")]
+    error = (await moot.run("reviewed", "a")).error
+    assert (error.code, len(service.requests)) == ("invalid_input", 2)
+    assert "not the critique or previous notes" in error.message
+
+    service.answers = [JSONResponse(each) for each in ("draft", "Too short.", "revision")]
+    assert (await moot.run("briefed", "a")).output == "revision"
+    first, critic, revision = (request.state.body for request in service.requests[2:])
+    assert first == {"input": "a", "brief": {"duty": "", "notes": [], "sample": [], "form": None}}
+    assert critic == "draft"
+    assert revision["brief"]["duty"] == "revise"
+    assert revision["brief"]["notes"] == [
+        {"kind": "previous", "value": "draft"},
+        {"kind": "critique", "value": "Too short."},
+    ]

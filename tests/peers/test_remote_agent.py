@@ -24,8 +24,10 @@ agents:
     owner: partner
     a2a: "${env:REMOTE}"
     token: "${env:TOKEN:-s3cret}"
+    briefed: true
     skills: {research: {}}
 flows:
+  reviewed: {steps: {review: research, critic: {value: "Too short."}, rounds: 1}}
   study: {steps: [{ask: research}]}
   stubborn: {steps: [{ask: research, retry: 1}]}
   hasty: {steps: [{ask: research, timeout: 1h}]}
@@ -106,6 +108,13 @@ async def test_values_go_there_and_back_unchanged(moot, remote):
 
     assert remote.messages[0].metadata["skill"] == "research"
     assert (await moot.run("study", "chat")).output == "hello"
+
+
+async def test_a_brief_follows_the_input_in_words(moot, remote):
+    await moot.run("reviewed", "Tides")
+    first, (asked, previous, critique) = ([p.text for p in m.parts] for m in remote.messages)
+    assert (first, asked, previous) == (["Tides"], "Tides", "Your earlier answer was:\nTides")
+    assert "> Too short." in critique
 
 
 async def test_its_answer_and_all_that_relies_on_it_are_marked_untrusted(moot):

@@ -9,7 +9,10 @@ import pytest
 from folkmoot import FolkmootError
 from folkmoot.archive.store import Archive
 from folkmoot.audit.account import explain
+from folkmoot.flow.document import Document
+from folkmoot.flow.review import review
 from folkmoot.host.docket import Docket, Report
+from folkmoot.host.origin import origin_of
 from folkmoot.project.keys import load_keys, load_root, root_file
 from folkmoot.testing import Sandbox
 
@@ -89,6 +92,36 @@ async def test_a_plan_finds_no_way_round_a_persons_no_or_a_skills_callers(moot):
 
     moot.answers = [plan({"ask": "payroll"})]
     assert (await moot.run("guarded", SUM)).error.code == "no_plan"
+
+
+async def test_a_request_from_outside_reaches_only_the_skills_that_are_named(moot):
+    async def from_outside(flow):
+        task = await moot._caller.submit(flow, SUM, None, origin_of("shop"))
+        return await moot.wait(task.id)
+
+    moot.answers = [plan({"ask": "translate"})]
+    assert (await moot.run("planned", SUM)).output == "bonjour"
+    refused = await from_outside("planned")
+    assert (refused.error.code, len(moot.requests)) == ("forbidden", 1)
+    assert (await moot.verify(refused.id)).verdict == "verified"
+    assert (await from_outside("guarded")).error.code == "no_plan"
+
+    moot.answers = [{"skill": "translate", "patterns": []}]
+    assert (await from_outside("routed")).output == "bonjour"
+
+
+def test_check_names_an_events_plan_that_names_no_skills():
+    config = (OFFICE / "folkmoot.yaml").read_text() + "triggers:\n"
+    config += "  - {event: asked, flow: planned}\n  - {event: asked, flow: guarded}\n"
+    (found,) = review(Document("f.yaml", config, {}), {})
+    assert found.place == ("flows", "planned", "steps", 0, "plan")
+
+
+async def test_a_plans_result_is_criticised_by_its_planner_and_not_by_another_plan(moot):
+    moot.answers = [plan({"ask": "translate"}), "OK"]
+    task = await moot.run("reviewed", SUM)
+    assert (task.output, len(await moot.minutes(task))) == ("bonjour", 1)
+    assert "> bonjour" in moot.requests[-1]["messages"][-1]["content"]
 
 
 async def test_a_crash_at_any_point_changes_no_plans_outcome(moot, full):

@@ -96,6 +96,8 @@ class AgentSpec(Section):
     """A remote A2A agent that does its `skills`."""
     token: PeerToken = Field("", repr=False)
     """Sent to either as a bearer token."""
+    briefed: bool = False
+    """Either is sent a pattern's brief beside its input."""
     coordinator: bool = False
     """It runs the flows that name it, and no skills."""
     replicas: Replicas = 1
@@ -115,6 +117,8 @@ class AgentSpec(Section):
             raise ValueError("it names no skill. Add them, as in skills: {quote: {}}.")
         if self.token and not peer:
             raise ValueError("`token` needs a `proxy` or `a2a` to be sent to")
+        if self.briefed and not peer:
+            raise ValueError("`briefed` is for a `proxy` or `a2a`. Other agents always are")
         for name, skill in self.skills.items():
             if peer and skill.prompt:
                 raise _at(("skills", name, "prompt"), "an agent with `proxy` or `a2a` has no model")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, PositiveInt
 
+from folkmoot.protocols.brief import NO_BRIEF, Brief, Order, admit_brief
 from folkmoot.protocols.budget import Allowance
 from folkmoot.protocols.conversation import Conversation
 from folkmoot.protocols.fipa import FIPA_QUERY
@@ -32,6 +33,13 @@ class Motion(BaseModel, frozen=True):
     skill: str
     input: Json
     timeout: PositiveInt | None
+
+
+def motion_and_brief(job: Job) -> tuple[Json, Brief]:
+    """For a decision that may play a part in a pattern, and passes its brief on."""
+    admit_brief(job, job.opening)
+    order = Order.of(job.opening)
+    return order.input if order.brief else job.input, order.brief
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,8 +79,8 @@ class Replies:
 class Assembly:
     """The owners that offer a skill. They are fixed when it is convened, alive or not."""
 
-    def __init__(self, job: Job, motion: Motion) -> None:
-        self._job, self._motion = job, motion
+    def __init__(self, job: Job, motion: Motion, brief: Brief = NO_BRIEF) -> None:
+        self._job, self._motion, self._brief = job, motion, brief
         self.enrolled = offered = offers(job, motion.skill)
         self.offers = {each.agent: each for each in offered if not each.keeps_own_time}
         """The agents that may be asked."""
@@ -116,7 +124,8 @@ class Assembly:
 
     async def poll(self, question: Json) -> Replies:
         """Put one question to every agent that has a seat."""
-        return await self.ask(dict.fromkeys(self.seats(len(encode(question))), question))
+        _, content = Order(question, self._brief).content(self._motion.skill)
+        return await self.ask(dict.fromkeys(self.seats(len(encode(content))), question))
 
     async def ask(
         self, questions: Mapping[str, Json], *, until: int = NEVER, rounds: int = 1
@@ -156,7 +165,7 @@ class Assembly:
             query = job.begin(FIPA_QUERY, agent, skill, job.served.step, job.served.attempt)
             part = shares[owner].share(left[owner])
             left[owner] -= 1
-            job.say(query, QUERY_REF, f"{skill}.input", question, part)
+            job.say(query, QUERY_REF, *Order(question, self._brief).content(skill), part)
             put[agent] = query, part
         return put
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from folkmoot.mechanisms.bidding import WHOLE
 from folkmoot.mechanisms.dempster import ANYTHING, Rule, combine, discounted
-from folkmoot.protocols.assembly import Assembly, Motion
+from folkmoot.protocols.assembly import Assembly, Motion, motion_and_brief
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.weights import Weights, weigh
 from folkmoot.wire.content import Json, digest
@@ -32,8 +32,9 @@ class Hearing(Motion, frozen=True):
 
 
 async def fuse(job: Job) -> Json:
-    motion = Hearing.model_validate(job.input)
-    assembly = Assembly(job, motion)
+    moved, brief = motion_and_brief(job)
+    motion = Hearing.model_validate(moved)
+    assembly = Assembly(job, motion, brief)
     reliability = weigh(assembly, motion.weights)
     replies = await assembly.poll(motion.input)
     if not replies.answers:

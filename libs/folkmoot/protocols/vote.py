@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pydantic import Field
 
 from folkmoot.mechanisms.voting import MOST_OPTIONS, Count, Method, Ranking, commonest, tally
-from folkmoot.protocols.assembly import Assembly, Motion, Replies
+from folkmoot.protocols.assembly import Assembly, Motion, Replies, motion_and_brief
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.weights import Weights, in_wholes, weigh
 from folkmoot.wire.content import Json, decode, encode
@@ -30,8 +30,9 @@ RULES = Poll.model_fields.keys() - {"ties", *Motion.model_fields}
 
 
 async def vote(job: Job) -> Json:
-    motion = Poll.model_validate(job.input)
-    assembly = Assembly(job, motion)
+    moved, brief = motion_and_brief(job)
+    motion = Poll.model_validate(moved)
+    assembly = Assembly(job, motion, brief)
     weights = weigh(assembly, motion.weights)
     replies = await assembly.poll(motion.input)
     present = _ballots(motion, replies)

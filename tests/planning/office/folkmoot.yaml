@@ -11,6 +11,7 @@ agents:
 flows:
   planned: {steps: {plan: think, patterns: {select: {n: 3}}}}
   guarded: {steps: {plan: think, skills: [vetted, refund, payroll]}}
+  reviewed: {steps: {review: {plan: think}}}
   vetted: {steps: {approve: leads}}
   routed:
     steps:

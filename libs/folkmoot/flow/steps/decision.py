@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, ClassVar
 
 from pydantic import PlainValidator
 
@@ -20,6 +21,9 @@ from folkmoot.wire.subjects import NEGOTIATOR
 
 class Decision(Step):
     """Its `kind` is also its name in `DECISIONS`, and the field that names its skill."""
+
+    passes_briefs: ClassVar[bool] = False
+    """A brief would mean nothing to bidders, and must not reach a private skill's prompt."""
 
     @property
     def skill(self) -> str:
@@ -46,6 +50,11 @@ class Decision(Step):
         # The parties' time starts when the negotiator takes the motion, which may have to queue.
         patience = (self.timeout or LONGEST_MS) + LONGEST_MS
         errand = Errand(self.kind, motion, scope.path, scope.attempt, patience, scope.allowance)
+        if self.passes_briefs:
+            errand = replace(errand, brief=scope.brief)
+        elif scope.brief.notes:
+            says = f"the parties to {self.kind} were given their input, and not the pattern's brief"
+            scope.job.minute({"kind": "unbriefed", "step": scope.path, "says": says})
         return await request(scope.job, errand, NEGOTIATOR)
 
 

@@ -19,6 +19,7 @@ from folkmoot.wire.errors import Code, FolkmootError
 
 class Fuse(Decision):
     kind = "fuse"
+    passes_briefs = True
 
     fuse: SkillName
     rule: Rule = "dempster"

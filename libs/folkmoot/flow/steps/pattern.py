@@ -11,7 +11,7 @@ from folkmoot.flow.expressions import render
 from folkmoot.flow.fields import suggest
 from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.ask import Ask
-from folkmoot.flow.steps.role import MOST_SEATS, bare_skill
+from folkmoot.flow.steps.role import MOST_SEATS
 from folkmoot.flow.steps.seat import Seat
 from folkmoot.flow.steps.step import Block, Scope, Step, Template
 from folkmoot.mechanisms.agreement import Camp, Voice, camps
@@ -137,7 +137,7 @@ class Pattern(Step):
             try:
                 return await self.hear(role, replace(scope, given=matter, brief=brief), part)
             except FolkmootError as error:
-                if error.code not in _UNFIT or not bare_skill(role):
+                if error.code not in _UNFIT or not _is_bare(role):
                     raise
             scope = replace(scope, path=f"{scope.path}/request")
         return await self.hear(role, scope, part)
@@ -236,6 +236,15 @@ _NAMES = {
     "nli": ["premise", "hypothesis"],
 }
 """The variables that each role's `with` sees."""
+
+
+def _is_bare(role: Step) -> bool:
+    """All that it does with the input which it is handed is to put it to a skill."""
+    if "with_" in role.model_fields_set:
+        return False
+    if not isinstance(role, Pattern):
+        return isinstance(role, Ask)
+    return all(block.key != "then" and _is_bare(block.steps[0]) for block in role.answering())
 
 
 def camps_of(speeches: Sequence[Speech]) -> list[Camp]:

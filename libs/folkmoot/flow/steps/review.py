@@ -6,10 +6,14 @@ from dataclasses import replace
 from pydantic import Field
 
 from folkmoot.flow.expressions import holds
+from folkmoot.flow.steps.ask import Ask
+from folkmoot.flow.steps.auto import Auto
 from folkmoot.flow.steps.pattern import Pattern, Speech, minute, quoted, short
+from folkmoot.flow.steps.plan import Plan
 from folkmoot.flow.steps.role import Role, takes_a_form
 from folkmoot.flow.steps.seat import Seat
 from folkmoot.flow.steps.step import Block, Scope, Step, Template
+from folkmoot.flow.steps.vote import Vote
 from folkmoot.mechanisms.positions import plain
 from folkmoot.wire.content import Json
 
@@ -76,8 +80,8 @@ class Review(Pattern):
         if self.critic:
             return await self.examine(self.critic, scope, "critic", speech.answer)
         author = self.review
-        while isinstance(author, Pattern):  # A critique is not for it to compare or to vote on.
-            author = author.answering()[0].steps[0]
+        while inner := _voice_in(author):
+            author, scope = inner, author.with_input(scope)
         if not self.by_cache and takes_a_form(author, scope):
             scope = replace(scope, brief=brief.but(form={"type": "string"}))
         return await self.hear(author, scope, "critic")
@@ -86,6 +90,16 @@ class Review(Pattern):
         if self.until:
             return holds(self.until, scope.naming(answer=answer, critique=critique).variables)
         return _finds_no_fault(critique)
+
+
+def _voice_in(author: Step) -> Step | None:
+    """Who is to criticise for it, as a critique is not to be compared, voted on or planned for."""
+    match author:
+        case Pattern() | Plan():
+            return author.inner()[0].steps[0]
+        case Auto() | Vote():
+            return Ask(ask=author.needs()[0])
+    return None
 
 
 def _gist(speech: Speech) -> Json:

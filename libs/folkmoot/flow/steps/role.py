@@ -27,16 +27,12 @@ Roles = Annotated[
 ]
 
 
-def bare_skill(role: Step) -> str:
-    """What a role asks for, if that is all that it does with the input which it is handed."""
-    is_bare = isinstance(role, Ask) and "with_" not in role.model_fields_set
-    return role.needs()[0] if is_bare else ""
-
-
 def takes_a_form(role: Step, scope: Scope) -> bool:
     """A flow would pass a form on to each of its skills, whose answers its steps rely on."""
-    agent, _, skill = bare_skill(role).rpartition(".")
-    return bool(skill) and offers(scope.job, skill, agent)[0].kind == SKILL
+    if not isinstance(role, Ask):
+        return False
+    agent, _, skill = role.ask.rpartition(".")
+    return offers(scope.job, skill, agent)[0].kind == SKILL
 
 
 def check_seats(roles: Sequence[Step], n: int | None) -> None:

@@ -138,7 +138,7 @@ class Step(Section):
             if holds(self.if_, outer.variables):
                 result = outer.job.suppose(scope.path, self.kind) if outer.job.suppose else ...
                 if result is ...:
-                    result = await self._attempts(self._with_input(scope))
+                    result = await self._attempts(self.with_input(scope))
             else:
                 result = None
                 outer.results.update(dict.fromkeys(self.ids()))
@@ -148,7 +148,7 @@ class Step(Section):
             outer.results[self.id] = result
         return result
 
-    def _with_input(self, scope: Scope) -> Scope:
+    def with_input(self, scope: Scope) -> Scope:
         if "with_" not in self.model_fields_set:
             return scope
         given = render(self.with_, scope.variables)

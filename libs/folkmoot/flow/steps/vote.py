@@ -22,6 +22,7 @@ def _quorum(value: Json) -> int | float:
 
 class Vote(Decision):
     kind = "vote"
+    passes_briefs = True
 
     vote: SkillName
     ties: tuple[Name, ...] = ()
