@@ -7,6 +7,8 @@ from folkmoot.audit.blame import blame
 from folkmoot.audit.history import History
 from folkmoot.host import volumes
 from folkmoot.mechanisms.leases import Claim
+from folkmoot.protocols.hold import Lease
+from folkmoot.wire.envelope import NEVER
 from folkmoot.wire.subjects import MESSAGES
 
 INSIDE = {"value": "${leases}"}
@@ -21,6 +23,8 @@ FLOWS = {
     "hurried": {"hold": "${input}", "timeout": "5s", "steps": TOKEN},
     "stalled": {"hold": "${input}", "lease": "30s", "steps": {"approve": "operator"}},
     "hung": {"hold": "${input}", "lease": "30s", "steps": {"ask": "say", "with": {"a": "..."}}},
+    "idle": {"hold": "${input}", "lease": "30s", "steps": {"wait": "20s"}},
+    "tardy": {"hold": "${input}", "lease": "30s", "steps": [{"wait": "20s"}, TOKEN]},
     "broken": {"hold": "${input}", "steps": {"ask": "say", "with": {}}},
     "relayed": {
         "hold": ["${input}", "dock"],
@@ -95,6 +99,18 @@ async def test_a_lease_expires_and_its_steps_are_stopped(hall, flow):
     await hall.advance("2s")
     late, heir = await finish(hall, ids)
     assert (late.error.code, heir.state) == ("expired", "done")
+
+
+async def test_a_lease_that_ran_out_in_an_outage_is_neither_used_nor_passed_over(hall):
+    with mock.patch.object(Lease, "keep", never_lost):  # The loss is the last thing heard of.
+        ids = [*await begin(hall, "idle", ["dock"]), *await begin(hall, "tardy", ["dock"])]
+        hall._stack.clock.jump_to(hall._stack.clock.now() + 35_000)
+        tasks = [await hall.wait(id) for id in ids]
+    assert [task.error.code for task in tasks] == 2 * ["expired"]
+
+
+async def never_lost(lease, token, until):
+    await lease.job.hear(NEVER)
 
 
 TABLE = [[n, (n + 1) % 5] for n in range(5)]

@@ -15,6 +15,10 @@ MICROS = 1_000_000
 _RESOURCES = ("tokens", "micros", "hops")
 
 
+def from_micros(micros: int) -> int | float:
+    return micros / MICROS if micros % MICROS else micros // MICROS
+
+
 @dataclass(slots=True)
 class Cost:
     tokens: int = 0
@@ -84,6 +88,8 @@ class Allowance:
     purse: Purse
     leases: Mapping[str, int] = field(default_factory=dict)
     """The fencing token of each resource that is held around it."""
+    cutoff: int = NEVER
+    """When the first of those leases ends. No waiting moves it on."""
 
     @classmethod
     def granted_by(cls, message: Message) -> "Allowance":
@@ -97,7 +103,7 @@ class Allowance:
 
     @property
     def deadline(self) -> int:
-        return min(self.due + self.purse.waited, NEVER)
+        return min(self.due + self.purse.waited, self.cutoff)
 
     def until(self, deadline: int) -> "Allowance":
         if deadline >= self.deadline:
@@ -105,7 +111,7 @@ class Allowance:
         return replace(self, due=deadline - self.purse.waited)
 
     def share(self, parts: int) -> "Allowance":
-        return Allowance(self.due, self.depth, self.purse.take(parts), self.leases)
+        return Allowance(self.due, self.depth, self.purse.take(parts), self.leases, self.cutoff)
 
     def hand_over(self, skill: str) -> Budget:
         """Pay for one hop, and state the rest for the delegate."""

@@ -52,7 +52,8 @@ class Hold(Step):
 
         # Its skills are given the lease's end as their deadline, so they stop even if this does.
         held = {**around, **dict.fromkeys(map(veiled, names), token)}
-        inside = replace(scope, allowance=replace(scope.allowance, leases=held).until(until))
+        cutoff = min(scope.allowance.cutoff, until)
+        inside = replace(scope, allowance=replace(scope.allowance, leases=held, cutoff=cutoff))
         inside = inside.naming(leases=scope.names.get("leases", {}) | dict.fromkeys(names, token))
 
         async def work() -> None:
@@ -61,6 +62,8 @@ class Hold(Step):
         try:
             await job.gather([work(), lease.keep(token, until)])
         except _Done as done:
+            if job.now >= until:  # After an outage, an answer may be heard before the alarm.
+                raise lease.expired() from None
             return done.data
         except FolkmootError as error:
             if error.code == Code.TIMEOUT and job.now >= until:
