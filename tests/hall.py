@@ -11,6 +11,7 @@ from folkmoot.project.keys import load_root, root_file
 from folkmoot.testing import Sandbox
 
 AGENTS = """
+import json
 from typing import Any
 from folkmoot import Agent, Context, FolkmootError
 
@@ -23,6 +24,18 @@ async def say(script: dict[str, Any], ctx: Context) -> Any:
     if script[ctx.agent] == "...":
         await ctx.ask("pause")
     return script[ctx.agent]
+
+@member.skill
+async def swell(script: dict[str, Any], ctx: Context) -> Any:
+    # Answers that no input could hold.
+    match script.get(ctx.agent):
+        case "long":
+            return "x" * 524_200
+        case "deep":
+            return json.loads("[" * 63 + "]" * 63)
+        case "scattered":
+            return {f"{ctx.agent} {n}".ljust(200, "x"): 0.005 for n in range(100)}
+    return await say(script, ctx)
 
 @member.skill
 async def bid(jobs: list[dict[str, Any]], ctx: Context) -> Any:

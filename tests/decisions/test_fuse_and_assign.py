@@ -17,6 +17,8 @@ FLOWS = {
     "referred": {**FUSE, "escalate": {"approve": "operator", "with": "${fusion.conflict}"}},
     "retried": {**FUSE, "escalate": {"ask": "c.say", "with": {"c": "scan first"}}},
     "debated": {**FUSE, "escalate": {"debate": "say", "with": dict.fromkeys(OWNERS, "tumour")}},
+    "swollen": {"fuse": "swell"},
+    "halved": {**ASSIGN, "capacity": 9, "per_owner": 0.5},
     "cheapest": {**ASSIGN, "lowest": True},
     "ablest": ASSIGN,
     "capped": {**ASSIGN, "capacity": 2, "per_owner": 2},
@@ -80,6 +82,13 @@ async def test_evidence_that_is_none_is_refused_and_silence_is_noted(hall, lie):
     assert [each["agent"] for each in fused["refused"]] == ["b"]
 
 
+async def test_an_owner_cannot_swamp_the_hypotheses_and_what_it_scatters_still_conflicts(hall):
+    said = {"a": {"flu": 0.6}, "c": "scattered", "c2": "scattered"}
+    fused = (await hall.decide("swollen", said)).output
+    assert (fused["winner"], fused["conflict"], len(fused["belief"])) == ("flu", 0.3, 100)
+    assert fused["belief"]["flu"] == pytest.approx(0.3 / 0.7)
+
+
 def agents(task):
     return [each["agent"] for each in task.output["assignments"]]
 
@@ -101,6 +110,12 @@ async def test_jobs_beyond_the_capacity_of_agents_and_owners_are_reported(hall):
     ]
     assert task.output["unassigned"] == jobs[:1]
     assert (await hall.decide("capped", [])).output["assignments"] == []
+
+
+async def test_an_owner_that_boasts_gets_no_more_than_its_share_of_a_batch(hall):
+    task = await hall.decide("halved", 5 * [{"a": 1, "c": 10**9, "c2": 10**9}])
+    owners = sorted(each["owner"] for each in task.output["assignments"])
+    assert owners == 2 * ["north"] + 3 * ["west"]
 
 
 async def test_bad_bids_and_silence_leave_the_rest_to_be_matched(hall):

@@ -11,6 +11,7 @@ TENNESSEE = {"m": [M, N, C, K], "n": [N, C, K, M], "c": [C, K, N, M], "k": [K, C
 METHODS = "plurality", "majority", "borda", "schulze"
 FLOWS = {
     **{method: {"vote": "say", "method": method, "weights": PEOPLE} for method in METHODS},
+    "swollen": {"vote": "swell"},
     "plain": {"vote": "say"},
     "motion": {"vote": "say", "method": "majority", "abstain": "pass", "timeout": "5s"},
     "quorate": {"vote": "say", "quorum": 3, "abstain": None, "options": ["aye", "nay"]},
@@ -49,6 +50,13 @@ async def test_a_vote_with_no_rules_takes_lists_and_nulls_as_answers(hall):
     task = await hall.decide("plain", {"m": None, "n": None, "c": [M, N]})
     assert task.output.keys() == {"winner", "support", "tally"}
     assert scores(task, "votes") == [(None, 2), ([M, N], 1)]
+
+
+@pytest.mark.parametrize("spoiler", ["long", "deep"])
+async def test_a_ballot_that_would_not_fit_the_result_is_no_veto(hall, spoiler):
+    task = await hall.decide("swollen", {"m": "aye", "n": "aye", "c": spoiler})
+    assert scores(task, "votes") == [("aye", 2), (None, 1)]
+    assert ["sha256" in count for count in task.output["tally"]] == [False, True]
 
 
 async def test_abstaining_lowers_the_bar_for_a_majority_and_silence_does_not(hall):

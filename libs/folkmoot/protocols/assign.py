@@ -1,12 +1,14 @@
 """Assignment: every agent bids on a batch of jobs, and the best matching of all of them wins."""
 
+from fractions import Fraction
+from math import ceil
 from typing import Annotated
 
 from pydantic import BaseModel, Field, PositiveInt, ValidationError
 
 from folkmoot.mechanisms.assignment import Candidate, match
 from folkmoot.protocols.assembly import Assembly, Motion
-from folkmoot.protocols.budget import MICROS
+from folkmoot.protocols.budget import MICROS, from_micros
 from folkmoot.protocols.job import Job
 from folkmoot.wire.content import Json, encode
 from folkmoot.wire.envelope import Message
@@ -23,7 +25,14 @@ class Batch(Motion, frozen=True):
     input: list[Json] = Field(max_length=MOST_JOBS)
     lowest: bool = False
     capacity: PositiveInt | None = None
-    per_owner: PositiveInt | None = None
+    per_owner: PositiveInt | Annotated[float, Field(gt=0, le=1)] | None = None
+    """A number of jobs, or a share of them."""
+
+    @property
+    def most_per_owner(self) -> int | None:
+        if isinstance(self.per_owner, float):
+            return ceil(Fraction(str(self.per_owner)) * len(self.input))
+        return self.per_owner
 
 
 class _Tender(BaseModel, strict=True):
@@ -46,18 +55,18 @@ async def assign(job: Job) -> Json:
             candidates.append(_candidate(answer, batch))
         except FolkmootError as error:
             reasons[agent] = error.message
-    matched = match(len(jobs), candidates, f"{job.task}/{job.served.step}", batch.per_owner)
+    matched = match(len(jobs), candidates, f"{job.task}/{job.served.step}", batch.most_per_owner)
     agents = ", ".join(dict.fromkeys(each.agent for each in matched.values())) or "nobody"
     assembly.declare(f"{len(matched)} of {len(jobs)} jobs go to {agents}")
     sign = 1 if batch.lowest else -1
     return {
         "assignments": [
             {"index": n, "job": jobs[n], "agent": to.agent, "owner": to.owner}
-            | {"bid": _plain(sign * to.costs[n])}
+            | {"bid": from_micros(sign * to.costs[n])}
             for n, to in matched.items()
         ],
         "unassigned": [each for n, each in enumerate(jobs) if n not in matched],
-        "total": _plain(sign * sum(to.costs[n] for n, to in matched.items())),
+        "total": from_micros(sign * sum(to.costs[n] for n, to in matched.items())),
         "refused": [
             {"owner": assembly.offers[agent].owner, "agent": agent, "reason": reason[:200]}
             for agent, reason in sorted(reasons.items())
@@ -79,7 +88,3 @@ def _candidate(answer: Message, batch: Batch) -> Candidate:
     micros = MICROS if batch.lowest else -MICROS
     costs = {n: round(bid * micros) for n, bid in enumerate(tender.bids) if bid is not None}
     return Candidate(answer.envelope.sender, answer.owner, min(capacity, jobs), costs)
-
-
-def _plain(micros: int) -> int | float:
-    return micros / MICROS if micros % MICROS else micros // MICROS

@@ -1,7 +1,7 @@
 """Fusing evidence: each owner says how far it believes what, and the answers are combined."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pydantic import Field
 
@@ -40,33 +40,35 @@ async def fuse(job: Job) -> Json:
     if not replies.answers:
         raise replies.nobody("gave evidence on")
 
-    frame = {name: 1 << n for n, name in enumerate(dict.fromkeys(motion.options))}
-    # An owner's agents are not independent, so their masses are averaged into one source.
-    sources: dict[str, Counter[int]] = {}
+    evidence: dict[str, list[Json]] = {}
     refused = []
     for agent, answer in replies.answers.items():
         if reason := _fault_in(answer.value, motion.options):
             refused.append({"owner": answer.owner, "agent": agent, "reason": reason})
         else:
-            source = sources.setdefault(answer.owner, Counter())
-            source.update(_masses(answer.value, frame))
-    if not sources:
+            evidence.setdefault(answer.owner, []).append(answer.value)
+    if not evidence:
         first = f"{refused[0]['agent']}'s answer was refused: {refused[0]['reason']}"
         raise FolkmootError(Code.NO_BALLOTS, f"nobody gave evidence on {motion.skill}: {first}")
 
-    weighed = (discounted(sources[o], min(reliability[o], WHOLE), WHOLE) for o in sources)
-    fusion = combine(weighed, motion.rule)
+    names = dict.fromkeys(motion.options) or _foremost(evidence.values())
+    frame = {name: 1 << n for n, name in enumerate(names)}
+    sources = (
+        discounted(_source(answers, frame, 1 << n), min(reliability[owner], WHOLE), WHOLE)
+        for n, (owner, answers) in enumerate(evidence.items(), len(frame))
+    )
+    fusion = combine(sources, motion.rule)
     belief = {name: fusion.belief(bit) for name, bit in frame.items()}
     plausibility = {name: fusion.plausibility(bit) for name, bit in frame.items()}
     ranked = sorted(frame, key=lambda h: (-belief[h], -plausibility[h], digest(h.encode())))
-    winner = ranked[0] if fusion.masses.keys() - {ANYTHING} else None
+    winner = ranked[0] if any(0 < each < 1 << len(frame) for each in fusion.masses) else None
     assembly.declare(f"with a conflict of {fusion.conflict:g}, the evidence favours {winner!r}")
     return {
         "winner": winner,
         "belief": belief,
         "plausibility": plausibility,
         "conflict": fusion.conflict,
-        "owners": sorted(sources),
+        "owners": sorted(evidence),
         "absent": sorted(assembly.owners.keys() - replies.by_owner().keys()),
         "refused": refused,
     }
@@ -90,14 +92,28 @@ def _fault_in(answer: Json, options: Sequence[str]) -> str:
     return ""
 
 
-def _masses(answer: Json, frame: dict[str, int]) -> Counter[int]:
-    """What is not given to any hypothesis is ignorance. New hypotheses join the frame."""
-    masses: Counter[int] = Counter()
-    for key, mass in answer.items():
-        bits = sum(frame.setdefault(name, 1 << len(frame)) for name in set(_names(key)))
-        masses[bits] += round(mass * _CERTAIN)
-    masses[ANYTHING] += max(_CERTAIN - masses.total(), 0)
-    return masses
+def _foremost(evidence: Iterable[list[Json]]) -> list[str]:
+    """With no options, they are the hypotheses with most mass. Each owner has as much to give."""
+    given: Counter[str] = Counter()
+    for answers in evidence:
+        for key, mass in (each for answer in answers for each in answer.items()):
+            given[key.strip()] += round(mass * _CERTAIN) // len(answers)
+    return sorted(given, key=lambda name: (-given[name], digest(name.encode())))[:MOST_HYPOTHESES]
+
+
+def _source(answers: list[Json], frame: dict[str, int], other: int) -> Counter[int]:
+    """An owner's agents are not independent, so their masses are averaged.
+
+    What they give to no hypothesis is ignorance. What they give to those outside the frame goes
+    to `other`, which no other owner shares, so it still conflicts.
+    """
+    source: Counter[int] = Counter()
+    for answer in answers:
+        masses = {key: round(mass * _CERTAIN) for key, mass in answer.items()}
+        for key, mass in masses.items():
+            source[sum({frame.get(name, other) for name in _names(key)})] += mass
+        source[ANYTHING] += max(_CERTAIN - sum(masses.values()), 0)
+    return source
 
 
 def _names(key: str) -> list[str]:

@@ -8,7 +8,7 @@ from folkmoot.mechanisms.voting import MOST_OPTIONS, Count, Method, Ranking, com
 from folkmoot.protocols.assembly import Assembly, Motion, Replies, motion_and_brief
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.weights import Weights, in_wholes, weigh
-from folkmoot.wire.content import Json, decode, encode
+from folkmoot.wire.content import MAX_BYTES, Json, decode, digest, encode, fits
 from folkmoot.wire.errors import Code, FolkmootError
 
 _ABSTAINED: Ranking = ()
@@ -58,6 +58,8 @@ async def vote(job: Job) -> Json:
         "tally": [_told(count, motion.method) for count in counts],
         **(missing if ruled else {}),
     }
+    if not fits(result):  # Or one ballot could fail the vote, by its size alone.
+        result["tally"] = [_abridged(each, len(counts)) for each in result["tally"]]
     # Only an abstention lowers the bar, so silencing owners gives nobody a majority.
     bar = sum(weights.values()) - sum(weights[owner] for owner in missing["abstained"])
     if motion.method == "majority" and 2 * counts[0].votes <= bar:
@@ -116,3 +118,10 @@ def _told(count: Count, method: Method | None) -> Json:
     told = {"answer": decode(count.answer), "votes": in_wholes(count.votes), "owners": count.owners}
     scores = {"borda": in_wholes(count.score), "schulze": count.score}
     return {**told, "score": scores[method]} if method in scores else told
+
+
+def _abridged(told: Json, counts: int) -> Json:
+    """With a digest in place of an answer that is too deep, or past its share of the result."""
+    if fits([[told]], MAX_BYTES // 4 // counts):
+        return told
+    return {**told, "answer": None, "sha256": digest(encode(told["answer"])).hex()}

@@ -43,6 +43,15 @@ def pack(value: Json) -> bytes:
     return content
 
 
+def fits(value: Json, most: int = MAX_BYTES) -> bool:
+    """Whether a value could travel in a message, in `most` bytes."""
+    try:
+        _check_limits(encode(value), most)
+    except FolkmootError:
+        return False
+    return True
+
+
 def unpack(content: bytes, most: int = MAX_BYTES) -> Json:
     """Decode content that someone else packed."""
     _check_limits(content, most)

@@ -1,12 +1,13 @@
 """`assign: skill` has agents bid on a list of jobs, and gives the best matching."""
 
 from collections.abc import Callable
+from typing import Annotated
 
 from pydantic import PositiveInt
 
 from folkmoot.flow.fields import SkillName
 from folkmoot.flow.shapes import ANY, NUMBER, TEXT, Shape, list_of, map_of
-from folkmoot.flow.steps.decision import Decision
+from folkmoot.flow.steps.decision import Decision, portion
 from folkmoot.flow.steps.step import Scope
 from folkmoot.protocols.assign import MOST_JOBS, Batch
 from folkmoot.wire.errors import Code, FolkmootError
@@ -18,7 +19,7 @@ class Assign(Decision):
     assign: SkillName
     lowest: bool = False
     capacity: PositiveInt | None = None
-    per_owner: PositiveInt | None = None
+    per_owner: Annotated[int | float, portion("jobs")] | None = None
 
     def motion(self, scope: Scope) -> Batch:
         if not isinstance(scope.given, list):

@@ -29,6 +29,11 @@ class Decision(Step):
     def skill(self) -> str:
         return str(getattr(self, self.kind))
 
+    @property
+    def sealed(self) -> bool:
+        """Whether the skill's answers are kept from other agents, so that none may ask for it."""
+        return False
+
     @abstractmethod
     def motion(self, scope: Scope) -> Motion:
         """What the negotiator is asked."""
@@ -72,6 +77,17 @@ def _weights(value: Json) -> Json:
 
 def _is_weight(value: Json) -> bool:
     return type(value) in (int, float) and 0 <= value <= MOST_WEIGHT
+
+
+def portion(of: str) -> PlainValidator:
+    """Holds a field to so many of something, or to a share of all."""
+
+    def check(value: Json) -> Json:
+        if (type(value) is int and value > 0) or (type(value) is float and 0 < value <= 1):
+            return value
+        raise ValueError(f"write a number of {of}, such as 3, or a share, such as 0.5")
+
+    return PlainValidator(check)
 
 
 Options = Annotated[str | list[Json] | None, PlainValidator(_options)]

@@ -3,21 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated
 
-from pydantic import PlainValidator
-
 from folkmoot.flow.fields import Name, SkillName
 from folkmoot.flow.shapes import ANY, NUMBER, TEXT, Shape, list_of, map_of
-from folkmoot.flow.steps.decision import Decision, Options, OwnerWeights, listed
+from folkmoot.flow.steps.decision import Decision, Options, OwnerWeights, listed, portion
 from folkmoot.flow.steps.step import Scope, Template
 from folkmoot.mechanisms.voting import MOST_OPTIONS, Method
 from folkmoot.protocols.vote import RULES, Poll
 from folkmoot.wire.content import Json
-
-
-def _quorum(value: Json) -> int | float:
-    if (type(value) is int and value > 0) or (type(value) is float and 0 < value <= 1):
-        return value
-    raise ValueError("a quorum is a number of owners, such as 3, or a share, such as 0.5")
 
 
 class Vote(Decision):
@@ -29,7 +21,7 @@ class Vote(Decision):
     method: Method | None = None
     options: Options = None
     abstain: Json = None
-    quorum: Annotated[int | float, PlainValidator(_quorum)] | None = None
+    quorum: Annotated[int | float, portion("owners")] | None = None
     weights: OwnerWeights = None
 
     def own_templates(self) -> Sequence[Template]:
