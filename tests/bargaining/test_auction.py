@@ -38,6 +38,8 @@ bidder = Agent("bidder")
 async def bid(script, ctx):
     if script.get(ctx.agent) == "hang":
         await ctx.ask("nap")
+    if script.get(ctx.agent) == "peek":
+        return await ctx.ask("ash.bid", script) + 1
     if script.get(ctx.agent) == "raise":
         raise RuntimeError("out of order")
     return script.get(ctx.agent)
@@ -150,6 +152,7 @@ async def test_an_infeasible_bid_is_refused_with_its_reason_and_sets_no_price(mo
         ({"price": 90, "lots": {"lot": 2}}, "more of lot than the 1 on offer"),
         ({"price": 90, "lots": {"lot": -1}}, "its lots are neither"),
         ([90] * 65, "more than 64 bids"),
+        ("peek", "cedar may not use bid"),
         ("raise", "it failed: cedar.bid raised RuntimeError"),
     ]:
         result = await outcome(moot, "sell", ash=70, cedar=bid)

@@ -6,6 +6,7 @@ from folkmoot.flow.checks import placed_steps
 from folkmoot.flow.config import Config
 from folkmoot.flow.document import Document, Mistake
 from folkmoot.flow.fields import suggest
+from folkmoot.flow.steps.decision import Decision
 from folkmoot.flow.steps.sitting import Convened
 from folkmoot.flow.steps.step import Step
 from folkmoot.wire.errors import FolkmootError
@@ -16,7 +17,7 @@ def private_callers(config: Config) -> dict[str, list[str]]:
     """For each skill that some flow uses under seal, the `callers` that it has unless it names its
     own: the operator, and the flows that name it. So no agent gets its answer by asking."""
     steps = [(n, step) for n, flow in config.flows.items() for step, _, _ in placed_steps(n, flow)]
-    sealed = {step.skill for _, step in steps if isinstance(step, Convened) and step.sealed}
+    sealed = {step.skill for _, step in steps if isinstance(step, Decision) and step.sealed}
     ours = {name for name, flow in config.flows.items() if flow.coordinator == COORDINATOR}
     return {
         skill: sorted({OPERATOR, *(n for n, step in steps if n in ours and _uses(step, skill))})

@@ -16,7 +16,7 @@ from pydantic import (
 
 from folkmoot.mechanisms.vcg import Bundle, allocate, remainders
 from folkmoot.protocols.assembly import Assembly, Motion
-from folkmoot.protocols.budget import MICROS
+from folkmoot.protocols.budget import MICROS, from_micros
 from folkmoot.protocols.job import Job
 from folkmoot.wire.content import Json, token
 from folkmoot.wire.errors import Code
@@ -132,10 +132,12 @@ async def auction(job: Job) -> Json:
     for award in allocate(supply, bidders):
         owner = owners[award.bidder]
         bid = books[owner][award.bundle]
-        price = _amount(sale.reserve_on(bid.lots) + sale.signed(award.harm))
+        price = from_micros(sale.reserve_on(bid.lots) + sale.signed(award.harm))
         awards.append({"owner": owner, "agent": bid.agent, "lots": bid.lots, "price": price})
         unsold -= Counter(bid.lots)
     heard = {assembly.offers[agent].owner for agent in (*replies.answers, *failed)}
+    sold = ", ".join(f"{each['owner']} at {each['price']}" for each in awards) or "nobody"
+    assembly.declare(f"of {sum(map(bool, bidders))} bidders, the award goes to {sold}")
     sole = awards[0] if len(awards) == 1 else {}
     return {
         "winner": sole.get("owner"),
@@ -209,7 +211,3 @@ def _best(bids: list[_Bid], most: int) -> tuple[list[_Bid], set[str]]:
 
 def _micros(price: float) -> int:
     return round(Fraction(str(price)) * MICROS)
-
-
-def _amount(micros: int) -> int | float:
-    return micros / MICROS if micros % MICROS else micros // MICROS

@@ -48,6 +48,7 @@ class Talks(Motion, Agenda, frozen=True):
 
 class _NoDeal(Exception):
     def __init__(self, ended: str, by: str | None, reason: str) -> None:
+        super().__init__(f"{ended}, {reason}" if by is None else f"{by} ({ended}), {reason}")
         self.told = {"ended": ended, "by": by, "reason": reason[:MOST_WORDS]}
 
 
@@ -60,7 +61,9 @@ async def negotiate(job: Job) -> Json:
         mediated = await table.mediate(disclosed) if disclosed else None
         contract = mediated or await table.sign(await table.bargain())
     except _NoDeal as ending:
+        table.assembly.declare(f"no deal: {ending}")
         return {**result, **ending.told, "turns": len(table.history)}
+    table.assembly.declare(f"all have signed {encode(contract.terms).decode()}")
     if disclosed and contract.terms in talks.outcomes:
         agreed = disclosed[talks.outcomes.index(contract.terms)]
         result["pareto_optimal"] = is_pareto_optimal(agreed, disclosed)
@@ -76,8 +79,8 @@ async def negotiate(job: Job) -> Json:
 class _Table:
     def __init__(self, job: Job, talks: Talks) -> None:
         self._job, self._talks = job, talks
-        self._assembly = Assembly(job, talks)
-        self.speakers = _parties(talks, self._assembly.speakers())
+        self.assembly = Assembly(job, talks)
+        self.speakers = _parties(talks, self.assembly.speakers())
         """Each party's agent, in the order that they speak."""
         self.history: list[Said] = []
 
@@ -168,7 +171,7 @@ class _Table:
             **particulars,
         ).model_dump()
         questions = {self.speakers[party]: {**turn, "me": party} for party in parties}
-        return await self._assembly.ask(
+        return await self.assembly.ask(
             questions, until=self._job.now + talks.turn_timeout, rounds=2
         )
 

@@ -34,6 +34,10 @@ class Auction(Decision):
             Sale(skill=self.auction, input=None, timeout=None, lowest=self.lowest, **terms)
         return self
 
+    @property
+    def sealed(self) -> bool:
+        return True
+
     def _terms(self) -> dict[str, Json]:
         return {"lots": self.lots, "reserve": self.reserve, "credit": self.credit}
 

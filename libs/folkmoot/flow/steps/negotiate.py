@@ -34,6 +34,10 @@ class Negotiate(Decision):
             Talks(skill=self.negotiate, input=None, timeout=None, **terms)
         return self
 
+    @property
+    def sealed(self) -> bool:
+        return True
+
     def _terms(self) -> dict[str, Json]:
         keys = "issues", "constraints", "parties", "rounds", "turn_timeout", "mediate"
         return {key: getattr(self, key) for key in keys}

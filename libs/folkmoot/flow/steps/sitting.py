@@ -10,8 +10,3 @@ class Convened(Decision):
     @abstractmethod
     def terms_for(self, owners: int) -> Terms | None:
         """What that many owners would be summoned to, if anything. Raises if they are too few."""
-
-    @property
-    def sealed(self) -> bool:
-        """Whether the skill's answers are to stay with their agents."""
-        return False
