@@ -10,11 +10,11 @@ flows:
     steps:
       - id: talks
         negotiate: haggle
+        with: {id: "${input.id}"}  # all that the campers are told
         parties: [uphill, lakeside]
         issues:  # the units that the first party gets; the second gets the rest
           food:     {min: 0, max: 3, split: true}
           water:    {min: 0, max: 3, split: true}
           firewood: {min: 0, max: 3, split: true}
         rounds: 10
-        turn_timeout: 1m
     return: {deal: "${steps.talks.deal}"}

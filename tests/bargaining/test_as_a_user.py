@@ -7,8 +7,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from hall import record_of
 from stack import Stack
 
+from folkmoot.audit.account import explain
+from folkmoot.audit.history import History
 from folkmoot.flow.dataflow import Contract
 from folkmoot.flow.document import Document
 from folkmoot.flow.review import review
@@ -21,18 +24,29 @@ CASINO = ROOT.parent / "shared" / "data" / "casino" / "scenarios.jsonl"
 measure = runpy.run_path(str(ROOT / "benchmarks" / "campsite.py"))["measure"]
 
 
-async def test_campers_trade_on_their_differences_and_say_what_they_cannot_find(tmp_path):
-    lines = (CAMPSITE / "scenarios.jsonl").read_text().splitlines()
-    saved = tmp_path / "saved on windows.jsonl"
-    saved.write_text("\n".join([lines[0], '{"id": 2}']), encoding="utf-8-sig", newline="\r\n")
-    async with Sandbox(CAMPSITE, env={"CAMPSITE_SCENARIOS": str(saved)}) as moot:
-        deal = (await moot.run("split", {"id": 1})).output["deal"]
-        assert (deal["firewood"], deal["water"]) == (3, 0)
-        assert deal["food"] in (1, 2)
-        error = (await moot.run("split", {"id": 2})).error
-    assert error.code == "invalid_input"
-    assert "has no scenario 2" in error.message
-    assert "row 2 lacks an id or a party's priorities" in error.remedy
+async def test_campers_trade_on_their_differences_and_say_what_they_cannot_find(
+    tmp_path, monkeypatch
+):
+    one, two, three, four, _ = (CAMPSITE / "scenarios.jsonl").read_text().splitlines()
+    untidy = one.replace('"id": 1', '"id": 1.0').replace('"High": "Water"', '"HIGH": " water"')
+    rows = [untidy, two.replace("Water", "Food"), three, four.replace('"id": 4', '"id": 3'), "{"]
+    monkeypatch.chdir(tmp_path)
+    Path("saved on windows.jsonl").write_text("\n".join(rows), "utf-8-sig", newline="\r\n")
+    async with Sandbox(CAMPSITE, env={"CAMPSITE_SCENARIOS": "saved on windows.jsonl"}) as moot:
+        task = await moot.run("split", json.loads(one))
+        errors = [(await moot.run("split", {"id": id})).error for id in (2, 3, 5)]
+        assert (await moot.verify(task.id)).verdict == "verified"
+        record = record_of(moot, task.id)
+    deal = task.output["deal"]
+    assert (deal["firewood"], deal["water"]) == (3, 0)
+    assert deal["food"] in (1, 2)
+    assert any(each.did.startswith("noted: all have signed") for each in explain(*record).events)
+    turns = [m for m in History(*record).messages.values() if m.envelope.recipient == "second"]
+    assert {json.dumps(turn.value["input"]) for turn in turns} == {'{"id": 1}'}
+    assert "row 2: the priorities of party 1 must rank Food, Water and" in errors[0].message
+    assert "row 4: another scenario has the id 3 too" in errors[1].message
+    assert "has no scenario 5" in errors[2].message
+    assert "line 5" in errors[2].remedy
 
 
 @pytest.mark.timeout(1200)
