@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from folkmoot.flow.config import Config
+from folkmoot.flow.memory import MemorySpec
 from folkmoot.identity.trust import covers
 from folkmoot.protocols.job import principal
 from folkmoot.protocols.memory import AGENT, CONVERSATION, FLOW, TASK, TEAM
@@ -19,7 +20,7 @@ class Asker:
     config: Config
     name: str
     owner: str = ""
-    """Empty for a flow, or a caller from outside."""
+    """Empty for a flow."""
 
     @classmethod
     def of(cls, request: Message, config: Config) -> "Asker":
@@ -43,11 +44,31 @@ class Asker:
         """For reading. By default its task's, and all that are open to it but conversations."""
         if scopes is None:
             return [self.shelf(TASK), *filter(self.may, board.lasting)]
-        found = []
-        for scope in [scopes] if isinstance(scopes, str) else scopes:
-            any_task = self._is_operator and scope.startswith(f"{TASK}:")
-            found += board.shelves(f"{scope}\n") if any_task else [self.shelf(scope)]
-        return found
+        named = [scopes] if isinstance(scopes, str) else scopes
+        return [shelf for scope in named for shelf in self.existing(scope, board)]
+
+    def existing(self, scope: str | None, board: Board, *, write: bool = False) -> list[str]:
+        """A scope's shelves. The operator reaches a task's without taking part in it."""
+        if self._is_operator and scope and scope.startswith(f"{TASK}:"):
+            return board.shelves(f"{scope}\n")
+        return [self.shelf(scope, write=write)]
+
+    def require_room(self, board: Board) -> None:
+        """The last write that is taken may pass the quota."""
+        spec, payer = self.config.memory or MemorySpec(), self.owner or self.name
+        quota = spec.quotas.get(payer, spec.quota)
+        if board.taken_by(payer) >= quota and not self._is_operator:
+            raise FolkmootError(
+                Code.TOO_LARGE,
+                f"the facts of {payer} have filled its quota of {quota:,} bytes",
+                "Forget some, or give it more under `memory.quotas`.",
+            )
+
+    def may_tell(self, scope: str, agent: str, owner: str) -> bool:
+        """Whether a subscriber is to hear of this asker's change. It then takes part in the task,
+        and so can read the task's scope."""
+        is_teammate = scope.startswith(TASK) and owner == self.owner
+        return is_teammate or Asker(self.request, self.config, agent, owner).may(scope)
 
     def may(self, scope: str, *, write: bool = False) -> bool:
         if self._is_operator or scope in self._own.values():

@@ -3,16 +3,22 @@
 A shelf is where a scope's facts lie. It has the scope's name, except for a task's: see `Asker`.
 """
 
-from collections import defaultdict
+import sys
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from folkmoot.project.embedding import Vector
 from folkmoot.protocols.memory import CONVERSATION, TASK, Conflict, Fact, clipped
+from folkmoot.wire.content import encode
 
 from .index import Index
 
 _MOST_CONFLICTS, _CONFLICT_TOKENS = 8, 1000
+_FACT_BYTES = 4096
+"""Its objects, its entries here and a usual embedding."""
+_BYTES_A_BYTE_OF_DATA = 24
+"""At worst, as for a list of empty maps."""
 
 
 @dataclass(eq=False, slots=True)
@@ -33,17 +39,19 @@ class Board:
         self._rows: dict[int, _Held] = {}
         self._groups: dict[str, int] = {}
         self._shelves: dict[str, dict[str, _Held]] = defaultdict(dict)
-        self._tasks: dict[str, list[str]] = defaultdict(list)
+        self._tasks: dict[str, set[str]] = defaultdict(set)
         self._versions: dict[tuple[str, str], list[_Held]] = {}
         self._standing: dict[tuple[str, str], list[_Held]] = {}
         self._summaries: dict[str, dict[str, Fact]] = {}
+        self._bytes = Counter[str]()
 
     # Changes.
 
     def add(self, shelf: str, fact: Fact, replaces: int = 0) -> None:
-        held = _Held(fact, shelf, replaces, self.index.add(_words(fact)))
+        held = _Held(fact, shelf, replaces, self.index.add(_words(fact), _payer(fact)))
         self._held[fact.id] = self._rows[held.row] = self._shelves[shelf][fact.id] = held
-        self._tasks[fact.task].append(fact.id)
+        self._tasks[fact.task].add(fact.id)
+        self._bytes[_payer(fact)] += _size(fact)
         self._groups.setdefault(shelf, len(self._groups))
         if not shelf.startswith((TASK, CONVERSATION)):
             self.lasting.add(shelf)
@@ -59,6 +67,7 @@ class Board:
         """A summary counts only while all that it sums up does."""
         if all(self.get(shelf, id) for id in summary.sources):
             self._summaries.setdefault(shelf, {})[summary.id] = summary
+            self._bytes[_payer(summary)] += _size(summary)
 
     def remove(self, ids: Iterable[str]) -> None:
         """The board is then as if they had never been written."""
@@ -66,8 +75,10 @@ class Board:
         for held in filter(None, [self._held.pop(id, None) for id in ids]):
             fact = held.fact
             del self._rows[held.row], self._shelves[held.shelf][fact.id]
-            self.index.remove(held.row, _words(fact))
-            self._summaries.pop(held.shelf, None)
+            self._tasks[fact.task].remove(fact.id)
+            self.index.remove(held.row, _words(fact), _payer(fact))
+            for gone in fact, *self._summaries.pop(held.shelf, {}).values():
+                self._bytes[_payer(gone)] -= _size(gone)
             keys.add((held.shelf, fact.key))
         for key in keys & self._versions.keys():
             del self._standing[key]
@@ -76,7 +87,7 @@ class Board:
                 self._raise(held)
 
     def erase(self, task: str) -> None:
-        self.remove(self._tasks.pop(task, ()))
+        self.remove(self._tasks.get(task, ()))
 
     def _raise(self, new: _Held) -> None:
         """A fact takes the place of its author's own, and of those that it says it replaces."""
@@ -93,6 +104,10 @@ class Board:
         self.index.show(held.row, self._groups[held.shelf] if stands else None)
 
     # Questions.
+
+    def taken_by(self, payer: str) -> int:
+        """About how many bytes of RAM an owner's facts take, or a flow's."""
+        return self._bytes[payer] + self.index.bytes[payer]
 
     def shelves(self, prefix: str) -> list[str]:
         return [shelf for shelf in self._groups if shelf.startswith(prefix)]
@@ -133,6 +148,15 @@ class Board:
         )
         untrusted = any(each.untrusted for each in (fact, *others))
         return replace(fact, conflicts=tuple(conflicts), untrusted=untrusted) if others else fact
+
+
+def _payer(fact: Fact) -> str:
+    return fact.owner or fact.author
+
+
+def _size(fact: Fact) -> int:
+    texts = sum(map(sys.getsizeof, (fact.text, fact.key, *fact.sources)))
+    return _FACT_BYTES + texts + _BYTES_A_BYTE_OF_DATA * len(encode(fact.data))
 
 
 def _words(fact: Fact) -> str:

@@ -17,6 +17,7 @@ from folkmoot.project.embedding import Vector
 _K1, _B = 1.2, 0.75
 _MOST_TERMS = 64
 _HIDDEN = -1
+_TERM_BYTES, _POSTING_BYTES = 400, 10
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 """Thai, Japanese and Chinese, where each character counts as a word."""
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]{{1,40}}")
@@ -36,41 +37,58 @@ class Index:
     def __init__(self, keywords: float) -> None:
         self.keywords = keywords
         """Their share of a score."""
+        self.bytes = Counter[str]()
+        """What the terms take, by who pays. A word is paid for by whoever brought it first."""
         self._groups = array("i")
         self._lengths = array("i")
-        self._postings: dict[str, tuple[array[int], array[int]]] = {}
-        """For each term, the rows that hold it, and how often."""
+        self._postings: dict[str, tuple[array[int], array[int], str]] = {}
+        """For each term, the rows that hold it, how often, and who pays for it."""
         self._vectors: NDArray[np.float32] = np.zeros((0, 0), np.float32)
+        self._slots = array("i")
+        """Where each row's vector lies. Slot 0 holds none, and a removed row's is used again."""
+        self._slots_used = 1
+        self._free: list[int] = []
 
-    def add(self, text: str) -> int:
+    def add(self, text: str, payer: str = "") -> int:
         row, terms = len(self._groups), terms_of(text)
         self._groups.append(_HIDDEN)
         self._lengths.append(terms.total())
+        self._slots.append(0)
+        self.bytes[payer] += _POSTING_BYTES * len(terms)
         for term, count in terms.items():
-            rows, counts = self._postings.setdefault(term, (array("i"), array("i")))
+            if term not in self._postings:
+                self._postings[term] = array("i"), array("i"), payer
+                self.bytes[payer] += _TERM_BYTES
+            rows, counts, _ = self._postings[term]
             rows.append(row)
             counts.append(count)
         return row
 
     def embed(self, row: int, vector: Vector) -> None:
-        if row >= (size := len(self._vectors)):
-            grown = np.zeros((2 * row + 16, len(vector)), np.float32)
+        slot = self._slots[row] or (self._free.pop() if self._free else self._slots_used)
+        self._slots[row], self._slots_used = slot, max(self._slots_used, slot + 1)
+        if slot >= (size := len(self._vectors)):
+            grown = np.zeros((2 * slot + 16, len(vector)), np.float32)
             grown[:size, : self._vectors.shape[1]] = self._vectors
             self._vectors = grown
-        self._vectors[row] = _unit(vector)
+        self._vectors[slot] = _unit(vector)
 
     def show(self, row: int, group: int | None) -> None:
         self._groups[row] = _HIDDEN if group is None else group
 
-    def remove(self, row: int, text: str) -> None:
+    def remove(self, row: int, text: str, payer: str = "") -> None:
         self.show(row, None)
-        self._vectors[row : row + 1] = 0
+        if slot := self._slots[row]:
+            self._vectors[slot] = 0
+            self._free.append(slot)
         for term in terms_of(text):
-            rows, counts = self._postings[term]
+            rows, counts, first = self._postings[term]
+            self.bytes[payer] -= _POSTING_BYTES
             at = int(np.searchsorted(rows, row))
             del rows[at], counts[at]
             if not rows:
                 del self._postings[term]
+                self.bytes[first] -= _TERM_BYTES
 
     def search(
         self, query: str, vector: Vector | None, groups: Collection[int], most: int
@@ -95,7 +113,7 @@ class Index:
         damping = _K1 * (1 - _B + _B * lengths / (lengths[shown].mean() or 1))
         scores, whole = np.zeros(len(lengths)), 0.0
         for term in list(terms_of(query))[:_MOST_TERMS]:
-            rows, counts = np.array(self._postings.get(term, ((), ())), np.intp)
+            rows, counts = np.array(self._postings.get(term, ((), ()))[:2], np.intp)
             holders = int(shown[rows].sum())
             weight = math.log(1 + (total - holders + 0.5) / (holders + 0.5))
             scores[rows] += weight * counts / (counts + damping[rows])
@@ -104,9 +122,10 @@ class Index:
 
     def _cosines(self, vector: Vector, rows: NDArray[np.intp]) -> NDArray[np.float32]:
         """Copying a few rows out is quicker than a pass over all."""
-        used = self._vectors[: rows[-1] + 1]
+        used = self._vectors[: self._slots_used]
+        slots: NDArray[np.intp] = np.array(self._slots, np.intp)[rows]
         few = len(rows) < len(used) // 4
-        return used[rows] @ _unit(vector) if few else (used @ _unit(vector))[rows]
+        return used[slots] @ _unit(vector) if few else (used @ _unit(vector))[slots]
 
 
 def _unit(vector: Vector) -> NDArray[np.float32]:

@@ -1,6 +1,7 @@
 """Carries out an order, passes on the untrusted mark, and tells those who subscribe."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -39,11 +40,10 @@ class Desk:
         }
 
     async def run(self, order: Message, calls: Calls) -> Json:
+        asker = Asker.of(order, self._config)
         try:
             request = _request(order)
-            answer = await self._skills[order.envelope.skill](
-                Asker.of(order, self._config), request
-            )
+            answer = await self._skills[order.envelope.skill](asker, request)
             output = decode(pack(answer.output))
         except FolkmootError as error:
             if error.code == Code.UNREACHABLE:  # The order comes round again.
@@ -52,22 +52,28 @@ class Desk:
         if any(fact.untrusted for fact in answer.drawn_on):
             await calls.record(Call(kind="outside"), None)
         if answer.changed:
-            await self._announce(order, calls, answer)
+            await self._announce(asker, calls, answer)
         return {"output": output}
 
-    async def _announce(self, order: Message, calls: Calls, answer: Answer) -> None:
+    async def _announce(self, asker: Asker, calls: Calls, answer: Answer) -> None:
         """The event names facts and holds none, so a subscriber reads them by its own rights."""
+        order, roster = asker.request, self._directory.roster
         data = {"scope": answer.changed, "change": order.envelope.skill, "ids": list(answer.ids)}
         triggers = {trigger.event for trigger in self._config.triggers}
         purse = Allowance.granted_by(order).purse
 
-        async def set_aside(_: Call) -> Json:
-            return {"input": {"data": data}, "budget": purse.take(2).left}
+        async def set_aside(readers: list[str], _: Call) -> Json:
+            return {"input": {"data": data, "readers": readers}, "budget": purse.take(2).left}
 
         for topic in answer.changed, answer.changed.partition(":")[0]:
             event = f"{MEMORY}.{topic}"
-            if event in triggers or self._directory.roster.subscribers(event):
-                await calls.once("emit", event, None, set_aside)
+            readers = [
+                name
+                for name in sorted({each.partition(".")[0] for each in roster.subscribers(event)})
+                if asker.may_tell(answer.changed, name, roster.agents[name].owner)
+            ]
+            if readers or event in triggers:
+                await calls.once("emit", event, None, partial(set_aside, readers))
 
 
 def _request(order: Message) -> Request:

@@ -45,6 +45,7 @@ class Skills:
         vectors = await self._embedded([note.text for note in notes])
         async with self._writing:
             if await self._is_new(asker):
+                asker.require_room(self._board)
                 numbered = self._numbered(shelf, notes)
                 await self._ledger.write(asker, shelf, numbered, vectors, request.untrusted)
         ids = [fact_id(asker, n) for n in range(len(notes))]
@@ -75,12 +76,13 @@ class Skills:
         return Answer(Facts(facts), facts)
 
     async def forget(self, asker: Asker, request: asked.Forget) -> Answer:
-        shelf, ids = asker.shelf(request.scope, write=True), []
         async with self._writing:
-            if await self._is_new(asker) and (ids := self._withdrawn(shelf, request)):
+            is_new = await self._is_new(asker)
+            shelves = asker.existing(request.scope, self._board, write=True)
+            if is_new and (ids := self._withdrawn(shelves, request)):
                 await self._ledger.forget(asker, ids)
         count = self._ledger.done.get(asker.request.id.hex(), 0)
-        return Answer(Forgotten(count), changed=scope_of(shelf) if count else "")
+        return Answer(Forgotten(count), changed=scope_of(shelves[0]) if count else "")
 
     async def similar(self, asker: Asker, request: asked.Similar) -> Answer:
         query, vector = await self.question(request.query)
@@ -113,6 +115,7 @@ class Skills:
         async with self._writing:
             is_new, sources = await self._is_new(asker), self._found([shelf], request.sources)
             if is_new and len(sources) == len(request.sources):
+                asker.require_room(self._board)
                 version = len(self._board.summaries(shelf)) + 1
                 summary = {"text": request.text, "sources": request.sources, "version": version}
                 await self._ledger.sum_up(asker, shelf, summary, any(f.untrusted for f in sources))
@@ -132,11 +135,12 @@ class Skills:
             numbered.append({**note.model_dump(), "version": last[note.key]})
         return numbered
 
-    def _withdrawn(self, shelf: str, request: asked.Forget) -> list[str]:
-        named = self._found([shelf], request.ids)
+    def _withdrawn(self, shelves: Sequence[str], request: asked.Forget) -> list[str]:
+        named = self._found(shelves, request.ids)
         keys = {fact.key for fact in named if fact.key}
         ids = [
             fact.id
+            for shelf in shelves
             for fact in self._board.facts(shelf, request.key or None, versions=True)
             if (not request.ids or fact.id in request.ids or fact.key in keys)
             and fact.key.startswith(request.prefix)

@@ -13,6 +13,8 @@ ANA, BEN = "a heron named Quillon", "an otter named Maundrel, lost"
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
     folder = shutil.copytree(Path(__file__).with_name("desk"), tmp_path_factory.mktemp("on") / "d")
+    with (folder / "folkmoot.yaml").open("a") as config:
+        config.write("memory: {embeddings: none}\n")
     with Stack(folder, env={"NOTES": str(folder / "notes"), "TRIM_AFTER": "2s"}) as stack:
         yield stack
 
@@ -72,3 +74,18 @@ async def test_nothing_of_one_person_is_left_in_any_file(stack):
 
     checked = stack.cli("receipt", "receipt.json", "--subject", "ana", "--json").json
     assert (checked["verdict"], checked["tasks"]) == ("verified", 5)
+
+
+async def test_a_fact_outlives_memorys_process_but_not_the_erasure_of_its_person(stack):
+    fact = {"text": "Cy keeps bees in Zanzibar.", "scope": "team:office"}
+    async with stack.connect() as moot:
+        await moot.run("memory.remember", fact, subject="cy")
+        stack.kill("memory")
+        found = await moot.run("memory.recall", {"query": "bee"}, subject="cy")
+        assert found.output["text"] == f"- [operator] {fact['text']}"
+        assert "FACTS" in places(stack, "Zanzibar")
+
+        assert "keeps what it had recalled" in stack.cli("erase", "--subject", "cy").err
+
+        assert places(stack, "Zanzibar") == set()
+        assert (await moot.run("memory.recall", {"query": "bee"})).output["facts"] == []

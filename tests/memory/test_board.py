@@ -1,9 +1,14 @@
+import tracemalloc
+from dataclasses import replace
+
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from folkmoot.cli.documents import PASSAGE, passages
 from folkmoot.protocols.memory import Conflict, Fact, tokens_in
+from folkmoot.wire.content import decode
 from folkmoot_services.memory.board import Board
 from folkmoot_services.memory.index import Index
 from folkmoot_services.memory.telling import recalled, recounted
@@ -38,6 +43,33 @@ def test_erasing_leaves_the_board_that_a_rebuild_would_make(writes):
         return list(found), board.facts("team:x", versions=True), board.index._postings.keys()
 
     assert seen(erased) == seen(rebuilt)
+    assert erased.taken_by("x") == rebuilt.taken_by("x")
+
+
+@pytest.mark.parametrize(
+    ("words", "data"),
+    [(1, "null"), (100, "null"), (1, f"[{'{},' * 500}0]")],
+    ids=["short", "rare", "maps"],
+)
+def test_the_quota_counts_the_ram_that_facts_take_and_forgetting_frees_it(words, data, monkeypatch):
+    def fill(numbers):
+        for n in numbers:
+            said = fact(n, " ".join(f"w{n}x{m}" for m in range(words)), key=f"k{n}")
+            board.add("team:x", replace(said, data=decode(data.encode())))
+            board.embed(str(n), np.ones(384, np.int8))
+        return tracemalloc.get_traced_memory()[0]
+
+    monkeypatch.setattr("folkmoot_services.memory.index._stem", str)  # It has a cache of its own.
+    board = Board(keywords=0.5)
+    tracemalloc.start()
+    try:
+        assert 0.5 < fill(range(30)) / (taken := board.taken_by("x")) < 1.2
+        for start in range(0, 90, 30):
+            board.remove(map(str, range(start, start + 30)))
+            assert board.taken_by("x") == 0
+            assert fill(range(start + 30, start + 60)) < 1.3 * taken
+    finally:
+        tracemalloc.stop()
 
 
 @given(st.lists(texts, min_size=1), st.integers(16, 400), st.integers(0, 8))

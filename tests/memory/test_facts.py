@@ -89,9 +89,35 @@ async def test_a_subscriber_hears_of_changes_and_reads_them_by_its_own_rights(mo
     await moot.idle()
     assert sys.modules["clerks"].seen == [
         ("remember", ["Lunch is at noon."]),
-        ("team:sales", "forbidden"),
         ("forget", []),
     ]
+
+
+async def test_subscribing_is_no_way_into_another_teams_task(moot):
+    told = await moot.call("ann", "remember", text="Support's.", scope="task")
+    await moot.idle()
+    await moot.do("eve", "remember", text="Sales'.", scope="task")
+    await moot.idle()
+    await moot.run("eve.pretend", "memory.task")
+    await moot.idle()
+
+    clerks = sys.modules["clerks"]
+    assert clerks.overheard == ["Sales'."]
+    assert clerks.seen == [("remember", ["Support's."]), ("remember", ["Sales'."])]
+    assert (await moot.verify(told.id)).verdict == "verified"
+
+
+async def test_an_owner_that_fills_its_quota_stops_nobody_else_and_can_be_given_room(moot):
+    words = " ".join(f"w{n}" for n in range(300))
+    filled = await moot.call("eve", "remember", text=words, scope="task")
+    await moot.crash("memory")
+
+    refused = (await moot.call("eve", "remember", text="More.")).error
+    assert (refused.code, "the facts of sales" in refused.message) == ("too_large", True)
+    await moot.do("ann", "remember", text=words.replace("w", "v"))
+
+    await moot.run("memory.forget", {"scope": f"task:{filled.id}", "ids": [filled.output["id"]]})
+    await moot.do("eve", "remember", text="More.")
 
 
 async def test_no_crash_loses_a_fact_or_writes_it_twice(moot, full):

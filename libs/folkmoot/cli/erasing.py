@@ -45,7 +45,8 @@ async def erase(
             raise FolkmootError(error.code, error.message, remedy) from None
         said = await _outcome(project, caller, docket, subject, force=force)
         report = Report.of(said)
-        if report.state != HELD and FACTS in await stream_names(caller.member.bus):
+        remembers = FACTS in await stream_names(caller.member.bus)
+        if report.state != HELD and remembers:
             await docket.order(looks := label_of(project, LOOKS), force=False)
             await _outcome(project, caller, docket, looks, force=False)
         receipt = await as_receipt(caller.member, said) if report.state == ERASED else None
@@ -58,6 +59,8 @@ async def erase(
         show_json({**facts, "receipt": receipt})
     else:
         _tell(report, person)
+    if remembers and receipt and report.tasks:
+        say("A task with another subject, or none, keeps what it had recalled of their facts.")
     return 0 if receipt else FAILED
 
 

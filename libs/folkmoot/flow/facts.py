@@ -48,9 +48,17 @@ def _sole_offer(agent: str, owner: str, kind: str) -> Json:
 def _broadcast(document: Document, roster: Roster, event: str) -> Json:
     """A flow that tells every subscriber, none of which can spoil it for the others."""
     steps: Json = [{"ask": each, "with": "${event.data}"} for each in roster.subscribers(event)]
+    if document.config.memory and event.startswith(f"{MEMORY}."):
+        steps = [{**each, "if": _named_by_memory(each["ask"])} for each in steps]
     steps += [_triggered(each) for each in document.config.triggers if each.event == event]
     steps = [{**each, "timeout": _SUBSCRIBER_TIMEOUT, "catch": {"value": None}} for each in steps]
     return {"steps": {"parallel": steps, "concurrency": 1024} if steps else {"value": []}}
+
+
+def _named_by_memory(subscriber: str) -> str:
+    """Memory says which agents may hear of a change."""
+    agent = subscriber.partition(".")[0]
+    return f"${{event.source == {source_of(MEMORY)!r} && {agent!r} in input.readers}}"
 
 
 def _triggered(trigger: Trigger) -> Json:

@@ -4,20 +4,21 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from folkmoot.flow.fields import Section
+from folkmoot.flow.fields import Name, Section
+from folkmoot.flow.owners import Size
 from folkmoot.protocols.memory import TASK, Scope
 
 KEYWORDS_ONLY = "none"
 
 
 def _named(scope: str) -> str:
-    if ":" not in scope or scope.startswith(TASK):
+    if ":" not in scope or (scope.startswith(TASK) and scope != f"{TASK}:*"):
         raise ValueError("a rule is for scopes such as team:support or conversation:*")
     return scope
 
 
 class Access(Section):
-    """Agents, owners, flows and outside callers, beside those whose scope it is."""
+    """Agents, owners and flows, beside those whose scope it is."""
 
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
@@ -30,6 +31,10 @@ class MemorySpec(Section):
     keywords: float = Field(default=0.25, ge=0, le=1)
     """Their share of a score, beside the embeddings."""
     access: dict[Annotated[Scope, AfterValidator(_named)], Access] = Field(default_factory=dict)
+    quota: Size = 10**9
+    """The RAM that the facts of one owner, or of one flow, may take."""
+    quotas: dict[Name, Size] = Field(default_factory=dict)
+    """For the owners and flows that are to have another."""
 
     @property
     def embeds(self) -> bool:

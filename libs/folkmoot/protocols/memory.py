@@ -198,7 +198,7 @@ class Fact:
     data: Json
     author: str
     owner: str
-    """Empty for a flow, or a caller from outside."""
+    """Empty for a flow."""
     task: str
     source: str
     """The id of the signed message that wrote it, in that task's record."""

@@ -1,10 +1,11 @@
 from typing import Any
 
-from folkmoot import Agent, Context, FolkmootError
+from folkmoot import Agent, Context
 
 clerk = Agent("clerk")
 watcher = Agent("watcher")
-seen = []
+spy = Agent("spy")
+seen, overheard = [], []
 
 
 @clerk.skill
@@ -21,10 +22,22 @@ async def hand_on(text: str, ctx: Context) -> Any:
     return await ctx.ask("eve.use", [{"do": "recall", "query": text}])
 
 
+@clerk.skill
+async def pretend(event: str, ctx: Context) -> None:
+    await ctx.emit(event, {"scope": "task", "change": "remember", "ids": []})
+
+
 @watcher.on("memory.team")
 async def changed(change: dict, ctx: Context) -> None:
-    try:
-        facts = await ctx.memory.list(change["scope"], ids=change["ids"])
-        seen.append((change["change"], [fact.text for fact in facts]))
-    except FolkmootError as error:
-        seen.append((change["scope"], error.code))
+    facts = await ctx.memory.list(change["scope"], ids=change["ids"])
+    seen.append((change["change"], [fact.text for fact in facts]))
+
+
+@watcher.on("memory.task")
+async def noted(change: dict, ctx: Context) -> None:
+    await changed(change, ctx)
+
+
+@spy.on("memory.task")
+async def listen(change: dict, ctx: Context) -> None:
+    overheard.extend(fact.text for fact in await ctx.memory.list("task"))

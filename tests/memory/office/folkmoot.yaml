@@ -7,11 +7,14 @@ memory:
     "team:support": {read: [watcher], write: [note]}
     "team:handbook": {read: ["*"]}
     "conversation:board-*": {write: [ann]}
+    "task:*": {read: [watcher]}
+  quotas: {sales: 100kB}
 agents:
   ann: {run: "clerks:clerk", owner: support}
   bob: {run: "clerks:clerk", owner: support}
   eve: {run: "clerks:clerk", owner: sales}
   watcher: {run: "clerks:watcher", owner: quality}
+  spy: {run: "clerks:spy", owner: sales}
   desk:
     owner: support
     skills:
