@@ -32,7 +32,7 @@ expect.set_options(timeout=60_000)
 shared = pytest_asyncio.fixture(scope="module", loop_scope="module")
 
 MARKUP = '<img src=x onerror="document.title=1"></pre><script>document.title=1</script>'
-TABS = "Sequence", "Waterfall", "Graph", "Costs", "Blame", "Verdict"
+TABS = "Sequence", "Waterfall", "Graph", "Costs", "Blame", "Verdict", "Minutes"
 
 
 @pytest.fixture(scope="module")
@@ -289,6 +289,17 @@ async def test_agents_text_is_never_markup_and_numbers_are_not_rounded(page, sta
     for name in TABS:
         await page.get_by_role("tab", name=name).click()
         await expect(page.locator("main :is(img, script)")).to_have_count(0)
+
+
+async def test_dissent_and_feedback_are_in_the_minutes(page, stack, moot):
+    await moot.run("split", MARKUP, id="split")
+    await moot.feedback("split", expected=2**63 - 1, note=MARKUP)
+    await visit(page, stack, "tasks/split/minutes")
+    dissent = page.get_by_role("row").filter(has_text="dissented")
+    await dissent.locator("summary").click()
+    await expect(dissent.locator("pre")).to_contain_text('"votes": 1')
+    await expect(page.get_by_role("row").last).to_contain_text(f"operator0{MARKUP}{2**63 - 1}")
+    await expect(page.locator("main :is(img, script)")).to_have_count(0)
 
 
 async def test_an_approval_is_signed_by_its_person_and_blame_names_who_failed(page, stack, moot):

@@ -10,7 +10,7 @@ from folkmoot.archive.proofs import verdict_of
 from folkmoot.archive.search import summary
 from folkmoot.archive.store import Archive
 from folkmoot.audit import blame as blaming
-from folkmoot.audit.account import Account, explain
+from folkmoot.audit.account import MINUTE, Account, Event, explain
 from folkmoot.audit.graph import graph_of
 from folkmoot.audit.history import Fault, History
 from folkmoot.audit.render_layout import BOX_WIDTH, lay_out
@@ -83,6 +83,12 @@ def _for_the_page(account: Account) -> Json:
         "input": None if graph.messages[0].erased else Content.of(account.input),
         "output": Content.of(account.output) if account.state == "done" else None,
         "error": account.error,
+        "variant": account.variant and str(account.variant),
+        "minutes": [_minute(event) for event in account.events if event.act == MINUTE],
+        "feedback": [
+            replace(each, expected=brief(each.expected, gone=each.expected is None))
+            for each in account.feedback
+        ],
         "graph": replace(graph, messages=messages, calls=calls),
         "layout": lay_out(graph),
         "box_width": BOX_WIDTH,
@@ -90,6 +96,14 @@ def _for_the_page(account: Account) -> Json:
         "trace": account.trace,
         "refusals": account.refusals,
     }
+
+
+def _minute(event: Event) -> Json:
+    """A team's own coordinator may have written anything in one."""
+    facts = dict(event.content)
+    told = {key: str(facts.pop(key, ""))[:BRIEF_CHARACTERS] for key in ("kind", "step", "says")}
+    shown = Content.of(facts, BRIEF_CHARACTERS) if facts else None
+    return {**told, "at_ms": event.at_ms, "agent": event.agent, "facts": shown}
 
 
 def _history(archive: Archive, id: str, root: bytes) -> History:

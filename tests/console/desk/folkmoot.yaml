@@ -19,5 +19,7 @@ flows:
       - {id: intent, vote: classify, with: "${input.text}"}
       - {id: sign, approve: leads, with: "${input}"}
       - {id: payment, ask: pay, with: "${input.cents}"}
+  split:
+    steps: {select: [{ask: classify, with: money}, {value: "${input}"}]}
   sweep:
     steps: {id: each, parallel: {ask: classify, with: "${item}"}, over: "${input}"}

@@ -9,7 +9,7 @@ const HELP = [
   [["/"], "Search, or filter"],
   [["j", "k"], "Next and previous row. The arrows work too."],
   [["Enter"], "Open the task, or follow a message to its cause"],
-  [["1", "…", "6"], "A task's tabs"],
+  [["1", "…", "7"], "A task's tabs"],
   ...Object.entries(GO).map(([key, section]) => [["g", key], `Go to the ${section}`]),
   [["Esc"], "Leave a field"],
   [["?"], "This list"],

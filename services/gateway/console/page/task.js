@@ -7,6 +7,7 @@ import { h, redraw } from "./dom.js";
 import { duration, moment, money, number } from "./format.js";
 import { graphTab } from "./graph.js";
 import { jsonView } from "./json.js";
+import { minutesTab } from "./minutes.js";
 import { empty, facts, live, pill, searchLink } from "./parts.js";
 import { questionList } from "./question.js";
 import { link } from "./route.js";
@@ -22,9 +23,10 @@ const TABS = {
   costs: costsTab,
   blame: blameTab,
   verdict: verdictTab,
+  minutes: minutesTab,
 };
 
-function heading({ summary, verdict }) {
+function heading({ summary, verdict, variant }) {
   const { task, name, state, caller, began, ended, tokens, micros } = summary;
   return h(
     "div.heading",
@@ -37,6 +39,7 @@ function heading({ summary, verdict }) {
     facts(
       [
         ["Caller", caller],
+        ["Evaluation", variant],
         ["Began", moment(began)],
         ["Took", ended && duration(ended - began)],
         ["Tokens", tokens ? number(tokens) : null],
@@ -84,8 +87,8 @@ export function taskPage({ path: [, id, tab], session, signal }) {
     questions.show(asked.questions);
     if (fresh) {
       task = fresh;
-      redraw(top, { summary: task.summary, verdict: task.verdict }, heading);
-      const { erased_at, input, output, error } = task.account ?? {};
+      const { erased_at, input, output, error, variant } = task.account ?? {};
+      redraw(top, { summary: task.summary, verdict: task.verdict, variant }, heading);
       redraw(ends, { erased_at, input, output, error }, inAndOut);
       views.update(task.account && task);
     }
