@@ -14,6 +14,7 @@ from folkmoot.audit.history import History
 from folkmoot.audit.replay import Counterfactual, WhatIf
 from folkmoot.audit.replay.transcript import Transcript
 from folkmoot.cli.rehearsal import replay_live
+from folkmoot.cli.tasks import describe
 from folkmoot.flow.dataflow import Contract
 from folkmoot.flow.document import Document
 from folkmoot.flow.facts import look_up
@@ -130,7 +131,7 @@ async def test_a_coordinator_cannot_keep_a_flip_off_the_record(moot):
     assert "its minutes do not follow" in str(verdict)
 
 
-async def test_a_person_judges_and_the_sender_is_asked(moot):
+async def test_a_person_judges_and_the_sender_is_asked(moot, capsys):
     task = await moot.run("heard", SUM)
     (wait,) = task.waits
     assert (wait.who, wait.about["request"]) == (("ann",), SUM)
@@ -141,7 +142,12 @@ async def test_a_person_judges_and_the_sender_is_asked(moot):
     task = await moot.get((await moot.submit("asked", SUM)).id)
     (wait,) = task.waits
     assert (task.state, wait.who) == ("waiting", ("operator",))
-    await moot.approve(task.id)
+    describe(task, json=False)
+    *_, asked, first, second, how = map(str.strip, capsys.readouterr().out.splitlines())
+    assert asked.endswith("Answer with its number, or say more.")
+    assert [first, second] == [f'{n}  "{wait.about["readings"][n]}"' for n in "12"]
+    assert how == f"folkmoot approve {task.id} --step '{wait.step}' --note N"
+    await moot.approve(task.id, step=wait.step)
     assert (await moot.wait(task.id)).output == wait.about["readings"]["1"]
     assert (await moot.verify(task.id)).verdict == "verified"
     assert (await moot.run("asked", SUM)).error.code == "expired"

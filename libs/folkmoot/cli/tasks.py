@@ -25,6 +25,7 @@ from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
 
 _WAITS_SHOWN = 20
+_CHOICE_WIDTH = 2000
 _TELL_SECONDS = 2, 30
 
 
@@ -89,9 +90,11 @@ async def tell_waits(caller: Caller, id: str) -> None:
         pause = min(2 * pause, longest)
         with contextlib.suppress(FolkmootError):
             waits = (await caller.inspect(await caller.opening(id))).waits
-            for line in {_waiting(id, wait) for wait in waits if wait.kind != "agent"} - told:
-                say(f"task {id} waits {line}")
-                told.add(line)
+            for wait in waits:
+                if wait.kind != "agent" and (line := _waiting(id, wait)) not in told:
+                    for each in f"task {id} waits {line}", *_choices(id, wait):
+                        say(each)
+                    told.add(line)
 
 
 async def show_task(project: Project, id: str, *, json: bool) -> None:
@@ -108,7 +111,9 @@ def describe(task: Task, *, json: bool) -> None:
     rows.append(["input", compact(task.input)])
     if task.ended:
         rows.append(["error", str(task.error)] if task.error else ["output", compact(task.output)])
-    rows += [["waits", _waiting(task.id, wait)] for wait in task.waits[:_WAITS_SHOWN]]
+    for wait in task.waits[:_WAITS_SHOWN]:
+        rows.append(["waits", _waiting(task.id, wait)])
+        rows += [["", line] for line in _choices(task.id, wait)]
     if len(task.waits) > _WAITS_SHOWN:
         rows.append(["waits", f"and for {len(task.waits) - _WAITS_SHOWN} more"])
     return show_table(rows)
@@ -119,6 +124,8 @@ def _waiting(task: str, wait: Wait) -> str:
     if wait.until:
         until = f" until {moment(wait.until)}"
     match wait.kind:
+        case "approval" if _choices(task, wait):
+            return f"at {wait.step}, for {who} to answer{until}: {wait.about['question']}"
         case "approval":
             return f"at {wait.step}, for {who} to approve {compact(wait.about, 100)}{until}"
         case "doubt":
@@ -131,6 +138,19 @@ def _waiting(task: str, wait: Wait) -> str:
         case "resume":
             return "to be resumed"
     return f"at {wait.step}, for {who} to do {wait.about}"
+
+
+def _choices(task: str, wait: Wait) -> list[str]:
+    """What `clarify` and a judge's question are between. Cut short, they could look alike."""
+    match wait.kind, wait.about:
+        case "approval", {"question": str(), "readings": dict(choices)} | {
+            "question": str(),
+            "candidates": dict(choices),
+        }:
+            numbers = sorted(choices, key=lambda number: (len(number), number))
+            how = f"folkmoot approve {shlex.quote(task)} --step {shlex.quote(wait.step)} --note N"
+            return [*(f"  {n}  {compact(choices[n], _CHOICE_WIDTH)}" for n in numbers), f"  {how}"]
+    return []
 
 
 async def list_tasks(project: Project, *, json: bool) -> None:
