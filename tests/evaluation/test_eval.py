@@ -3,6 +3,7 @@
 import base64
 import csv
 import json
+import os
 import signal
 import threading
 from pathlib import Path
@@ -15,10 +16,12 @@ from stack import Stack, until
 from typer.testing import CliRunner
 
 from folkmoot.cli.commands import app
+from folkmoot.flow.variant import as_opened
 from folkmoot.host.origin import Origin
 from folkmoot.sdk.client import operator
 from folkmoot.sdk.trial import stand_in_label
-from folkmoot.v1.envelope_pb2 import Signed
+from folkmoot.v1.envelope_pb2 import Envelope, Signed
+from folkmoot.wire.envelope import Message
 from folkmoot.wire.errors import FolkmootError
 
 CONFIG = """
@@ -34,6 +37,7 @@ agents:
 flows:
   single: {input: {n: integer}, steps: {id: guess, ask: double}}
   best: {input: {n: integer}, steps: {select: double, n: 5}}
+  chained: {steps: [{id: first, ask: echo}, {ask: double, with: {n: "${steps.first + 0}"}}]}
   held: {steps: {wait: 1d}}
   routed:
     input: {income: integer, gender: string}
@@ -161,6 +165,31 @@ def test_variants_are_compared_measured_and_verifiable(stack):
     assert cli("replay", last["task"], "--json").json["output"] == 2
 
 
+def test_a_variant_is_explained_replayed_live_and_never_retried_as_the_plain_flow(stack):
+    flags = *DATA, "--sample", 1, "--output", "rows.jsonl"
+    cli("eval", "chained:first=3,model=large", *flags)
+    task = saved()[0]["task"]
+    assert "seed 1, with first=3,model.default=large\n" in cli("explain", task).out
+
+    assert (
+        cli("replay", task, "--set", "first=5", "--live", "--json").json["output"] == "So it is 10."
+    )
+    assert "seed" in stack.server.requests[-1]
+
+    cli("eval", "chained:first=null", *flags)
+    with pytest.raises(FolkmootError, match="ran a variant"):
+        cli("retry", saved()[0]["task"])
+
+
+def test_edits_that_the_stack_has_not_taken_up_are_warned_of(stack):
+    flags = "eval", "echo", *DATA, "--sample", 1
+    assert "warning" not in cli(*flags).err
+    before = Path("agents.py").stat()
+    Path("agents.py").touch()
+    assert "warning: agents.py was saved after" in cli(*flags).err
+    os.utime("agents.py", ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
 def test_seeds_reach_the_model_and_add_no_rows(stack):
     def seeds_sent(*flags):
         stack.server.requests.clear()
@@ -189,6 +218,13 @@ async def test_only_the_operators_word_for_that_task_changes_a_model(stack):
         for id, label in {**labels, "junk": "é="}.items():
             task = await caller.run("single", {"n": 1}, id, Origin({"models": label}))
             assert task.output == "So it is 0."
+
+
+@pytest.mark.parametrize("sender", ["operator", "gateway", "coordinator", "clerk"])
+def test_only_the_operators_opening_changes_a_flow(sender):
+    envelope = Envelope(sender=sender, labels={"changes": '{"pay": 0}'})
+    flow = as_opened({"steps": {"id": "pay", "ask": "pay"}}, Message(b"", envelope, None, "", None))
+    assert ("ask" in flow["steps"]) == (sender != "operator")
 
 
 def test_no_agent_sees_the_right_answer(stack):

@@ -13,6 +13,7 @@ from folkmoot.audit.recalls import recalls_in
 from folkmoot.audit.receipt import covered_by
 from folkmoot.audit.record import Record
 from folkmoot.audit.trace import Trace, trace_of
+from folkmoot.flow.variant import Variant
 from folkmoot.protocols.budget import MICROS
 from folkmoot.protocols.conversation import CONTROL, is_word, journal_key
 from folkmoot.protocols.delegate import criteria_in, read_bid
@@ -102,6 +103,8 @@ class Account:
     name: str
     caller: str
     """For a task from outside, the token's name."""
+    variant: Variant | None
+    """For a task of an evaluation."""
     began_at: int
     erased_at: int | None
     """When the auditor signed that it had erased the content."""
@@ -141,6 +144,7 @@ def explain(record: Record, root: bytes) -> Account:
         task=record.task,
         name=opening.envelope.skill,
         caller=graph.caller,
+        variant=Variant.of(opening),
         began_at=graph.began_at,
         erased_at=min((each.envelope.sent_at for each in receipts), default=None),
         state=state,

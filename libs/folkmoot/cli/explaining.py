@@ -46,6 +46,7 @@ def _summary(account: Account) -> None:
         caller += f" (by way of {opening.agent})"
     rows = [
         ["task", f"{account.task}: {account.name}, for {caller}"],
+        *([["eval", str(account.variant)]] if account.variant else []),
         ["began", _moment(account.began_at)],
         ["state", f"{state}, {account.tokens:,} tokens"],
         ["input", ERASED if opening.erased else compact(account.input)],

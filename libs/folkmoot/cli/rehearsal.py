@@ -14,7 +14,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import entry_points
-from types import SimpleNamespace
 from typing import Any, NoReturn, cast
 
 from folkmoot.audit.replay import Counterfactual, WhatIf
@@ -23,6 +22,7 @@ from folkmoot.audit.replay.simulation import Gap
 from folkmoot.audit.replay.transcript import Transcript
 from folkmoot.cli.terminal import say
 from folkmoot.flow.facts import look_up
+from folkmoot.flow.variant import Variant
 from folkmoot.host.calls import Calls
 from folkmoot.project.folder import Project
 from folkmoot.protocols.budget import Purse
@@ -33,7 +33,7 @@ from folkmoot.sdk.models import Models
 from folkmoot.sdk.work import Slot, Work
 from folkmoot.v1.envelope_pb2 import Envelope, Signed
 from folkmoot.v1.journal_pb2 import Call
-from folkmoot.wire.content import Json, digest, encode, pack
+from folkmoot.wire.content import Json, decode, digest, encode, pack
 from folkmoot.wire.envelope import Message, error_as_json
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -47,7 +47,7 @@ async def replay_live(project: Project, transcript: Transcript, what_if: WhatIf)
     tried: set[bytes] = set()
     with contextlib.redirect_stdout(sys.stderr):  # What the project's code prints is no report.
         async with contextlib.AsyncExitStack() as lifespans:
-            troupe = _Troupe(project, transcript.task, lifespans)
+            troupe = _Troupe(project, transcript.opening, lifespans)
             while True:
                 replay = Counterfactual(
                     transcript, replace(what_if, fresh=fresh, facts=troupe.fact)
@@ -67,8 +67,10 @@ def _identity(gap: Gap) -> bytes:
 class _Troupe:
     """The project's agents as they are today, each loaded when first needed."""
 
-    def __init__(self, project: Project, task: str, lifespans: contextlib.AsyncExitStack) -> None:
-        self._project, self._task, self._lifespans = project, task, lifespans
+    def __init__(
+        self, project: Project, opening: Message, lifespans: contextlib.AsyncExitStack
+    ) -> None:
+        self._project, self._opening, self._lifespans = project, opening, lifespans
         self._worker = importlib.import_module(
             entry_points(group="folkmoot.services")["worker"].module
         )
@@ -91,7 +93,7 @@ class _Troupe:
         if name not in self._deps:
             started = self._worker.started(self._agent(name))
             self._deps[name] = await self._lifespans.enter_async_context(started)
-        calls = _Calls(self._task, gap, self._replies.setdefault((name, asked.gist), {}))
+        calls = _Calls(self._opening, gap, self._replies.setdefault((name, asked.gist), {}))
         models = Models(self._project, name)
         work = _Work(calls, models, Purse(), _Slot(), asyncio.timeout(None))
         skills = self._worker.Skills(calls.member, self._agent(name), models, self._deps[name])
@@ -113,15 +115,32 @@ class _Troupe:
         return Roster(agents={name: listing(name) for name in self._specs})
 
 
+@dataclass(frozen=True, slots=True)
+class _Member:
+    name: str
+
+    def now(self) -> int:
+        return int(time.time() * 1000)
+
+    async def message(self, signed: Signed) -> Message:
+        """An evaluation's stand-in models, which the operator's own opening vouches for."""
+        return Message(b"", Envelope.FromString(signed.body), decode(signed.content), "", signed)
+
+
 class _Calls(Calls):
     """Keeps a skill's calls as moves, with no journal and no bus."""
 
-    def __init__(self, task: str, gap: Gap, replies: dict[str, Returned]) -> None:
-        member = SimpleNamespace(name=gap.question.agent, now=lambda: int(time.time() * 1000))
-        given = gap.question.input
-        self.member = cast(Any, member)
-        envelope = Envelope(task=task, ontology=gap.question.ontology)
-        self.order = Message(b"", envelope, given, "", Signed(content=pack(given)))
+    def __init__(self, opening: Message, gap: Gap, replies: dict[str, Returned]) -> None:
+        asked = gap.question
+        self.member = cast(Any, _Member(asked.agent))
+        envelope = Envelope(
+            task=opening.envelope.task,
+            ontology=asked.ontology,
+            step=asked.step,
+            attempt=asked.attempt,
+            labels=opening.envelope.labels if Variant.of(opening) else {},
+        )
+        self.order = Message(b"", envelope, asked.input, "", Signed(content=pack(asked.input)))
         self.moves: list[Move] = []
         self._made = Counter()
         self._gap, self._replies = gap, replies

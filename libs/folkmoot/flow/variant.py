@@ -3,25 +3,64 @@
 The changes travel in the task's signed opening, so a verifier makes the same flow of them.
 """
 
+import base64
+import binascii
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 from pydantic import TypeAdapter
 
 from folkmoot.flow.fields import suggest
 from folkmoot.flow.steps.step import Step, Steps
+from folkmoot.identity.trust import parse
+from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.wire.content import Json, decode, encode
-from folkmoot.wire.envelope import CHANGES, Message
+from folkmoot.wire.envelope import CHANGES, MODELS, SEED, Message
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import OPERATOR
 
 
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """How an evaluation had one task run."""
+
+    seed: str
+    changes: Mapping[str, Json]
+    models: Mapping[str, str]
+    """Which stands in for which."""
+
+    @classmethod
+    def of(cls, opening: Message) -> "Variant | None":
+        """Only the operator, who could as well edit the project, may have it changed."""
+        labels = opening.envelope.labels
+        if opening.envelope.sender != OPERATOR or labels.keys().isdisjoint({SEED, CHANGES, MODELS}):
+            return None
+        models = {}
+        with contextlib.suppress(FolkmootError, binascii.Error):  # A worker ignores it too.
+            models = decode(
+                parse(Signed, base64.b64decode(labels.get(MODELS, "").encode())).content
+            )
+        return cls(labels.get(SEED, ""), decode(labels.get(CHANGES, "{}").encode()), models)
+
+    @property
+    def written(self) -> list[str]:
+        """Its changes, as `eval` takes them."""
+        models = (f"model.{key}={other}" for key, other in self.models.items() if other != key)
+        return [*(f"{key}={encode(it).decode()}" for key, it in self.changes.items()), *models]
+
+    def __str__(self) -> str:
+        return f"seed {self.seed.partition('.')[0]}, with {','.join(self.written) or 'no change'}"
+
+
 def as_opened(definition: Json, opening: Message) -> Json:
-    """Only the operator, who could as well edit the flow, may have it changed."""
-    envelope = opening.envelope
-    if not definition or CHANGES not in envelope.labels or envelope.sender != OPERATOR:
-        return definition
-    return changed(definition, decode(envelope.labels[CHANGES].encode()))
+    variant = Variant.of(opening)
+    return (
+        changed(definition, variant.changes)
+        if definition and variant and variant.changes
+        else definition
+    )
 
 
 def changed(definition: Json, changes: Mapping[str, Json]) -> Json:

@@ -15,7 +15,7 @@ from folkmoot.identity.signing import Signer, id_of
 from folkmoot.protocols.conversation import control, journal_key
 from folkmoot.v1.envelope_pb2 import CANCEL, INFORM, Envelope, Signed
 from folkmoot.wire.content import Json, pack
-from folkmoot.wire.envelope import CALLER, SUBJECT, UNTRUSTED, Message
+from folkmoot.wire.envelope import CALLER, CHANGES, MODELS, SUBJECT, UNTRUSTED, Message
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import OPERATOR
 
@@ -81,6 +81,9 @@ class Steering:
             raise FolkmootError(
                 Code.CONFLICT, message, "Only a failed or cancelled one is retried."
             )
+        if CHANGES in labels or MODELS in labels:  # A retry would run what a change had left out.
+            message = f"the task {task!r} ran a variant, for an evaluation"
+            raise FolkmootError(Code.CONFLICT, message, "Run `folkmoot eval` again.")
         name = f"{asked.recipient}.{asked.skill}" if asked.deadline else asked.skill
         origin = Origin({key: labels[key] for key in (CALLER, UNTRUSTED, SUBJECT) if key in labels})
         for n in count(1):  # Asking twice finds the same retry, unless that has failed too.

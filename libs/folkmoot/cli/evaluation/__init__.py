@@ -10,13 +10,15 @@ from folkmoot.cli.evaluation.arms import arm_of
 from folkmoot.cli.evaluation.cases import trials_of
 from folkmoot.cli.evaluation.plot import svg
 from folkmoot.cli.evaluation.report import MEASURES, Report, summary_of
-from folkmoot.cli.evaluation.running import Runner, edition_of
+from folkmoot.cli.evaluation.running import Runner, edition_of, unapplied
 from folkmoot.cli.evaluation.scoring import mark, scorer_of
 from folkmoot.cli.evaluation.study import Result, Study, mistake
 from folkmoot.cli.evaluation.tables import tell
 from folkmoot.cli.terminal import FAILED, compact, counted, say, show_json
 from folkmoot.host.caller import Caller
+from folkmoot.host.directory import fetch_roster
 from folkmoot.project.folder import Project
+from folkmoot.protocols.roster import Roster
 from folkmoot.rows import write_rows
 from folkmoot.sdk.client import operator
 from folkmoot.wire.content import Json
@@ -45,6 +47,8 @@ async def run(
 
 
 async def evaluate(project: Project, caller: Caller, study: Study) -> tuple[Report, list[Result]]:
+    for path in unapplied(project, await fetch_roster(caller.member) or Roster()):
+        say(f"warning: {path} was saved after the stack read it. `folkmoot apply` takes that up.")
     arms = [await arm_of(name, project, caller) for name in study.names]
     planned = {arm.label: trials_of(study, arm) for arm in arms}
     trials = [trial for own, _ in planned.values() for trial in own]

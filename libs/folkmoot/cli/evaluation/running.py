@@ -9,6 +9,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from folkmoot.audit.history import History, trust_in
@@ -31,7 +32,9 @@ from folkmoot.project.keys import load_root, root_file
 from folkmoot.protocols.roster import Roster
 from folkmoot.sdk.client import Moot
 from folkmoot.wire.content import Json, encode, token
+from folkmoot.wire.envelope import NEVER
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import COORDINATOR
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -147,3 +150,19 @@ async def edition_of(caller: Caller) -> str:
     """Of all that the stack runs now, as its processes tell it. The files may say otherwise."""
     roster = await fetch_roster(caller.member) or Roster()
     return token(*sorted(f"{name} {agent.edition}" for name, agent in roster.agents.items()))
+
+
+def unapplied(project: Project, roster: Roster) -> list[Path]:
+    """The configuration and the agents' own modules, where they are newer than what runs them."""
+    readers = {project.file: [COORDINATOR, *project.config.agents]}
+    for name, agent in project.config.agents.items():
+        if agent.run:
+            package = project.folder / agent.run.partition(":")[0].partition(".")[0]
+            for path in package.with_suffix(".py"), *package.rglob("*.py"):
+                readers.setdefault(path, []).append(name)
+    began = {name: each.since for name, each in roster.agents.items() if each.alive and each.since}
+    return [
+        path.relative_to(project.folder)
+        for path, names in readers.items()
+        if path.exists() and any(began.get(n, NEVER) < path.stat().st_mtime * 1000 for n in names)
+    ]
