@@ -124,6 +124,14 @@ async def test_a_plans_result_is_criticised_by_its_planner_and_not_by_another_pl
     assert "> bonjour" in moot.requests[-1]["messages"][-1]["content"]
 
 
+async def test_a_planner_that_revises_is_still_told_what_is_on_offer(moot):
+    moot.answers = [plan({"ask": "calculate"}), "Use French.", plan({"ask": "translate"})]
+    assert (await moot.run("revised", SUM)).output == "bonjour"
+    (asked,), _, (again, _, critique) = (request["messages"] for request in moot.requests)
+    assert again == asked
+    assert "> Use French." in critique["content"]
+
+
 async def test_a_crash_at_any_point_changes_no_plans_outcome(moot, full):
     moot.answers = [plan({"ask": "translate"}, {"ask": "shorten", "with": {"$from": "g0"}})]
     await moot.run("planned", SUM)

@@ -39,28 +39,22 @@ class Variant:
             return None
         models = {}
         with contextlib.suppress(FolkmootError, binascii.Error):  # A worker ignores it too.
-            models = decode(
-                parse(Signed, base64.b64decode(labels.get(MODELS, "").encode())).content
-            )
+            word = parse(Signed, base64.b64decode(labels.get(MODELS, "").encode()))
+            models = decode(word.content)
         return cls(labels.get(SEED, ""), decode(labels.get(CHANGES, "{}").encode()), models)
 
-    @property
-    def written(self) -> list[str]:
-        """Its changes, as `eval` takes them."""
-        models = (f"model.{key}={other}" for key, other in self.models.items() if other != key)
-        return [*(f"{key}={encode(it).decode()}" for key, it in self.changes.items()), *models]
-
     def __str__(self) -> str:
-        return f"seed {self.seed.partition('.')[0]}, with {','.join(self.written) or 'no change'}"
+        """Its changes are written as `eval` takes them."""
+        written = [f"{key}={encode(value).decode()}" for key, value in self.changes.items()]
+        written += [f"model.{key}={other}" for key, other in self.models.items() if other != key]
+        return f"seed {self.seed.partition('.')[0]}, with {','.join(written) or 'no change'}"
 
 
 def as_opened(definition: Json, opening: Message) -> Json:
     variant = Variant.of(opening)
-    return (
-        changed(definition, variant.changes)
-        if definition and variant and variant.changes
-        else definition
-    )
+    if not (definition and variant and variant.changes):
+        return definition
+    return changed(definition, variant.changes)
 
 
 def changed(definition: Json, changes: Mapping[str, Json]) -> Json:

@@ -64,8 +64,10 @@ def _turns(brief: Brief) -> Iterator[Json]:
 
 
 def _parts(brief: Brief) -> Iterator[tuple[str, str]]:
-    candidates = 0
+    candidates, first_offer = 0, next((n for n in brief.notes if n.kind == "offer"), None)
     for note in brief.notes:
+        if note is first_offer:  # A planner that revises its plan must still be told how to plan.
+            yield "user", planning_words(brief)
         text = note.value if isinstance(note.value, str) else encode(note.value).decode()
         if note.kind == "previous":
             yield "assistant", text
@@ -80,8 +82,6 @@ def _parts(brief: Brief) -> Iterator[tuple[str, str]]:
         yield "user", _GOING_ON[brief.duty][bool(brief.handoff.latent)]
     elif brief.duty in _DUTIES:
         yield "user", _DUTIES[brief.duty]
-    elif brief.duty in ("plan", "organise"):
-        yield "user", planning_words(brief)
 
 
 def _alternating(body: Json, seam: int, *, brief_first: bool) -> Json:

@@ -28,7 +28,8 @@ Reply in JSON: {"skill": SKILL, "patterns": [PATTERNS]}"""
 
 def planning_words(brief: Brief) -> str:
     """What others wrote is shown as JSON, on one line each, so that it cannot pass for ours."""
-    by = 'A step with "by": PATTERN is done with more care.' if brief.duty == "plan" else ""
+    organising = brief.duty == "organise"
+    by = "" if organising else 'A step with "by": PATTERN is done with more care.'
     sections = {
         "The skills on offer:": map(_offer, brief.all("offer")),
         f"{by} The patterns:".strip(): (f"{n}: {_PATTERNS[n]}" for n in brief.all("pattern")),
@@ -37,7 +38,7 @@ def planning_words(brief: Brief) -> str:
     lists = {title: "".join(f"\n- {line}" for line in lines) for title, lines in sections.items()}
     parts = [f"{title}{lines}" for title, lines in lists.items() if lines]
     parts += ["\n".join(_attempt(each)) for each in brief.all("attempt")]
-    return "\n\n".join([*parts, _TREE if brief.duty == "plan" else _APPROACH])
+    return "\n\n".join([*parts, _APPROACH if organising else _TREE])
 
 
 def _offer(offer: Json) -> str:

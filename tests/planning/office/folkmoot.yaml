@@ -12,6 +12,7 @@ flows:
   planned: {steps: {plan: think, patterns: {select: {n: 3}}}}
   guarded: {steps: {plan: think, skills: [vetted, refund, payroll]}}
   reviewed: {steps: {review: {plan: think}}}
+  revised: {steps: {plan: {review: think, rounds: 1}}}
   vetted: {steps: {approve: leads}}
   routed:
     steps:

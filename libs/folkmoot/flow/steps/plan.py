@@ -77,8 +77,9 @@ class _Tries:
             self.mendable = True
             tree = read_tree(answer, self._menu, scope.given, self._step.costs)
             plan = pursuit.step_for(tree)
-            says = f"took up a plan that costs {plan.estimate():g}: {tree}"
-            minute(scope, "plan", in_brief(says))
+            cost, outline = plan.estimate(), in_brief(str(tree))
+            says = f"took up a plan that costs {cost:g}: {outline}"
+            minute(scope, "plan", says, cost=cost, plan=outline)
             # What a pattern around has to say is about the whole, and not about any one goal.
             return await pursuit.run(plan, replace(scope, brief=scope.brief.afresh()))
         except FolkmootError as error:

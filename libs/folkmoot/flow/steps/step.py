@@ -3,6 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import add
 from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field, PlainValidator
@@ -114,7 +116,8 @@ class Step(Section):
         """Its `cost`, or else the sum of the costs of the steps inside."""
         if self.cost is not None:
             return self.cost
-        return sum(step.estimate() for block in self.inner() for step in block.steps)
+        # `sum` rounds in another way from Python 3.12, and a verifier must get the same.
+        return reduce(add, (step.estimate() for block in self.inner() for step in block.steps), 0.0)
 
     def blocks(self) -> Sequence[Block]:
         return [*self.inner(), Block("catch", self.catch or (), names=["error"])]
