@@ -72,6 +72,7 @@ async def test_a_quorum_counts_owners_that_vote_or_abstain(hall):
     assert (met.output["winner"], met.output["support"]) == ("aye", 0.25)
     short = await hall.decide("quorate", {"m": "maybe", "n": "aye", "k": "aye", "k2": "aye"})
     assert short.error.code == "no_quorum"
+    assert short.error.remedy == "c failed: it has nothing to say"
     assert short.error.data == {"abstained": [], "spoilt": ["memphis"], "absent": ["chattanooga"]}
     assert (await hall.decide("quorate", dict.fromkeys("mnc"))).error.code == "no_ballots"
 

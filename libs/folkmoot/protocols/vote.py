@@ -42,7 +42,7 @@ async def vote(job: Job) -> Json:
         "spoilt": sorted(replies.by_owner().keys() - present.keys()),
         "absent": sorted(weights.keys() - replies.by_owner().keys()),
     }
-    _require_quorum(motion, present, weights, missing)
+    _require_quorum(motion, replies, present, weights, missing)
     if not replies.answers:
         raise replies.nobody("voted on")
     if not any(weights[owner] for owner in cast):
@@ -100,16 +100,22 @@ def _ballots(motion: Poll, replies: Replies) -> dict[str, Ranking]:
 
 
 def _require_quorum(
-    motion: Poll, present: Mapping[str, Ranking], weights: Mapping[str, int], missing: Json
+    motion: Poll,
+    replies: Replies,
+    present: Mapping[str, Ranking],
+    weights: Mapping[str, int],
+    missing: Json,
 ) -> None:
     share = sum(weights[owner] for owner in present) / (sum(weights.values()) or 1)
     turnout = share if isinstance(motion.quorum, float) else len(present)
     if motion.quorum and turnout < motion.quorum:
+        failed = (f"{agent} failed: {e.message}" for agent, e in sorted(replies.failures.items()))
+        idle = "See whether they are running with `folkmoot status`, or raise the step's `timeout`."
         raise FolkmootError(
             Code.NO_QUORUM,
             f"{len(present)} of {len(weights)} owners took part in the vote on {motion.skill}, "
             f"which is short of its quorum of {motion.quorum}",
-            "See whether they are running with `folkmoot status`, or raise the step's `timeout`.",
+            idle if replies.silent else next(failed, "The error's data lists the spoilt ballots."),
             missing,
         )
 
