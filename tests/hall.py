@@ -41,6 +41,8 @@ async def swell(script: dict[str, Any], ctx: Context) -> Any:
 async def bid(jobs: list[dict[str, Any]], ctx: Context) -> Any:
     if jobs[0].get(ctx.agent) == "...":
         await ctx.ask("pause")
+    if jobs[0].get(ctx.agent) == "stall":
+        await ctx.ask("stall")
     return jobs[0].get("answers", {}).get(ctx.agent, [job.get(ctx.agent) for job in jobs])
 
 @member.skill

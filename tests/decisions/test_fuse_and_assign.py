@@ -18,6 +18,7 @@ FLOWS = {
     "retried": {**FUSE, "escalate": {"ask": "c.say", "with": {"c": "scan first"}}},
     "debated": {**FUSE, "escalate": {"debate": "say", "with": dict.fromkeys(OWNERS, "tumour")}},
     "swollen": {"fuse": "swell"},
+    "stall": [{"wait": "4900ms"}, {"ask": "a.say", "with": {"a": "..."}, "timeout": "1ms"}],
     "halved": {**ASSIGN, "capacity": 9, "per_owner": 0.5},
     "cheapest": {**ASSIGN, "lowest": True},
     "ablest": ASSIGN,
@@ -125,6 +126,11 @@ async def test_bad_bids_and_silence_leave_the_rest_to_be_matched(hall):
     assert [each["agent"] for each in task.output["refused"]] == ["a", "c2"]
     assert "1 bids for 2 jobs" in task.output["refused"][0]["reason"]
     assert "no list" in (await hall.decide("ablest", {})).error.message
+
+
+async def test_an_agent_whose_own_clock_runs_out_first_is_silent_too(hall):
+    output = (await hall.decide("ablest", [{"a": 1, "c": "stall"}])).output
+    assert (output["silent"], output["refused"]) == (["c"], [])
 
 
 @pytest.mark.parametrize(("flow", "input"), [("retried", ZADEH), ("ablest", [{"a": 1, "b": 2}])])

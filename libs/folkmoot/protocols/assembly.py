@@ -138,6 +138,7 @@ class Assembly:
         watch = Watch(job, skill, self._motion.timeout, min(until, self.deadline))
         awaited = self._put(questions, watch.deadline, rounds)
         heard: dict[str, Message] = {}
+        late: set[str] = set()
         while awaited and (answer := await watch.hear(awaited)):
             agent = answer.envelope.sender
             query, part = awaited.pop(agent)
@@ -146,12 +147,16 @@ class Assembly:
             # The certificate says whose answer it is, not the roster.
             if answer.owner == self.offers[agent].owner:
                 heard[agent] = answer
+            # Whether the agent's clock or this one runs out first is a race, and must not matter.
+            if _timed_out(answer) and job.now >= watch.deadline - COUNTING_MS:
+                late.add(agent)
         job.hang_up(Code.TIMEOUT)
 
-        said = {agent: heard[agent] for agent in questions if agent in heard}
+        said = {agent: heard[agent] for agent in questions if agent in heard and agent not in late}
         answers = {a: m for a, m in said.items() if m.envelope.performative == INFORM}
         failures = {a: m.error() for a, m in said.items() if a not in answers}
-        return Replies(skill, answers, failures, silent=list(awaited))
+        silent = [agent for agent in questions if agent in awaited or agent in late]
+        return Replies(skill, answers, failures, silent)
 
     def _put(
         self, questions: Mapping[str, Json], deadline: int, rounds: int
@@ -172,3 +177,7 @@ class Assembly:
     def _drawn(self, agents: list[Offer]) -> list[Offer]:
         """The live ones first, and then by lot."""
         return sorted(agents, key=lambda each: (not each.alive, token(self._job.key, each.agent)))
+
+
+def _timed_out(answer: Message) -> bool:
+    return answer.envelope.performative != INFORM and answer.error().code == Code.TIMEOUT

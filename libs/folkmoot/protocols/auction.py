@@ -19,7 +19,6 @@ from folkmoot.protocols.assembly import Assembly, Motion
 from folkmoot.protocols.budget import MICROS, from_micros
 from folkmoot.protocols.job import Job
 from folkmoot.wire.content import Json, token
-from folkmoot.wire.errors import Code
 
 MOST_PRICE = 10**12
 MOST_REMAINDERS = 4096
@@ -112,8 +111,7 @@ async def auction(job: Job) -> Json:
 
     names, supply = list(sale.lots), list(sale.lots.values())
     most = max(1, min(MOST_BIDS, MOST_TRIALS // remainders(supply) // len(assembly.owners)))
-    failed = {agent: e for agent, e in replies.failures.items() if e.code != Code.TIMEOUT}
-    refused = [(agent, f"it failed: {error.message}") for agent, error in failed.items()]
+    refused = [(agent, f"it failed: {error.message}") for agent, error in replies.failures.items()]
     # An owner's agents make one bidder, who wins once at the most, and never sets its own price.
     books: dict[str, list[_Bid]] = {owner: [] for owner in _in_turn(job, sale, assembly)}
     for agent, answer in replies.answers.items():
@@ -135,7 +133,7 @@ async def auction(job: Job) -> Json:
         price = from_micros(sale.reserve_on(bid.lots) + sale.signed(award.harm))
         awards.append({"owner": owner, "agent": bid.agent, "lots": bid.lots, "price": price})
         unsold -= Counter(bid.lots)
-    heard = {assembly.offers[agent].owner for agent in (*replies.answers, *failed)}
+    heard = {assembly.offers[agent].owner for agent in (*replies.answers, *replies.failures)}
     sold = ", ".join(f"{each['owner']} at {each['price']}" for each in awards) or "nobody"
     assembly.declare(f"of {sum(map(bool, bidders))} bidders, the award goes to {sold}")
     sole = awards[0] if len(awards) == 1 else {}
