@@ -63,35 +63,49 @@ class Batch:
         """Running requests push kept caches out, and new ones wait while they fill the memory."""
         while self._waiting and len(self._running) < MOST_AT_ONCE and self._room() > 0:
             self._running.append(request := self._waiting.popleft())
-            self._resume(request, next)
+            self._resume(request)
         self._store.shrink(self._room())
 
     def _room(self) -> int:
         return self._store.cap - sum(r.feed.cache.nbytes for r in self._running if r.feed)
 
     def _pass(self) -> None:
-        chosen = _chosen([request.feed for request in self._running if request.feed])
-        failure = None
-        try:
-            if chosen:
-                self._run(chosen)
-        except Exception as error:  # Such as a GPU's memory running out. Others may yet fit.
-            failure = error
+        feeds = [request.feed for request in self._running if request.feed]
+        # Answers grow. Once they take twice the cap, only the oldest goes on, and so makes room.
+        chosen = _chosen(feeds if self._room() > -self._store.cap else feeds[:1])
+        outcomes = self._outcomes(chosen) if chosen else {}
         # Those that ran go first, and so leave their blocks for those that waited for them.
-        for request in sorted(self._running, key=lambda each: each.feed not in chosen):
-            ran = request.feed in chosen
-            self._resume(request, lambda it: it.throw(failure) if ran and failure else it.send(ran))  # noqa: B023
+        for request in sorted(self._running, key=lambda each: each.feed not in outcomes):
+            self._resume(request, outcomes.get(request.feed, False))
 
-    def _resume(self, request: _Request, resume: Callable[[Steps[Any]], Feed | None]) -> None:
+    def _outcomes(self, feeds: Sequence[Feed]) -> dict[Feed | None, Exception | bool]:
+        """If a pass fails, as when a GPU's memory runs out, each feed is tried alone."""
+        try:
+            self._run(feeds)
+            return dict.fromkeys(feeds, True)
+        except Exception as error:
+            if len(feeds) == 1:
+                return {feeds[0]: error}
+        return {feed: self._outcomes([feed])[feed] for feed in feeds}
+
+    def _resume(self, request: _Request, outcome: Exception | bool | None = None) -> None:
+        """With no outcome, it begins."""
+        steps: Generator[Feed | None, Any, Any] = request.steps
         with suppress(InvalidStateError):  # It may be cancelled at any moment.
             try:
                 if not request.result.cancelled():
-                    request.feed = resume(request.steps)
+                    request.feed = (
+                        steps.throw(outcome)
+                        if isinstance(outcome, Exception)
+                        else steps.send(outcome)
+                    )
                     return
             except StopIteration as end:
                 request.result.set_result(end.value)
             except Exception as error:
                 request.result.set_exception(error)
+            except BaseException as panic:  # Of a library in Rust. It would end this thread.
+                request.result.set_exception(RuntimeError(repr(panic)))
         self._running.remove(request)
 
 

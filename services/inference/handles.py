@@ -16,7 +16,7 @@ from nacl.secret import SecretBox
 from folkmoot.models.passes import AT_WORK, FORGET, Pass
 from folkmoot.project.authority import INFERENCE
 from folkmoot.project.keys import Keys
-from folkmoot.v1.envelope_pb2 import Envelope
+from folkmoot.v1.envelope_pb2 import ACCEPT_PROPOSAL, REQUEST, Envelope
 from folkmoot.wire.content import decode, digest, encode, token
 from folkmoot.wire.envelope import Message
 from folkmoot.wire.errors import FolkmootError
@@ -47,7 +47,9 @@ class Notary:
         if [each.id.hex() for each in orders] != [said.value]:
             raise _forbidden("The pass shows no order that its agent says it is serving.")
         order = orders[0].envelope
-        if order.recipient != said.envelope.sender:
+        # Whoever bid and lost was written to as well.
+        is_order = order.performative in (REQUEST, ACCEPT_PROPOSAL)
+        if not is_order or order.recipient != said.envelope.sender:
             raise _forbidden(f"The order was not given to {said.envelope.sender}.")
         if token(order.task) in self._erased:
             raise Refusal("task_erased", "The task has been erased, with its caches.", status=410)
@@ -55,7 +57,7 @@ class Notary:
 
     def give(self, recipe: Recipe, order: Envelope, weights: str, to: Sequence[str]) -> str:
         """For whomever the same asker orders, in the same task, to do a skill in `to`."""
-        terms = {"weights": weights, "task": order.task, "asker": order.sender, "to": to}
+        terms = {"weights": weights, "task": _task_of(order), "asker": order.sender, "to": to}
         sealed = self._box.encrypt(zlib.compress(encode(to_json(recipe))))
         signed = self._key.sign(_DOMAIN + encode(terms) + b"\n" + sealed)
         return _PREFIX + base64.urlsafe_b64encode(signed).decode()
@@ -70,7 +72,7 @@ class Notary:
             raise _forbidden("A handle was not signed by this service, or has been altered.")
         written, _, sealed = body.removeprefix(_DOMAIN).partition(b"\n")
         terms, reader = decode(written), f"{order.recipient}.{order.skill}"
-        if (terms["task"], terms["asker"]) != (order.task, order.sender):
+        if (terms["task"], terms["asker"]) != (_task_of(order), order.sender):
             raise _forbidden("A handle belongs to another task, or to another's part in it.")
         if not {order.skill, reader} & set(terms["to"]):
             raise _forbidden(
@@ -103,6 +105,12 @@ class Notary:
         if (said.recipient, said.ontology) != (INFERENCE, ontology) or messages[0].value is None:
             raise _forbidden("The pass was signed for something else.")
         return messages
+
+
+def _task_of(order: Envelope) -> str:
+    """Any agent can have itself ordered under a task's name, but not in its trace unless it takes
+    part."""
+    return token(order.task, order.trace_id.hex())
 
 
 def _forbidden(message: str) -> Refusal:

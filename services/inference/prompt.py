@@ -1,7 +1,9 @@
 """From a chat's messages to a recipe, by the model's own template."""
 
+import re
 import secrets
 from collections.abc import Sequence
+from functools import partial
 
 from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerFast
@@ -23,9 +25,11 @@ def recipe_for(
     thought: Thought | None = None,
 ) -> Recipe:
     """With `after`, the messages go on from its last part. `thought` stands for an answer."""
-    gap, end = secrets.token_hex(16), secrets.token_hex(16)  # No text can pass for these.
+    gap, end, seam = (secrets.token_hex(16) for _ in range(3))  # No text can pass for these.
+    # A seam splits each control token, so that no message can end its turn and open another.
+    disarmed = partial(_controls(tokenizer).sub, rf"\g<0>{seam}")
     chat = [
-        {"role": message.template_role, "content": message.text(lambda n: f"{gap}{n}{gap}")}
+        _said(message.template_role, disarmed(message.text(lambda n: f"{gap}{n}{gap}")))
         for message in messages
     ]
     if after:
@@ -41,14 +45,21 @@ def recipe_for(
     parts: list[Part] = [*after.parts] if after else []
     for n, piece in enumerate(text.partition(end)[0].split(gap)[bool(after) :]):
         if n % 2 == 0:
-            tokens = tokenizer.encode(piece, add_special_tokens=False, verbose=False)
-            parts.append(Text(tuple(tokens)))
+            runs = tokenizer(piece.split(seam), add_special_tokens=False, verbose=False).input_ids
+            parts.append(Text(tuple(token for run in runs for token in run)))
         elif int(piece) < len(quotes):
             parts.append(quotes[int(piece)])
         else:
             refusal = f"A message quotes cache {piece}, which is not in handoff.reads."
             raise Refusal("invalid_request", refusal, param="messages")
     return Recipe((*parts, thought) if thought else tuple(parts))
+
+
+def _controls(tokenizer: PreTrainedTokenizerFast) -> re.Pattern[str]:
+    """Matches the first character of each control token."""
+    added = tokenizer.added_tokens_decoder.values()
+    controls = "|".join(re.escape(each.content) for each in added if each.special)
+    return re.compile(f"(?={controls or '(?!)'}).")
 
 
 def _going_on(chat: list[dict[str, str]], last: Part, gap: str) -> list[dict[str, str]]:

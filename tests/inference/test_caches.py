@@ -206,12 +206,38 @@ def test_caches_stay_under_the_cap_and_requests_wait_for_room():
     assert bench.passes == [[100]] * 6
 
 
-def test_a_pass_that_fails_fails_its_requests_and_no_later_ones():
-    bench = Bench(tiny())
+def test_answers_that_outgrow_the_cap_finish_in_turn():
+    bench = Bench(tiny(), cap=150_000)
+
+    def growing(context):
+        yield from context.extend([9])
+        context.cache.make_room(400)
+        for token in range(3):
+            yield from context.extend([token])
+
+    with bench.batch._arrival:
+        contexts = [Context(bench.network, bench.store) for _ in range(2)]
+        futures = [bench.batch.submit(growing(context)) for context in contexts]
+    assert [future.result() for future in futures] == [None, None]
+    assert bench.passes == [[1, 1], *[[1]] * 6]
+
+
+def test_a_request_that_spoils_a_pass_or_panics_fails_alone():
+    bench, note = Bench(tiny()), text(4)
+
+    class Panic(BaseException):
+        """As PyO3 raises."""
 
     def misshapen():
         yield Feed(bench.network.new_cache(), torch.zeros(1, 5), [0])
 
-    with pytest.raises(RuntimeError):
-        bench.batch.submit(misshapen()).result()
-    assert bench.read(text(4)).computed == 4
+    def panicking():
+        yield None
+        raise Panic
+
+    with bench.batch._arrival:
+        bad = [bench.batch.submit(steps()) for steps in (misshapen, panicking)]
+        good = bench.submit(Recipe((note,)))
+    assert [type(each.exception(60)) for each in bad] == [RuntimeError] * 2
+    assert apart(good.result(60).logits, bench.expected(note.tokens)) < 1e-3
+    assert bench.passes == [[1, 4], [1], [4]]

@@ -6,7 +6,7 @@ from assembly import ROOT, chain, signer
 from folkmoot.identity.trust import Trust
 from folkmoot.models.passes import AT_WORK, FORGET, Pass, show
 from folkmoot.project.keys import Keys
-from folkmoot.v1.envelope_pb2 import Envelope
+from folkmoot.v1.envelope_pb2 import CFP, REQUEST, Envelope
 from folkmoot.wire.content import pack
 from folkmoot_services.inference.handles import Notary
 from folkmoot_services.inference.recipe import Recipe, Text
@@ -28,8 +28,9 @@ def said(sender, value, **fields):
     return TRUST.message(signer(sender, OWNERS[sender]).sign(Envelope(**fields), pack(value)))
 
 
-def at_work(agent="bob", skill="check", task="t", asker="coordinator", shown_by=None):
-    order = said(asker, "secret", recipient=agent, skill=skill, task=task)
+def at_work(agent="bob", skill="check", task="t", asker="coordinator", shown_by=None, **more):
+    more = {"performative": REQUEST, "trace_id": b"1", **more}
+    order = said(asker, "secret", recipient=agent, skill=skill, task=task, **more)
     word = said(shown_by or agent, order.id.hex(), recipient="inference", ontology=AT_WORK)
     return Pass.model_validate(show([word, order], TRUST))
 
@@ -53,6 +54,8 @@ def test_its_recipient_opens_it_even_after_a_restart(tmp_path, reader):
     ("shown", "weights", "words"),
     [
         ({"task": "u"}, "w", "another task"),
+        ({"trace_id": b"2"}, "w", "another task"),
+        ({"performative": CFP}, "w", "not given to bob"),
         ({"asker": "bob"}, "w", "another's part"),
         ({"skill": "pick"}, "w", "not bob.pick"),
         ({"shown_by": "ann"}, "w", "not given to ann"),

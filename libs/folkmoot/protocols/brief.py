@@ -65,7 +65,7 @@ class Handed(BaseModel, frozen=True):
 
     output: Json = None
     handle: str = Field(min_length=1)
-    summary: list[StrictInt] = []
+    summary: list[StrictInt] = Field(default=[], max_length=2**15)
     """The mean hidden state."""
 
     @classmethod
