@@ -1,10 +1,10 @@
 version: 1
 agents:
-  # `keeps` is each firm's own rule: its load goes only into a secure sum of three firms or more.
-  harbour: {run: "grid:substation", owner: amber, keeps: {load: {among: 3}}}
-  mill:    {run: "grid:substation", owner: birch, keeps: {load: {among: 3}}}
-  quarry:  {run: "grid:substation", owner: cobalt, keeps: {load: {among: 3}}}
-  weir:    {run: "grid:substation", owner: dune, keeps: {load: {among: 3}}}
+  # `keeps` is each firm's own rule: its load goes only into a secure sum of these very four.
+  harbour: {run: "grid:substation", owner: amber, keeps: &rule {load: {among: [amber, birch, cobalt, dune]}}}
+  mill:    {run: "grid:substation", owner: birch, keeps: *rule}
+  quarry:  {run: "grid:substation", owner: cobalt, keeps: *rule}
+  weir:    {run: "grid:substation", owner: dune, keeps: *rule}
 flows:
   balance:
     description: Find what the shared line carries, and sell what is left of it.

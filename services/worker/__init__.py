@@ -36,7 +36,7 @@ async def serve(process: Process) -> None:
 
     async with started(agent) as deps, process.join() as member, asyncio.TaskGroup() as tasks:
         skills = Skills(member, agent, Models(process.project, process.name), deps)
-        safe = Safe(process.project, member)
+        safe = Safe(process.project, process.name)
         discretion = Discretion(member, safe, spec.keeps, skills.run)
         host = Host(member, skill_machine, facts, discretion.run)
         cards = {name: skill.card for name, skill in agent._skills.items()}

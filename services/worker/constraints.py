@@ -31,7 +31,11 @@ class Differ(BaseModel, extra="forbid"):
         return self.differ
 
     def table(self, domains: Mapping[str, list[Json]]) -> utility.Table:
-        values = {name: np.array([encode(it) for it in domains[name]]) for name in self.differ}
+        numbers: dict[bytes, int] = {}  # A rival chooses its own values, and one may be very long.
+        values = {
+            name: np.array([numbers.setdefault(encode(it), len(numbers)) for it in domains[name]])
+            for name in self.differ
+        }
         pairs = (
             ((a, b), np.where(values[a][:, None] == values[b], _price(self.cost), 0.0))
             for a, b in combinations(self.differ, 2)

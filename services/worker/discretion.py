@@ -1,6 +1,7 @@
 """Stands between the Host and the skills, and keeps a private answer from being journaled."""
 
 import logging
+import secrets
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from folkmoot.host.member import Member
 from folkmoot.protocols.sitting import Summons, Terms
 from folkmoot.protocols.vectors import numbers_in, shape_of
 from folkmoot.v1.envelope_pb2 import Signed
+from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, pack
 from folkmoot.wire.envelope import Message, error_as_json, error_from
 from folkmoot.wire.errors import Code, FolkmootError
@@ -19,8 +21,8 @@ from .safe import Safe
 
 log = logging.getLogger(__name__)
 
-_MAY_QUOTE = (Code.SKILL_FAILED, Code.MODEL_FAILED, Code.INVALID_OUTPUT, Code.BAD_EXPRESSION)
-"""Errors whose words the skill's author did not choose."""
+_OF_THE_ORDER = (Code.INVALID_INPUT, Code.UNKNOWN_NAME, Code.TIMEOUT)
+"""The platform's errors that tell only of what was asked. Any other might quote a secret."""
 
 
 class Discretion:
@@ -31,7 +33,8 @@ class Discretion:
     async def run(self, order: Message, calls: Calls) -> Json:
         try:
             summons, kept = Summons.of(order), self._keeps.get(order.envelope.skill)
-            if kept and (objection := kept.objection(summons.terms if summons else None)):
+            terms, owners = (summons.terms, summons.owners) if summons else (None, set())
+            if kept and (objection := kept.objection(terms, owners)):
                 message = f"{self._safe.name} keeps {order.envelope.skill} private: {objection}"
                 raise FolkmootError(Code.FORBIDDEN, message)
             if summons is None:
@@ -39,12 +42,13 @@ class Discretion:
             # The skill is given its input alone, as in any ask.
             salt = order.signed.salt
             if summons.terms.sealed:
-                # A call's digest is public, and a guess at a private prompt could be tried on it.
-                salt = self._safe.secret_salt(salt)
                 calls.keep_secret(
                     lambda result: self._safe.keep(result, summons.id),
                     lambda sealed: self._safe.kept(sealed, summons.id),
                 )
+                # A call's digest is public, and a guess at a private prompt could be tried on it.
+                drawn = await calls.record(Call(kind="salt"), secrets.token_hex())
+                salt = bytes.fromhex(drawn.result)
             signed = Signed(content=pack(summons.input), salt=salt)
             calls.order = replace(order, value=summons.input, signed=signed)
             return {"output": await self._for_sitting(summons, kept, calls)}
@@ -74,7 +78,7 @@ class Discretion:
         if "output" in outcome:
             return outcome["output"]
         error = error_from(outcome["error"])
-        if terms.sealed and error.code in _MAY_QUOTE:
+        if terms.sealed and not (error.is_answer or error.code in _OF_THE_ORDER):
             log.warning("%s", error)
             message = f"{self._safe.name}.{calls.order.envelope.skill} failed"
             raise FolkmootError(error.code, message, "The reason is only in that agent's own log.")

@@ -4,7 +4,6 @@ A Machine looks these up as facts, so they are journaled, and a verifier takes t
 must not raise: one that cannot be worked out is None.
 """
 
-import hmac
 import logging
 import secrets
 from base64 import b64decode, b64encode
@@ -14,7 +13,6 @@ from fractions import Fraction
 from nacl.exceptions import CryptoError
 from nacl.public import PrivateKey, PublicKey, SealedBox
 
-from folkmoot.host.member import Member
 from folkmoot.identity.quorum import Resolution, as_text, vouched_for
 from folkmoot.mechanisms import shamir
 from folkmoot.project.folder import Project
@@ -35,17 +33,13 @@ _NUMBER = 32
 
 
 class Safe:
-    def __init__(self, project: Project, member: Member) -> None:
-        self._project, self._member = project, member
-        self._keys = [load_keys(project, member.name)]
-        self.name = member.name
+    def __init__(self, project: Project, name: str) -> None:
+        self._project, self.name = project, name
 
     @property
     def keys(self) -> Keys:
-        """A key that is rotated out still opens what was sealed to it, until the process ends."""
-        if self._keys[-1].signer.certificate != self._member.signer.certificate:
-            self._keys.append(load_keys(self._project, self.name))
-        return self._keys[-1]
+        """Read each time, so that all replicas see a rotation at once."""
+        return load_keys(self._project, self.name)
 
     def fact(self, kind: str, name: str) -> Json:
         try:
@@ -59,18 +53,19 @@ class Safe:
     def seal(self, data: bytes, label: Json, to: list[str] | None = None) -> str:
         """`to` is an agent, its owner and its chain. The box opens only under the same `label`,
         so nobody can pass off one that it has copied from the record as its own."""
+        keys = self.keys
         if to is None:
-            key = PrivateKey(self.keys.encryption_key).public_key
+            key = PrivateKey(keys.encryption_key).public_key
         else:
-            key = PublicKey(vouched_for(to[2], to[0], to[1], self.keys.root).encryption_key)
+            key = PublicKey(vouched_for(to[2], to[0], to[1], keys.root).encryption_key)
         return b64encode(_VERSION + SealedBox(key).encrypt(digest(encode(label)) + data)).decode()
 
     def open(self, sealed: str, label: Json) -> bytes:
-        tag = digest(encode(label))
-        for keys in (self.keys, *self._keys[:-1]):
+        tag, keys = digest(encode(label)), self.keys
+        for key in filter(None, (keys.encryption_key, keys.former_key)):
             try:
                 box = b64decode(sealed).removeprefix(_VERSION)
-                data = SealedBox(PrivateKey(keys.encryption_key)).decrypt(box)
+                data = SealedBox(PrivateKey(key)).decrypt(box)
             except (CryptoError, ValueError):
                 continue
             if data.startswith(tag):
@@ -86,15 +81,13 @@ class Safe:
     def kept(self, sealed: str, label: Json) -> Json:
         return decode(self.open(sealed, ["own", label]))
 
-    def secret_salt(self, salt: bytes) -> bytes:
-        return hmac.digest(self.keys.encryption_key, b"folkmoot.salt\0" + salt, "sha256")
-
     def _chain(self) -> str:
         return as_text(self.keys.chain)
 
     def _sign(self, resolution: Json) -> Json:
-        signed = self.keys.signer.key.sign(Resolution(**resolution).signed_bytes())
-        return {"chain": self._chain(), "signature": signed.signature.hex()}
+        keys = self.keys
+        signed = keys.signer.key.sign(Resolution(**resolution).signed_bytes())
+        return {"chain": as_text(keys.chain), "signature": signed.signature.hex()}
 
     def _deal(self, sitting: str, sealed: str, threshold: int, to: Json) -> Json:
         """A party whose certificate does not hold gets no share."""

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import struct
@@ -19,7 +20,23 @@ MORE = """
   open: {steps: {aggregate: load, method: sum}}
   three: {steps: {aggregate: load, method: sum, secure: true, timeout: 30s}}
   paxos: {steps: {agree: load}}
+  rotating: {steps: {aggregate: gated, method: sum, secure: true, threshold: 4}}
+  headless: {steps: {agree: gated}}
   certify: {steps: {agree: bid, byzantine: 1}}
+"""
+
+
+GATED = """
+
+@substation.skill
+async def gated(gate: str, ctx: Context) -> float:
+    import asyncio, tempfile
+
+    await ctx.step("look", lambda: tempfile.mkstemp(".looked", f"{gate}-{ctx.agent}-", ".")[0])
+    Path(f"{gate}-{ctx.agent}.waits").touch()
+    while not (Path(gate).exists() or Path(f"{gate}-{ctx.agent}").exists()):
+        await asyncio.sleep(0.05)
+    return 1
 """
 
 
@@ -30,7 +47,8 @@ def stack(tmp_path_factory, full):
     folder = tmp_path_factory.mktemp("grid") / "grid"
     shutil.copytree(GRID, folder, ignore=shutil.ignore_patterns(".folkmoot"))
     config = folder / "folkmoot.yaml"  # With no `keeps`, so that a sum can be had in the open too.
-    config.write_text(config.read_text().replace(", keeps: {load: {among: 3}}", "") + MORE)
+    config.write_text(re.sub(", keeps: .*", "}", config.read_text()) + MORE)
+    (folder / "grid.py").write_text((GRID / "grid.py").read_text() + GATED)
     with Stack(folder) as stack:
         yield stack
 
@@ -97,7 +115,54 @@ async def test_a_stopped_process_is_done_without_and_a_certificate_stands_alone(
     assert paxos.output["value"] in loads(7)
     assert paxos.output["owners"] == certified.output["owners"] == ["amber", "birch", "cobalt"]
     stack.write("result.json", stack.cli("show", certified.id, "--json").out)
-    assert stack.cli("certificate", "result.json", "--json").json["verdict"] == "verified"
+    assert stack.cli("verify", "result.json", "--json").json["verdict"] == "verified"
     for task in three, paxos, certified:
         until(lambda task=task: stack.cli("verify", task.id).code == 0)
         assert stack.cli("replay", task.id, "--json").json["same"]
+
+
+def start(stack, flow):
+    """Its id, once every party is at its gate."""
+    stack.cli("run", flow, "--input", f'"{flow}"', "--id", flow, "--no-wait")
+    until(lambda: len(list(stack.folder.glob(f"{flow}-*.waits"))) == 4)
+    return flow
+
+
+async def test_paxos_decides_while_the_negotiator_is_stopped(stack):
+    task = start(stack, "headless")
+    stopped = stack.kill("negotiator", signal.SIGSTOP)
+    try:
+        stack.write(task, "")
+        until(lambda: stack.cli("explain", task).out.count(": chosen: ") == 4 * 3)
+    finally:
+        os.kill(stopped, signal.SIGCONT)
+    async with stack.connect() as moot:
+        assert (await moot.wait(task)).output["value"] == 1
+
+
+async def test_a_key_rotated_in_a_sitting_loses_nothing_and_repeats_no_call(stack):
+    stack.write("rotating-mill", "")  # It has sealed its answer, and the harbour has not.
+    task = start(stack, "rotating")
+    until(lambda: "told negotiator: ready" in stack.cli("explain", task).out)
+    for name in ("mill", "harbour"):
+        assert stack.cli("keys", "rotate", name).code == 0
+        stack.kill(name)
+    stack.write(task, "")
+    async with stack.connect() as moot:
+        assert (await moot.wait(task)).output["value"] == 4
+    assert len(list(stack.folder.glob("rotating-*.looked"))) == 4
+    until(lambda: stack.cli("verify", task).code == 0)
+
+
+async def test_a_revoked_key_counts_only_for_what_the_record_had_by_then(stack):
+    async with stack.connect() as moot:
+        stack.write("result.json", json.dumps((await moot.run("certify", {"megawatts": 1})).output))
+    for name in ("quarry", "weir"):
+        assert stack.cli("keys", "revoke", name).code == 0
+    judged = stack.cli("verify", "result.json", "--json").json
+    assert (judged["verdict"], judged["revocations"]) == ("verified", "passed")
+    for name in ("quarry", "weir"):
+        assert stack.cli("keys", "revoke", name, "--compromised-since", "1").code == 0
+    judged = stack.cli("verify", "result.json", "--json").json
+    assert judged["verdict"] == "invalid"
+    assert "weir's key is revoked" in judged["faults"][0]

@@ -1,6 +1,10 @@
 """Every order in which the notes of two proposers and three acceptors come, are lost or repeat."""
 
+import random
+from collections import defaultdict
 from functools import cache
+
+import pytest
 
 from folkmoot.mechanisms.paxos import Member
 
@@ -71,9 +75,51 @@ def test_at_most_one_value_is_ever_chosen_and_either_can_be(full):
     assert found == {frozenset(each) for each in ([], [b"0"], [b"1"])}
 
 
-def test_the_search_catches_a_proposer_that_keeps_its_own_value():
-    class Stubborn(Member):
-        def adopted(self, promise):
-            return self.proposal
+class Stubborn(Member):
+    def adopted(self, promise):
+        return self.proposal
 
+
+def test_the_search_catches_a_proposer_that_keeps_its_own_value():
     assert any(len(accepted) > 1 for accepted in outcomes(Stubborn, (1, 1, 0)))
+
+
+def chosen_in_a_scramble(kind, seed):
+    """All propose again and again, and notes are lost, late and repeated. Nobody gets to learn,
+    so ballots go on long after a value has been chosen."""
+    dice = random.Random(seed)
+    size = dice.randint(3, 5)
+    members, flying, asked, votes = [kind(n, size) for n in range(size)], [], {}, defaultdict(set)
+    for _ in range(400):
+        if not flying or dice.random() < 0.08:
+            n = dice.randrange(size)
+            members[n], post = members[n].propose(b"%d" % n)
+        else:
+            sender, n, note = heard = flying.pop(dice.randrange(len(flying)))
+            flying += [heard] * (dice.random() < 0.1)
+            members[n], post = members[n].hear(sender, note)
+        for to, note in post:
+            if note.kind == "accepted":
+                votes[note.ballot].add(n)
+                continue
+            if note.kind == "accept":
+                assert asked.setdefault(note.ballot, note.value) == note.value
+            flying += [(n, to, note)] * (dice.random() < 0.8)
+    return {asked[ballot] for ballot in votes if 2 * len(votes[ballot]) > size}
+
+
+def test_many_ballots_among_up_to_five_proposers_choose_one_value(full):
+    chosen = [chosen_in_a_scramble(Member, seed) for seed in range(5000 if full else 100)]
+    assert max(map(len, chosen)) == 1
+
+
+class Hasty(Member):
+    """It takes the first value that it hears of. With one ballot each, that is the latest too."""
+
+    def adopted(self, promise):
+        return self.proposal if self.proposal[0] else super().adopted(promise)
+
+
+@pytest.mark.parametrize("kind", [Stubborn, Hasty])
+def test_the_scramble_catches_a_proposer_that_does_not_adopt_the_latest_value(kind):
+    assert any(len(chosen_in_a_scramble(kind, seed)) > 1 for seed in range(100))

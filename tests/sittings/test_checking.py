@@ -10,7 +10,7 @@ from folkmoot.project.folder import Project
 CONFIG = """
 version: 1
 agents:
-  a: {run: "x:x", owner: ash, keeps: {load: {among: 3}}}
+  a: {run: "x:x", owner: ash, keeps: {load: %s}}
   b: {run: "x:x", owner: beech}
   c: {run: "x:x", owner: cedar}
   c2: {run: "x:x", owner: cedar}
@@ -22,8 +22,8 @@ flows:
 NOISY = "{aggregate: size, private: {epsilon: %s, bounds: [0, 1], budget: 1}}"
 
 
-def project_with(step, folder):
-    (folder / "folkmoot.yaml").write_text(CONFIG % step)
+def project_with(step, folder, kept="{}"):
+    (folder / "folkmoot.yaml").write_text(CONFIG % (kept, step))
     project = Project(folder)
     project.document = project.read(tolerant=True)
     return project
@@ -45,7 +45,25 @@ def project_with(step, folder):
     ],
 )
 def test_a_step_that_cannot_succeed_is_named_with_its_line(tmp_path, step, words):
-    document = project_with(step, tmp_path).document
+    assert_found(project_with(step, tmp_path).document, words)
+
+
+@pytest.mark.parametrize(
+    ("kept", "step", "words"),
+    [
+        ("{among: [cedar, ash, beech]}", "{aggregate: load, secure: true}", None),
+        ("{among: [ash, beech]}", "{aggregate: load, secure: true}", "ash, beech, and no others"),
+        ("{among: [ash, beech, elm]}", "{solve: load}", "ash, beech, elm, and no others"),
+        ("{among: 4}", "{solve: load}", "4 owners or more"),
+        ("{budget: 1}", NOISY.replace("size", "load") % 1, None),
+        ("{budget: 1, among: 3}", NOISY.replace("size", "load") % 1, "with `secure`"),
+    ],
+)
+def test_every_term_that_an_agent_keeps_is_held_against_a_step(tmp_path, kept, step, words):
+    assert_found(project_with(step, tmp_path, kept).document, words)
+
+
+def assert_found(document, words):
     skills = dict.fromkeys(("load", "size"), Contract({}, None, False))
     found = [*document.mistakes, *review(document, dict.fromkeys(("a", "b", "c", "c2"), skills))]
     assert [(each.line, words in str(each)) for each in found] == ([(11, True)] if words else [])
@@ -53,7 +71,7 @@ def test_a_step_that_cannot_succeed_is_named_with_its_line(tmp_path, step, words
 
 def test_a_teams_coordinator_must_be_named_to_convene(tmp_path):
     config = CONFIG.replace("flows:\n  f:", "  own: {coordinator: true, owner: ash}\nflows:\n  f:")
-    (tmp_path / "folkmoot.yaml").write_text(config % "{agree: size}\n    coordinator: own")
+    (tmp_path / "folkmoot.yaml").write_text(config % ("{}", "{agree: size}\n    coordinator: own"))
     skills = dict.fromkeys(("load", "size"), Contract({}, None, False))
     offered = dict.fromkeys(("a", "b", "c", "c2"), skills)
     (mistake,) = review(Project(tmp_path).read(), offered)

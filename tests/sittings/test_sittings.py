@@ -1,22 +1,30 @@
 """`aggregate`, `agree` and `solve`, through the services in one Sandbox."""
 
+import asyncio
 import json
 import random
 from base64 import b64decode
+from dataclasses import replace
 from importlib.util import find_spec
 from itertools import product
 
 import pytest
 
 from folkmoot import FolkmootError
-from folkmoot.cli.certificates import judge
+from folkmoot.cli import proofs
+from folkmoot.host import journal
 from folkmoot.identity.quorum import Resolution, as_text, digest_of
-from folkmoot.project.keys import load_keys
+from folkmoot.mechanisms import robust
+from folkmoot.project import files
+from folkmoot.project.keys import Secrets, identity_file, load_keys
 from folkmoot.protocols import secure_sum
+from folkmoot.protocols.privacy import Privacy
 from folkmoot.testing.link import Link
 from folkmoot.v1.envelope_pb2 import INFORM, QUERY_REF, REQUEST, Envelope
 from folkmoot.wire.content import pack
-from folkmoot.wire.envelope import Draft
+from folkmoot.wire.envelope import Draft, Message
+from folkmoot_services.worker.noise import Noise
+from folkmoot_services.worker.safe import Safe
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 needs_opendp = pytest.mark.skipif(not find_spec("opendp"), reason="needs the `privacy` extra")
@@ -76,6 +84,16 @@ async def test_unfit_answers_are_left_out_and_krum_counts_only_the_rest(moot):
     assert "krum needs 7 owners, and has 4" in krum.error.message
 
 
+async def test_a_negotiator_that_signs_a_wrong_result_is_caught(moot, monkeypatch):
+    with monkeypatch.context() as crooked:
+        crooked.setattr(robust, "median", lambda rows: rows[0])
+        task = await moot.decide("median", *range(9))
+        await moot.idle()
+    verdict = await moot.verify(task.id)
+    assert (task.output["value"], verdict.verdict) == (0, "invalid")
+    assert "negotiator's journal" in verdict.place
+
+
 # The secure sum.
 
 
@@ -114,6 +132,29 @@ async def test_a_failure_under_seal_does_not_quote_the_skill(moot):
     assert task.output["absent"] == {"dogwood": "skill_failed", "elm": "invalid_output"}
     assert not any(b"31337.5" in leaf.data for leaf in (await moot.record(task)).leaves)
     assert await moot.proves(task)
+
+
+async def test_under_seal_only_an_error_with_the_skills_own_code_keeps_its_words(moot):
+    errors = FolkmootError("too_large", "31337.5 is too much"), FolkmootError("shut", "on holiday")
+    task = await moot.decide("secure", *errors, BROKEN, BROKEN, BROKEN)
+    assert "ash: a.reading failed; beech: on holiday" in task.error.message
+
+
+async def test_what_was_sealed_outlasts_one_rotation_and_not_two(moot):
+    keys, path = load_keys(moot.project, "f"), identity_file(moot.project, "f")
+    sealed = Safe(moot.project, "f").keep(7, "label")
+
+    def rotate():
+        secrets = replace(
+            Secrets.of(files.load(path)), encryption_key=Secrets.make().encryption_key
+        )
+        for _ in range(2):  # `up` saves the same keys again.
+            secrets.save(moot.project, keys.chain, keys.root, None)
+        return Safe(moot.project, "f")
+
+    assert rotate().kept(sealed, "label") == 7
+    with pytest.raises(FolkmootError, match="not sealed to f's key"):
+        rotate().kept(sealed, "label")
 
 
 async def test_a_private_skills_prompt_and_its_models_answer_are_sealed_too(moot):
@@ -171,7 +212,7 @@ async def test_no_agent_gets_a_private_answer_by_asking(moot):
 
 async def test_an_agent_that_keeps_a_skill_holds_every_flow_to_its_terms(moot):
     assert (await moot.decide("among_four", 1, 2, 3, 4, 5)).output["value"] == 3
-    for name in ("among_three", "a.guarded", "a.rationed"):
+    for name in ("among_three", "all_but_one", "a.guarded", "a.rationed"):
         assert (await moot.run(name)).error.code == "forbidden"
 
 
@@ -233,6 +274,21 @@ async def test_the_budget_outlives_restarts_and_then_nothing_is_released(moot):
     moot.parties.RUNS.clear()
     assert (await moot.run("noisy")).error.code == "over_budget"
     assert moot.parties.RUNS == []
+
+
+@needs_opendp
+async def test_replicas_that_race_for_a_budget_do_not_overspend_it(moot):
+    members = [moot._stack.member(Link(moot._stack.broker, "g")) for _ in range(2)]
+    replicas = [Noise(member, Safe(moot.project, "g")) for member in members]
+    privacy, all_have_looked = Privacy(epsilon=0.3, bounds=(0, 1), budget=1), asyncio.Barrier(8)
+
+    async def release(n):
+        order = Message(b"", Envelope(task=f"race-{n}", skill="raced"), None, "gum", None)
+        return await replicas[n % 2].release(order, privacy, 1, all_have_looked.wait)
+
+    outcomes = await asyncio.gather(*map(release, range(8)), return_exceptions=True)
+    kinds = sorted(getattr(each, "code", type(each).__name__) for each in outcomes)
+    assert kinds == ["float"] * 3 + ["over_budget"] * 5
 
 
 @needs_opendp
@@ -350,12 +406,42 @@ async def test_a_quorum_signs_and_a_false_signature_does_not_count(moot, tamper)
     assert "c did not sign this" in task.error.message
 
 
+async def test_a_liar_that_both_answers_and_fails_does_not_cut_the_others_short(moot, tamper):
+    async def twice(honest, sitting, skill):
+        sitting.tell("negotiator", "answer", await honest(sitting, skill))
+        raise FolkmootError("no", "never mind")
+
+    async def slow(honest, sitting, skill):
+        signed = await honest(sitting, skill)
+        await sitting.job.hear(sitting.job.now + 20_000)
+        return signed
+
+    tamper.hosts.update(a=twice, b=slow)
+    task = await moot.decide("certify", "stop", *["go"] * 4)
+    assert task.output["owners"] == OWNERS[1:]
+
+
+async def test_a_negotiator_cannot_judge_signatures_by_a_root_of_its_own(moot, monkeypatch):
+    def crooked(machine, input, now, facts, honest=journal.take_turn):
+        return honest(machine, input, now, lambda *it: "00" * 32 if "root" in it else facts(*it))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(journal, "take_turn", crooked)
+        task = await moot.decide("certify", *["go"] * 5)
+    assert (await moot.verify(task.id)).reason == "it judges signatures by another root"
+
+
 async def test_two_certificates_for_one_decision_convict_those_who_signed_both(
     moot, tmp_path, capsys
 ):
     first = (await moot.decide("certify", "go", "go", "stop", "go", "go")).output
     other = (await moot.decide("certify", *["stop"] * 5)).output
     rival = Resolution(**{**first["certificate"], "digest": digest_of("stop")})
+
+    root, asked = moot.root.hex(), {**first["certificate"], "about": digest_of("another question")}
+
+    def nowhere():
+        raise FolkmootError("bad_config", "there is no project")
 
     def signature(agent, owner):
         keys = load_keys(moot.project, agent)
@@ -367,19 +453,22 @@ async def test_two_certificates_for_one_decision_convict_those_who_signed_both(
         listed = [signature(agent, owners[agent]) for agent in agents]
         return {"value": "stop", "certificate": {**rival.model_dump(), "signatures": listed}}
 
-    def judged(*results):
+    async def judged(*results):
         paths = [tmp_path / f"{n}.json" for n in range(len(results))]
         for path, result, encoding in zip(paths, results, ["utf-16", "utf-8-sig"], strict=False):
             path.write_text(json.dumps({"output": result}), encoding)
-        code, said = judge(paths, moot.root, json=True), json.loads(capsys.readouterr().out)
+        code = await proofs.verify(nowhere, str(paths[0]), root, None, *paths[1:], json=True)
+        said = json.loads(capsys.readouterr().out)
+        assert said["revocations"] == "skipped"
         return code, said["verdict"], said["convicted"]
 
-    assert judged(first, other) == (0, "verified", [])
-    assert judged(first, second(*"abcd")) == (1, "conflicting", ["ash", "beech", "dogwood"])
-    assert judged(first, second("a", "b", "e", "e2")) == (1, "invalid", [])
-    assert judged({**first, "value": "stop"}) == (1, "invalid", [])
+    assert await judged(first, other) == (0, "verified", [])
+    assert await judged(first, second(*"abcd")) == (1, "conflicting", ["ash", "beech", "dogwood"])
+    assert await judged(first, second("a", "b", "e", "e2")) == (1, "invalid", [])
+    assert await judged({**first, "value": "stop"}) == (1, "invalid", [])
+    assert await judged({"certificate": asked}) == (1, "invalid", [])
     with pytest.raises(FolkmootError, match="holds no quorum certificate"):
-        judged({"value": "go"})
+        await judged(first, {"value": "go"})
 
 
 # DPOP.

@@ -9,6 +9,7 @@ from folkmoot.audit.record import Record
 from folkmoot.audit.rulings import is_ruling
 from folkmoot.flow.machines import MACHINES
 from folkmoot.identity.trust import is_erased
+from folkmoot.protocols.agree import ROOT
 from folkmoot.protocols.conversation import CONTROL, ERROR, journal_key
 from folkmoot.protocols.machine import Machine, Turn
 from folkmoot.v1 import envelope_pb2 as acts
@@ -138,7 +139,7 @@ def check_decisions(history: History, job: JobRecord) -> bool:
         heard, sent = history.messages.get(line.entry.message), history.sent(line)
         if not line.content or any(each and is_erased(each.signed) for each in (heard, *sent)):
             return False
-        drafts = _replay(machine, line, heard)
+        drafts = _replay(machine, line, heard, history.trust.root)
         for draft, message in zip(drafts, sent, strict=False):
             if message.envelope.sender != job.agent or not _says(draft, message):
                 said = f"{act(message.envelope.performative)} to {message.envelope.recipient}"
@@ -148,7 +149,7 @@ def check_decisions(history: History, job: JobRecord) -> bool:
     return True
 
 
-def _replay(machine: Machine, line: Line, heard: Message | None) -> list[Draft]:
+def _replay(machine: Machine, line: Line, heard: Message | None, root: bytes) -> list[Draft]:
     if line.entry.machine != machine.name:
         raise Fault(INVALID, line.place, f"{line.entry.machine!r} is not this agent's Machine")
     try:
@@ -157,6 +158,8 @@ def _replay(machine: Machine, line: Line, heard: Message | None) -> list[Draft]:
         truthful = _findings(turn.minutes) == _findings(machine.minutes)
     except Exception as error:  # The entry's author chose its content.
         raise Fault(INVALID, line.place, f"it is no legal step: {error}") from None
+    if turn.facts.get(f"{ROOT}:", root.hex()) != root.hex():
+        raise Fault(INVALID, line.place, "it judges signatures by another root")
     if not truthful:
         raise Fault(INVALID, line.place, "its minutes do not follow from its inputs")
     return drafts

@@ -13,7 +13,7 @@ from folkmoot.audit import bundle_zip
 from folkmoot.audit.bundle import verify_bundle
 from folkmoot.audit.history import INCOMPLETE
 from folkmoot.audit.verifier import CHECKS, Verdict
-from folkmoot.cli import contracts
+from folkmoot.cli import certificates, contracts
 from folkmoot.cli.anchors import read_checkpoint, read_root
 from folkmoot.cli.terminal import FAILED, counted, say, show, show_json
 from folkmoot.project.folder import Project
@@ -28,13 +28,14 @@ async def verify(
     what: str | None,
     trust: str | None,
     since: Path | None,
+    against: Path | None = None,
     *,
     json: bool,
 ) -> int:
-    """`what` is a task's id or the path of a bundle or a contract, or None for every task."""
+    """`what` is a task's id or the path of some proof, or None for every task."""
     note = read_checkpoint(since) if since else None
     root = None if trust is None else read_root(trust)
-    if what is None or not _is_zip(what):
+    if what is None or not (against or _is_zip(what)):
         try:
             return await _verify_tasks(project(), what, root, note, json=json)
         except FolkmootError as error:  # A task may be named as a file is, and then comes first.
@@ -42,8 +43,11 @@ async def verify(
                 raise
     data = _read_bundle(Path(what))
     root = root or default_root(project)
-    if proof := contracts.read(data):
+    if not against and (proof := contracts.read(data)):
         return contracts.report(proof, root, json=json)
+    if against or certificates.read(Path(what), data):
+        files = {Path(what): data} | ({against: _read_bundle(against)} if against else {})
+        return await certificates.judge(files, root, _keeper(project, root), json=json)
     try:
         verdict = verify_bundle(data, root, note)
     except FolkmootError as error:
@@ -80,6 +84,14 @@ def default_root(project: Callable[[], Project]) -> bytes:
             "there is no project here whose root could be trusted",
             "Give the root's key with --trust. Its keeper prints it with `folkmoot keys root`.",
         ) from None
+
+
+def _keeper(project: Callable[[], Project], root: bytes) -> Project | None:
+    """The project here, if it is the one whose root that is."""
+    with contextlib.suppress(FolkmootError):
+        if default_root(project) == root:
+            return project()
+    return None
 
 
 async def _verify_tasks(

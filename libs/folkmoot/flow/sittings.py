@@ -57,13 +57,13 @@ def _fault(
         for name, agent in config.agents.items()
         if skill in offered.get(name, ()) and only in ("", name)
     }
-    owners = len({agent.owner for agent in agents.values()})
+    owners = {agent.owner for agent in agents.values()}
     try:
-        terms = step.terms_for(owners) if isinstance(step, Convened) and owners else None
+        terms = step.terms_for(len(owners)) if isinstance(step, Convened) and owners else None
     except FolkmootError as error:
         return error.message
     for name, agent in agents.items():
-        if skill in agent.keeps and (objection := agent.keeps[skill].objection(terms)):
+        if skill in agent.keeps and (objection := agent.keeps[skill].objection(terms, owners)):
             return f"{name} keeps {skill} private: {objection}"
         if terms and by != COORDINATOR and agent.callers_of(skill) is None:
             return f"{by} may convene {name} only if {name}'s `callers` name it"

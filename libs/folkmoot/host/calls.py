@@ -23,7 +23,7 @@ _within: ContextVar[str] = ContextVar("within", default="")
 """The call that is being made. Those made inside it are counted apart: once it is recorded they
 are not made again, and a later call that asks the same would otherwise take their answers."""
 
-_OF_THE_SKILL = ("model", "retry", "step", "tool", "tools")
+_OF_THE_SKILL = ("model", "retry", "salt", "step", "tool", "tools")
 """The kinds of call whose results no Machine reads."""
 _FIRST_LOOK_SECONDS, _LAST_LOOK_SECONDS = 0.02, 1.0
 

@@ -34,6 +34,9 @@ class Resolution(BaseModel, frozen=True):
     task: str
     decision: str
     """Stands for one run of one step. An honest Host signs once for it."""
+    skill: str
+    about: str
+    """The digest of the input. So an answer cannot be passed off as one to another question."""
     owners: tuple[str, ...]
     byzantine: int = Field(ge=0)
     digest: str

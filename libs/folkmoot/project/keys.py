@@ -31,6 +31,8 @@ class Keys:
     subject_key: bytes = field(repr=False)
     """Empty, except for callers and the auditor."""
     encryption_key: bytes = field(repr=False)
+    former_key: bytes = field(default=b"", repr=False)
+    """The encryption key before the last rotation, if any. Work in hand may be sealed to it."""
 
     def subject_label(self, person: str) -> str:
         """Stands for a person in the record, and tells an outsider nothing."""
@@ -93,7 +95,11 @@ class Secrets:
             text = credentials(login, bytes.fromhex(self.login_seed))
             files.write_private(login_file(project, name), text.encode(), secret=True)
         public = {"chain": chain.SerializeToString().hex(), "root": root.hex()}
-        files.save(identity_file(project, name), asdict(self) | public | granted, secret=True)
+        path = identity_file(project, name)
+        before = files.load(path) or {}
+        rotated = before.get("encryption_key") != self.encryption_key
+        former = {"former_key": before.get("encryption_key" if rotated else "former_key", "")}
+        files.save(path, asdict(self) | former | public | granted, secret=True)
         return id_of(chain.agent).hex()
 
 
@@ -131,7 +137,8 @@ def load_keys(project: Project, name: str) -> Keys:
     signer = Signer(name, id_of(chain.agent), key, os.urandom)
     root, subject_key = bytes.fromhex(saved["root"]), bytes.fromhex(saved.get("subject_key", ""))
     token, encryption_key = saved.get("inference_token", ""), bytes.fromhex(saved["encryption_key"])
-    return Keys(signer, chain, root, token, subject_key, encryption_key)
+    former_key = bytes.fromhex(saved.get("former_key", ""))
+    return Keys(signer, chain, root, token, subject_key, encryption_key, former_key)
 
 
 def load_root(path: Path) -> bytes:

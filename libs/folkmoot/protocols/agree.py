@@ -180,6 +180,8 @@ def _resolution(sitting: Sitting, value: Json) -> Resolution:
     return Resolution(
         task=sitting.job.task,
         decision=sitting.summons.id,
+        skill=sitting.skill,
+        about=digest_of(sitting.summons.input),
         owners=tuple(sitting.owners(sitting.seats)),
         byzantine=sitting.summons.terms.byzantine,
         digest=digest_of(value),

@@ -23,13 +23,14 @@ PARTS: dict[str, Callable[[Sitting, Skill], Awaitable[Json]]] = {
 async def take_part(
     job: Job, summons: Summons, callers: list[str] | None, work: Callable[[], Script]
 ) -> Json:
-    sitting = Sitting(job, summons, job.opening.deadline, chair=job.served.id.partition(".")[0])
+    chair = job.served.id.partition(".")[0]
+    sitting = Sitting(job, job.served.skill, summons, job.opening.deadline, chair)
     job.admit_caller(callers)
     if callers is None and summons.by != COORDINATOR:
         message = f"{summons.by} may not convene {job.agent}, as only the project's flows may"
         raise FolkmootError(Code.FORBIDDEN, message, "Add it to `callers`.")
-    seat, owners = sitting.seats.get(job.agent), {each.owner for each in sitting.seats.values()}
-    if not (seat and seat.job == job.key and len(owners) == len(summons.seats)):
+    seat, once = sitting.seats.get(job.agent), len(summons.seats)
+    if not (seat and seat.job == job.key and len(summons.owners) == len(sitting.seats) == once):
         raise FolkmootError(Code.FORBIDDEN, "the summons does not seat each owner once")
 
     async def skill() -> Json:

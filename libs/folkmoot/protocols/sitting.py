@@ -78,6 +78,10 @@ class Summons(BaseModel, frozen=True):
             raise FolkmootError(Code.INVALID_INPUT, message, remedy) from None
 
     @property
+    def owners(self) -> set[str]:
+        return {seat.owner for seat in self.seats}
+
+    @property
     def id(self) -> str:
         """It covers each party's job, so a party takes part in it once."""
         return token(*(name for s in self.seats for name in (s.owner, s.agent, s.job)))
@@ -105,9 +109,11 @@ class Word:
 class Sitting:
     """One member's view, the negotiator's or a party's."""
 
-    def __init__(self, job: Job, summons: Summons, deadline: int, chair: str = "") -> None:
+    def __init__(
+        self, job: Job, skill: str, summons: Summons, deadline: int, chair: str = ""
+    ) -> None:
         """A party gives the negotiator's job as `chair`."""
-        self.job, self.summons, self.deadline = job, summons, deadline
+        self.job, self.skill, self.summons, self.deadline = job, skill, summons, deadline
         self.seats = {seat.agent: seat for seat in summons.seats}
         self.gone: dict[str, FolkmootError] = {}
         """The members that failed, were late or broke a rule, and how."""
@@ -138,7 +144,7 @@ class Sitting:
         summons = Summons(input=motion.input, terms=terms(len(seats)), seats=seats, by=served.peer)
         for owner, query in queries.items():
             job.say(query, QUERY_REF, SUMMONS, summons.model_dump(), assembly.share_of(owner))
-        return cls(job, summons, assembly.deadline)
+        return cls(job, motion.skill, summons, assembly.deadline)
 
     def after(self, parts: int, of: int) -> int:
         """When that much of the time that is left will have passed."""
@@ -155,6 +161,8 @@ class Sitting:
         while message := await self.job.hear(until):
             said = message.envelope
             topic = said.ontology.removeprefix(_TOPIC) if said.protocol == CONTROL else ANSWER
+            if topic == ANSWER and said.protocol == CONTROL:
+                continue  # Or a party could both answer and fail, and be counted twice.
             if said.performative != INFORM:
                 self.gone.setdefault(said.sender, message.error())
             elif message.owner == self._members[said.sender].owner:

@@ -2,7 +2,13 @@ version: 1
 models:
   default: {url: "http://localhost:8000/v1"}
 agents:
-  a: {run: "parties:party", owner: ash, keeps: &keeps {guarded: {among: 4}, rationed: {budget: 1}}}
+  a:
+    run: "parties:party"
+    owner: ash
+    keeps: &keeps
+      guarded: {among: 4}
+      rationed: {budget: 1}
+      sworn: {among: [ash, beech, cedar, dogwood, elm]}
   b: {run: "parties:party", owner: beech, keeps: *keeps}
   c: {run: "parties:party", owner: cedar, keeps: *keeps}
   d: {run: "parties:party", owner: dogwood, keeps: *keeps}
@@ -36,6 +42,7 @@ flows:
     steps: {aggregate: rationed, private: {epsilon: 0.6, bounds: [0, 10], budget: 1000}}
   among_three: {steps: {aggregate: guarded, secure: true, threshold: 3}}
   among_four: {steps: {aggregate: guarded, secure: true, threshold: 4}}
+  all_but_one: {steps: {aggregate: sworn, secure: true, threshold: 4}}
   paxos: {steps: {agree: proposal}}
   certify: {steps: {agree: proposal, byzantine: 1}}
   solve: {steps: {solve: wishes}}

@@ -20,7 +20,7 @@ async def answer(input: Any, ctx: Context) -> Any:
     return await ctx.step("look", look)
 
 
-for name in ("update", "reading", "salary", "proposal", "wishes", "guarded", "rationed"):
+for name in ("update", "reading", "salary", "proposal", "wishes", "guarded", "rationed", "sworn"):
     party.skill(name=name)(answer)
 bystander.skill(name="update")(answer)
 

@@ -4,7 +4,6 @@ import typer
 
 from folkmoot.cli.commands import (
     auditing,
-    certifying,
     console,
     deliveries,
     deploying,
@@ -35,7 +34,6 @@ for family in (operating, running, events, searching, auditing, proving, console
     app.add_typer(family.app)
 app.add_typer(evaluating.app)
 app.add_typer(feedback.app)
-app.add_typer(certifying.app)
 app.add_typer(deliveries.app, name="deliveries")
 app.add_typer(memory.app, name="memory")
 keys.app.add_typer(servers.app)

@@ -16,7 +16,9 @@ def verify(
     context: typer.Context,
     what: Annotated[
         str | None,
-        typer.Argument(metavar="[TASK|FILE]", help="A task's id, a bundle or a contract."),
+        typer.Argument(
+            metavar="[TASK|FILE]", help="A task's id, a bundle, a contract or a quorum certificate."
+        ),
     ] = None,
     every: Annotated[bool, typer.Option("--all", help="Every task in the record.")] = False,
     trust: Annotated[
@@ -27,6 +29,10 @@ def verify(
         Path | None,
         typer.Option(metavar="CHECKPOINT", help="An earlier checkpoint that the log must extend."),
     ] = None,
+    against: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Another quorum certificate, which may contradict it."),
+    ] = None,
     file: File = None,
     json: AsJson = False,
 ) -> None:
@@ -35,7 +41,10 @@ def verify(
 
     if (what is None) != every:
         raise typer.BadParameter("give a task's id, a bundle or --all")
-    finish(proofs.verify(partial(project_of, context, file), what, trust, since, json=json))
+    if against and every:
+        raise typer.BadParameter("--against goes with the file of a quorum certificate")
+    project = partial(project_of, context, file)
+    finish(proofs.verify(project, what, trust, since, against, json=json))
 
 
 @app.command()
