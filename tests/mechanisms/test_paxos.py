@@ -114,7 +114,7 @@ def test_many_ballots_among_up_to_five_proposers_choose_one_value(full):
 
 
 class Hasty(Member):
-    """It takes the first value that it hears of. With one ballot each, that is the latest too."""
+    """It takes the first value that it hears of. With only two ballots, that is the latest too."""
 
     def adopted(self, promise):
         return self.proposal if self.proposal[0] else super().adopted(promise)
