@@ -89,22 +89,25 @@ def chosen_in_a_scramble(kind, seed):
     so ballots go on long after a value has been chosen."""
     dice = random.Random(seed)
     size = dice.randint(3, 5)
-    members, flying, asked, votes = [kind(n, size) for n in range(size)], [], {}, defaultdict(set)
-    for _ in range(400):
-        if not flying or dice.random() < 0.08:
-            n = dice.randrange(size)
-            members[n], post = members[n].propose(b"%d" % n)
-        else:
-            sender, n, note = heard = flying.pop(dice.randrange(len(flying)))
-            flying += [heard] * (dice.random() < 0.1)
-            members[n], post = members[n].hear(sender, note)
-        for to, note in post:
+    members, late, asked, votes = [kind(n, size) for n in range(size)], [], {}, defaultdict(set)
+
+    def move(n, member, post):
+        members[n] = member
+        for to, note in dice.sample(post, len(post)):
             if note.kind == "accepted":
                 votes[note.ballot].add(n)
                 continue
             if note.kind == "accept":
                 assert asked.setdefault(note.ballot, note.value) == note.value
-            flying += [(n, to, note)] * (dice.random() < 0.8)
+            late.append((n, to, note))
+            if dice.random() < (0.35 if note.kind == "accept" else 0.85):
+                move(to, *members[to].hear(n, note))
+
+    for _ in range(16):
+        n = dice.randrange(size)
+        move(n, *members[n].propose(b"%d" % n))
+        sender, to, note = dice.choice(late)
+        move(to, *members[to].hear(sender, note))
     return {asked[ballot] for ballot in votes if 2 * len(votes[ballot]) > size}
 
 

@@ -1,25 +1,30 @@
 """`keeps`: the terms on which an agent lets a private skill be used, whoever asks."""
 
 from collections.abc import Collection
-from typing import Annotated
 
-from pydantic import Field
+from pydantic import field_validator
 
 from folkmoot.flow.fields import Section
 from folkmoot.protocols.privacy import Epsilon
 from folkmoot.protocols.sitting import MOST_PARTIES, Terms
 
-_Count = Annotated[int, Field(ge=2, le=MOST_PARTIES)]
-_Owners = Annotated[list[str], Field(min_length=2, max_length=MOST_PARTIES)]
 _FEWEST = 3
 
 
 class Kept(Section):
-    among: _Count | _Owners | None = None
+    among: int | list[str] | None = None
     """The least `threshold` of a secure sum, or the very owners that must all be in it. Two sums
     that differ by one owner tell that owner's answer, and only a list rules that out."""
     budget: Epsilon | None = None
     """With one, the answer is given only with noise, until that much has been spent."""
+
+    @field_validator("among", mode="before")
+    @classmethod
+    def _several(cls, among: object) -> object:
+        count = len(among) if isinstance(among, list) else among
+        if among is not None and not (isinstance(count, int) and 2 <= count <= MOST_PARTIES):
+            raise ValueError(f"this should be a list of 2 to {MOST_PARTIES} owners, or how many")
+        return among
 
     def objection(self, terms: Terms | None, owners: Collection[str]) -> str:
         """`terms` are None for a question in the open."""
