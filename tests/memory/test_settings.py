@@ -25,6 +25,7 @@ def project(folder, text):
             "memory: {access: {'team:o': {read: [fl0w]}}}\nflows: {flow: {steps: {value: 1}}}",
             "'flow'",
         ),
+        ("memory: {quotas: {a: 1GB}}\n" + SKILL % ("1", "description: d"), "none called 'a'"),
         (SKILL % ("recalled", "recall: {query: x}"), "Add `memory: {}`"),
         (
             "memory:\n" + SKILL % ("recalled", "history: {conversation: c}"),

@@ -97,6 +97,14 @@ def _unknown_callers(
         for right, names in ("read", rule.read), ("write", rule.write):
             plain = ["*" if name.endswith("*") else name for name in names]
             yield from strangers(("memory", "access", scope, right), plain)
+    payers = {*(a.owner for a in config.agents.values()), *config.owners, *document.names("flows")}
+    for name in config.memory.quotas if config.memory else ():
+        # A team that is yet to join need not be under `owners`.
+        if name not in payers and (
+            name in config.agents or difflib.get_close_matches(name, payers, cutoff=0.75)
+        ):
+            what = f"a quota is for an owner or a flow, and there is none called {name!r}"
+            yield document.mistake(("memory", "quotas", name), what, suggest(name, payers))
     for n, trigger in enumerate(config.triggers):
         yield from strangers(("triggers", n, "callers"), trigger.callers)
     for name, agent in config.agents.items():
