@@ -3,9 +3,6 @@
     python benchmarks/word_problems.py 100 > problems.jsonl
 
 Each line is {"question": TEXT, "answer": INTEGER}. A seed always gives the same problems.
-
-Told to "Reply with the sum alone, as an equation.", SmolLM2-360M-Instruct gets 10 of the first 24
-right: all 8 that take one step, and 2 of the 16 that take two.
 """
 
 import argparse
