@@ -34,8 +34,9 @@ async def test_a_failure_is_laid_on_whoever_the_task_could_not_get_past(desk):
     assert (found.agent, found.step, found.method) == ("clerk", "tolerant/order", "repair")
     assert shares(found) == {"clerk": 1}
 
-    found = blame(await run(desk, "held_up"))
-    assert (found.agent, found.step) == ("clerk", "held_up/deal[0]/never/1")
+    for _ in range(4):  # Four timeouts fall due at once, and any may come first.
+        found = blame(await run(desk, "held_up"))
+        assert (found.agent, found.step) == ("clerk", "held_up/deal[0]/never/1")
 
     found = blame(await run(desk, "answer", warm="raises", formal="raises"))
     assert shares(found) == {"warm": 0.5, "formal": 0.5}

@@ -11,7 +11,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from folkmoot.audit.replay.performance import HAND_OVERS, Beat, Performance, Question, alike
+from folkmoot.audit.replay.performance import (
+    HAND_OVERS,
+    SKILL,
+    Beat,
+    Move,
+    Performance,
+    Question,
+    alike,
+)
 from folkmoot.audit.replay.premises import Premises
 from folkmoot.audit.replay.transcript import (
     ORDERS,
@@ -34,6 +42,7 @@ from folkmoot.wire.envelope import NEVER, Draft, Message, answers
 from folkmoot.wire.errors import Code, FolkmootError
 
 _AT_ONCE = Beat()
+_TIMED_OUT = {"error": {"code": Code.TIMEOUT}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -247,9 +256,18 @@ class Simulation:
                 self._recast(actor)
             elif move.given.keys() <= outcomes.keys():
                 actor.moving = True
-                self._later(actor, move.returned, move.beat)
+                due = self._now + move.beat.wait
+                self._at(due, move.beat.rank, partial(self._move, actor, move))
             else:
                 return
+
+    def _move(self, actor: _Actor, move: Move) -> None:
+        """A skill that runs out of time while it waits is like an alarm that rings."""
+        gave_up = move.returned.call.kind == SKILL and alike(move.returned.result, _TIMED_OUT)
+        if gave_up and actor.handed and any(e.awaited and e.known_until < 0 for e in self._silent):
+            self._stopped = True  # It might have been answered by now.
+        else:
+            self._step(actor, move.returned, move.beat)
 
     def _moved(self, actor: _Actor, returned: Returned) -> None:
         assert actor.playing and actor.question
