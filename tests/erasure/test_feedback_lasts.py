@@ -28,6 +28,8 @@ async def test_a_feedback_event_that_came_too_early_is_kept_and_erased(moot):
     await moot.submit("escalate", "the lid broke", id="open", subject="ana")
     receipt = await moot.publish("folkmoot.feedback", {"task": "open", "expected": "a teapot"})
     assert receipt.kept
+    while subjects.EVENTS in moot.places("teapot"):  # Until its receipt takes its place.
+        await moot.settled()
     assert moot.places("teapot") == {subjects.KEPT}
 
     await moot.approve("open", by="lead")
