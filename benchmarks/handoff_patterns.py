@@ -1,8 +1,8 @@
 """Review and select by text and by cache, on a real stack, with one model and the same problems.
 
 Text has every advantage that the product gives it: its samples are batched, and it shares prefixes.
-By cache every round of a review runs. `review-text` stops once the critic accepts or the number is
-stable, as it would in use; `review-whole` stops early only if a revision is the same to the letter.
+By cache every round of a review runs. By text it stops once the critic accepts or the number is
+stable. A flow finds the prompts of those before it cached.
 """
 
 import argparse
@@ -55,7 +55,6 @@ def configuration(arguments: argparse.Namespace) -> Json:
     for name, step in patterns.items():
         steps[f"{name}-cache"] = {**step, **by_cache}
         steps[f"{name}-text"] = {**step, "compare": "number"}
-    steps["review-whole"] = {**patterns["review"], "compare": "exact", "until": "${false}"}
     skills = {
         "solve": {"input": {"question": "string"}, "prompt": SOLVE, "max_tokens": 160},
         "check": {"input": {"question": "string"}, "prompt": CHECK, "max_tokens": 80},
@@ -133,7 +132,7 @@ def main() -> None:
                 )
         finally:
             command(folder, "down")
-    for flow in ("review-text", "review-whole", "select-text"):
+    for flow in ("review-text", "select-text"):
         text, cache = results[flow], results[f"{flow.partition('-')[0]}-cache"]
         print(
             f"{flow} over cache: {text.decoded / cache.decoded:.1f} times the decoded "
