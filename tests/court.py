@@ -5,6 +5,7 @@ import contextlib
 import io
 import json
 import shutil
+import sqlite3
 import zipfile
 from dataclasses import replace
 from unittest import mock
@@ -92,7 +93,14 @@ class Court:
                 with cheat:
                     self.outputs[task] = (await moot.run("case", INPUT, id=task)).output
                     await moot.idle()
-            shutil.copytree(moot._stack.project.state, self.project.state)
+            # A live database's side files come and go, so SQLite copies it.
+            live = moot._stack.project
+            shutil.copytree(live.state, self.project.state, ignore=shutil.ignore_patterns("*.db*"))
+            with (
+                contextlib.closing(sqlite3.connect(live.archive)) as source,
+                contextlib.closing(sqlite3.connect(self.project.archive)) as copy,
+            ):
+                source.backup(copy)
 
     def signer(self, name):
         return load_keys(self.project, name).signer
