@@ -1,4 +1,4 @@
-"""The same fan-out in bare nats-py: the same processes and hops, and nothing stored or signed."""
+"""The same work in bare nats-py: the same processes and hops, and nothing stored or signed."""
 
 import asyncio
 import contextlib
@@ -16,7 +16,9 @@ ECHOES = ("a", "b", "c")
 
 
 @contextlib.asynccontextmanager
-async def bare_fan_out(port: int) -> AsyncIterator[Callable[[bytes], Awaitable[bytes]]]:
+async def bare_services(port: int) -> AsyncIterator[Callable[[str, bytes], Awaitable[bytes]]]:
+    """Gives a way to ask one of `ECHOES`, or `join`, which asks them all."""
+
     async def quietly(error: Exception) -> None:
         """The server is still starting."""
 
@@ -30,8 +32,8 @@ async def bare_fan_out(port: int) -> AsyncIterator[Callable[[bytes], Awaitable[b
             processes.append(subprocess.Popen(command, stdout=subprocess.PIPE))
             processes[-1].stdout.readline()
 
-        async def call(payload: bytes) -> bytes:
-            return (await client.request("join", payload, timeout=30)).data
+        async def call(subject: str, payload: bytes) -> bytes:
+            return (await client.request(subject, payload, timeout=30)).data
 
         yield call
         await client.close()
