@@ -28,7 +28,11 @@ class Sampler:
             ranked, tokens = odds.sort(descending=True)
             kept = int((ranked.cumsum(0) < self._top_p).sum()) + 1
             odds[tokens[kept:]] = 0
-        return int(torch.multinomial(odds, 1, generator=self._dice))
+        # One throw, where `multinomial` makes one for each token. It is never 0, so a token with
+        # no chance is never the first to reach it.
+        totals = odds.cumsum(0)
+        throw = (1 - torch.rand(1, generator=self._dice)) * totals[-1]
+        return int(torch.searchsorted(totals, throw))
 
 
 def mixture(
