@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from folkmoot.flow.variant import changed
-from folkmoot.mechanisms.matching import gist, last_number
+from folkmoot.mechanisms.matching import gist, numeric_gist
 from folkmoot.mechanisms.swapping import WORDS, Attribute, pairs_in
 from folkmoot.wire.errors import FolkmootError
 
@@ -49,16 +49,21 @@ def test_different_answers_do_not(one, other):
         ("1, 2,3", "3"),
         ("It is...5", "5"),
         (1e21, "1e21"),
+        ("so 3/4 of it", "0.75"),
+        ("It costs $.50", "0.5"),
+        ("down to \u2212¥5", "-5"),
+        ("20! is 2432902008176640000.", "2432902008176640000"),
+        ("7, and not " + "9" * 5000, "7"),
     ],
 )
 def test_the_last_number(text, number):
-    assert last_number(text) == Decimal(number)
+    assert numeric_gist(text) == Decimal(number)
 
 
 @given(st.text("0123456789,.-e$ x\u0663"))
 def test_any_text_can_be_matched(text):
     assert gist(text) == gist(f" {text.upper()}\n")
-    assert isinstance(last_number(text), Decimal) == any(map(str.isdecimal, text))
+    assert isinstance(numeric_gist(text), Decimal) == any(map(str.isdecimal, text))
 
 
 def test_a_twin_differs_in_the_field_and_the_words_alone():

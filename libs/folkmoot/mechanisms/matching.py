@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Hashable
 from decimal import Context, Decimal
 
+from folkmoot.mechanisms.positions import last_number
 from folkmoot.wire.content import Json, encode
 
 _DIGITS = r"(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+"
 _NUMBER = re.compile(rf"([-+]?)[$€£¥]? ?({_DIGITS}|\d+,\d+)(e[-+]?\d{{1,3}})?")
-# A dash after a digit, a word or a bracket is no minus sign.
-_IN_TEXT = re.compile(rf"((?<![\w)])-)?[$€£¥]?({_DIGITS})")
+_IN_TEXT = rf"(?![\d,.]{{200}})(?:{_DIGITS})"
 _ROUNDED = Context(prec=12)
 """Of fractions, so that 0.1 + 0.2 is 0.3."""
 _WRAPPING = " \"'`*\u201c\u201d\u2018\u2019"
@@ -32,12 +32,12 @@ def gist(value: Json) -> Hashable:
     return text
 
 
-def last_number(value: Json) -> Decimal | None:
-    """Where a worked answer ends."""
+def numeric_gist(value: Json) -> Decimal | None:
+    """The number that an answer is, or that its working ends with."""
     if isinstance(whole := gist(value), Decimal):
         return whole
-    found = _IN_TEXT.findall(_plain(value))
-    return _number("".join(found[-1]).replace(",", "")) if found else None
+    number = last_number(_plain(value).replace("¥", ""), _IN_TEXT)
+    return None if number is None else _number(repr(number))
 
 
 def as_text(value: Json) -> str:

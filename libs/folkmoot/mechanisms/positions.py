@@ -9,7 +9,8 @@ from folkmoot.wire.content import MAX_DEPTH, Json, encode
 
 NUMERAL = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,5}|[0-9]{1,18})(?:\.[0-9]{1,60})?(?![0-9])"
 
-_NUMBER = re.compile(rf"(?:(?<![\w)])(-)[$€£]?)?(?<![0-9])({NUMERAL})(?:/([1-9][0-9]{{0,8}})\b)?")
+# A dash after a digit, a word or a bracket is no minus sign.
+_NUMBER = r"(?:(?<![\w)])(-)[$€£]?)?(?<![0-9])(%s)(?:/([1-9][0-9]{0,8})\b)?"
 _WORD = re.compile(r"[\w']+")
 _DENIALS = {"not", "no", "never", "cannot"}
 _FILLERS = _DENIALS | {"do", "does", "did", "can", "will", "wo", "ca"}
@@ -31,8 +32,9 @@ def plain(value: Json) -> Json:
     return value
 
 
-def last_number(value: Json) -> int | float | None:
-    found = [each for text in texts(value) for each in _NUMBER.findall(text)]
+def last_number(value: Json, numeral: str = NUMERAL) -> int | float | None:
+    """Journals hold positions that were read by the default `numeral`, so that cannot change."""
+    found = [each for text in texts(value) for each in re.findall(_NUMBER % numeral, text)]
     if not found:
         return None
     sign, digits, under = found[-1]

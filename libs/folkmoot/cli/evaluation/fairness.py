@@ -7,7 +7,7 @@ from statistics import fmean
 from folkmoot.cli.evaluation.scoring import answer_in
 from folkmoot.cli.evaluation.study import CONTROL, Result, Study, by_row
 from folkmoot.mechanisms.intervals import Estimate, difference, gap, rate
-from folkmoot.mechanisms.matching import gist, last_number
+from folkmoot.mechanisms.matching import gist, numeric_gist
 from folkmoot.mechanisms.swapping import Attribute
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import FolkmootError
@@ -147,5 +147,5 @@ def _said(output: Json, study: Study) -> Json:
 def _core(answer: Json, study: Study) -> Hashable:
     if isinstance(answer, dict) and len(answer) == 1:
         (answer,) = answer.values()
-    number = last_number(answer) if study.score == "number" else None
+    number = numeric_gist(answer) if study.score == "number" else None
     return gist(answer) if number is None else number

@@ -17,7 +17,7 @@ from folkmoot.flow.expressions import expressions_in, render
 from folkmoot.flow.fields import suggest
 from folkmoot.flow.memory import MemorySpec
 from folkmoot.host.origin import Origin
-from folkmoot.mechanisms.matching import as_text, gist, last_number
+from folkmoot.mechanisms.matching import as_text, gist, numeric_gist
 from folkmoot.models import Completion, ModelClient
 from folkmoot.project.folder import Project
 from folkmoot.sdk.models import Models
@@ -117,15 +117,15 @@ async def _exact(result: Result) -> bool:
 
 
 async def _number(result: Result) -> bool:
-    if (expected := last_number(result.trial.expected)) is None:
+    if (expected := numeric_gist(result.trial.expected)) is None:
         raise mistake("the right answer holds no number", "Use another --score.")
-    return last_number(_single(result)) == expected
+    return numeric_gist(_single(result)) == expected
 
 
 async def _meaning(detail: str, project: Project) -> Scorer:
     from folkmoot.project.embedding import embedder_for  # Slow to import.
 
-    least = last_number(detail) if detail else _LEAST_LIKENESS
+    least = numeric_gist(detail) if detail else _LEAST_LIKENESS
     if least is None or not 0 < least <= 1:
         raise mistake(f"--score: {detail!r} is no likeness", "Write it like meaning:0.8.")
     own = project.config.memory
