@@ -19,7 +19,7 @@ TORCH_CPU_INDEX := https://download.pytorch.org/whl/cpu
 # Tests spend much of their time waiting, so two cores keep three workers going.
 WORKERS := 3
 
-.PHONY: install install-local install-dev demo test test-full lint bench proto lock
+.PHONY: install install-local install-dev demo test test-full lint bench chaos fuzz release-fixtures proto lock
 # Two pips in one environment would undo each other's work.
 .NOTPARALLEL:
 
@@ -49,6 +49,15 @@ lint: install-dev
 
 bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/fan_out.py
+
+chaos: $(VENV)/.dev
+	PYTHONPATH=tests $(BIN)/python -m chaos $(CHAOS_FLAGS)
+
+fuzz: $(VENV)/.dev
+	$(BIN)/pytest tests/fuzz --full $(PYTEST_FLAGS)
+
+release-fixtures: $(VENV)/.dev
+	PYTHONPATH=tests $(BIN)/python -m upgrades.record
 
 proto: $(VENV)/.dev
 	$(PROTOC) --python_out=libs --pyi_out=libs proto/folkmoot/v1/*.proto
