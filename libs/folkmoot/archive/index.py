@@ -21,7 +21,7 @@ from folkmoot.v1.journal_pb2 import Ending, Entry
 from folkmoot.wire.content import decode, token
 from folkmoot.wire.envelope import CALLER, NEVER, error_from
 from folkmoot.wire.errors import Code
-from folkmoot.wire.subjects import CALLERS, journal_stream
+from folkmoot.wire.subjects import CALLERS, STEERERS, journal_stream
 
 VERSION = "1"
 """An index that was folded by other rules is rebuilt."""
@@ -139,7 +139,7 @@ class _Fold:
     def _take(self, said: Said, task: _Task, initiator: str, participant: str) -> None:
         envelope = said.envelope
         if envelope.protocol == CONTROL:
-            if envelope.sender in CALLERS and task.ended is None and envelope.ontology in _STEERED:
+            if envelope.sender in STEERERS and task.ended is None and envelope.ontology in _STEERED:
                 task.state, self._changed[task.task] = _STEERED[envelope.ontology], task
             return
         speaker = participant if envelope.reply else initiator

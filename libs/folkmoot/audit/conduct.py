@@ -16,7 +16,7 @@ from folkmoot.v1 import envelope_pb2 as acts
 from folkmoot.v1.envelope_pb2 import Envelope
 from folkmoot.wire.content import Json, decode, encode
 from folkmoot.wire.envelope import Draft, Message, act, answers, error_from
-from folkmoot.wire.subjects import CALLERS, COORDINATOR, NEGOTIATOR, PEOPLE, REGISTRAR
+from folkmoot.wire.subjects import COORDINATOR, NEGOTIATOR, PEOPLE, REGISTRAR, STEERERS
 
 _ROLES = {COORDINATOR: "flow/", NEGOTIATOR: "decision/"}
 _SAID_ONCE = {
@@ -214,9 +214,9 @@ def _conversation(said: Envelope) -> tuple[str, str, str]:
 
 
 def _is_journaled(message: Message) -> bool:
-    """Callers, people and the registrar keep no journals, and refusing a message changes none."""
+    """Those who steer, people and the registrar keep no journals, and a refusal changes none."""
     envelope = message.envelope
-    human = envelope.sender in (*CALLERS, REGISTRAR) or message.owner == PEOPLE
+    human = envelope.sender in (*STEERERS, REGISTRAR) or message.owner == PEOPLE
     return not human and envelope.performative != acts.NOT_UNDERSTOOD
 
 

@@ -149,8 +149,10 @@ def _rights(login: str) -> Rights:
             keeping += [f"{_GET}.{MESSAGES}", f"{API}.STREAM.INFO.{MESSAGES}"]  # For feedback.
             return Rights([*_hosting(login), *keeping], [ROSTER_SUBJECT])
         case subjects.MONITOR:
-            publish = [*_following(MESSAGES), ROSTER_SUBJECT, f"{_GET}.{ROSTER}"]
-            heard = [subjects.heartbeat("*"), subjects.REGISTER_SUBJECT]
+            read = ROSTER, MESSAGES, subjects.WATCH, subjects.journal_stream(subjects.COORDINATOR)
+            publish = [*_following(MESSAGES), *(f"{_GET}.{stream}" for stream in read)]
+            publish += [ROSTER_SUBJECT, subjects.WATCH_SUBJECT, subjects.message("*", login)]
+            heard = [subjects.heartbeat("*"), subjects.spans("*"), subjects.REGISTER_SUBJECT]
             return Rights([*publish, subjects.heartbeat(login)], heard)
         case subjects.REGISTRAR:  # It could make itself any login anyway.
             return Rights([">"], [f"{subjects.ROOT}.>", "$JS.>"])

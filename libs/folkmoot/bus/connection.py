@@ -7,7 +7,7 @@ import itertools
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -51,6 +51,8 @@ class Stored:
     position: int
     subject: str
     data: bytes
+    at: int = field(default=0, compare=False)
+    """When the server stored it, in milliseconds since 1970. Only a consumer is told."""
 
 
 class _Credentials(RawCredentials):

@@ -224,4 +224,5 @@ async def follow(bus: Bus, stream: str, after: int) -> AsyncIterator[list[Stored
 
 def _stored(message: Msg) -> Stored:
     """The reply subject ends: deliveries, position, consumer position, time, pending."""
-    return Stored(int(message.reply.split(".")[-4]), message.subject, message.data)
+    _, position, _, nanoseconds, _ = message.reply.rsplit(".", 4)
+    return Stored(int(position), message.subject, message.data, int(nanoseconds) // 1_000_000)

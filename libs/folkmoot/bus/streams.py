@@ -32,6 +32,7 @@ async def provision(bus: Bus, agents: Iterable[str], replicas: int = 1) -> None:
     await make(subjects.SPANS, [subjects.spans("*")])
     lists = [subjects.ROSTER_SUBJECT, subjects.REGISTER_SUBJECT, subjects.certificate_copy("*")]
     await make(subjects.ROSTER, lists, max_msgs_per_subject=1)
+    await make(subjects.WATCH, [subjects.WATCH_SUBJECT], max_msgs_per_subject=1)
     await make(subjects.EVENTS, [subjects.event("*")])
     await make(subjects.KEPT, [subjects.kept("*")])
     await make(subjects.SIGNALS, [subjects.signal("*", "*"), subjects.wait("*", "*")])

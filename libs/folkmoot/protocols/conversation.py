@@ -36,6 +36,8 @@ passed on by the job above. An inform is from another member of its sitting."""
 CANCEL_JOB, PAUSE_JOB, RESUME_JOB = "folkmoot.cancel", "folkmoot.pause", "folkmoot.resume"
 REVOKED = "folkmoot.revoked"
 """The registrar's word that the agent which it names will never answer."""
+QUARANTINED = "folkmoot.quarantined"
+"""The monitor's word to a vote, that it is to wait no longer for the agent which it names."""
 
 _MOST_MOVES = 6
 _NAMED = re.compile(r"([0-9a-f]{32})\.\d+")

@@ -12,6 +12,7 @@ from folkmoot.protocols.conversation import (
     CONTROL,
     ERROR,
     PAUSE_JOB,
+    QUARANTINED,
     RESUME_JOB,
     REVOKED,
     Conversation,
@@ -48,7 +49,15 @@ from folkmoot.wire.envelope import (
     error_as_json,
 )
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import CALLERS, COORDINATOR, GATEWAY, NEGOTIATOR, PLATFORM, REGISTRAR
+from folkmoot.wire.subjects import (
+    COORDINATOR,
+    GATEWAY,
+    MONITOR,
+    NEGOTIATOR,
+    PLATFORM,
+    REGISTRAR,
+    STEERERS,
+)
 
 MAX_STEP_BYTES = 6 * 1024 * 1024
 """What one step may send in all, as its journal entry holds every output."""
@@ -149,7 +158,9 @@ class Job:
             self._words_left[envelope.sender] -= 1
             return self._root
         if envelope.protocol == CONTROL:
-            may = (REGISTRAR,) if envelope.ontology == REVOKED else (*CALLERS, self.served.peer)
+            if (envelope.sender, envelope.ontology) == (MONITOR, QUARANTINED):
+                return self._root
+            may = (REGISTRAR,) if envelope.ontology == REVOKED else (*STEERERS, self.served.peer)
             if envelope.sender not in may:
                 raise OutOfTurn(f"{envelope.sender} may not steer a task")
             return None

@@ -60,7 +60,8 @@ class Broker:
             for name, consumer in stream.consumers.items():
                 for inbox, position, number in consumer.hand_out(now):
                     stored, count = stream.messages[position], consumer.deliveries[position]
-                    reply = f"$JS.ACK.{stream.name}.{name}.{count}.{position}.{number}.0.0"
+                    place = f"{count}.{position}.{number}.{stored.at * 1_000_000}"
+                    reply = f"$JS.ACK.{stream.name}.{name}.{place}.0"
                     self.changes += 1
                     self._route(inbox, stored.subject, reply, stored.data)
 
@@ -120,7 +121,7 @@ class Broker:
         if expected is not None and int(expected) != (last.position if last else 0):
             return {"error": {"err_code": WRONG_LAST_SEQUENCE[0]}}
         with self._watch(stream.name):
-            position = stream.append(subject, data)
+            position = stream.append(subject, data, self._clock.now())
             if unique:
                 stream.unique[unique] = position
             self.changes += 1

@@ -34,9 +34,9 @@ class Stream:
         self.consumers: dict[str, Consumer] = {}
         self._last: dict[str, Stored] = {}
 
-    def append(self, subject: str, data: bytes) -> int:
+    def append(self, subject: str, data: bytes, at: int) -> int:
         self.end += 1
-        stored = self.messages[self.end] = self._last[subject] = Stored(self.end, subject, data)
+        stored = self.messages[self.end] = self._last[subject] = Stored(self.end, subject, data, at)
         for consumer in self.consumers.values():
             consumer.offer(stored)
         return stored.position

@@ -16,6 +16,8 @@ OPERATOR = "operator"
 
 CALLERS = (OPERATOR, GATEWAY)
 """Who may start a task."""
+STEERERS = (*CALLERS, MONITOR)
+"""Who may pause, resume or cancel one."""
 PLATFORM = (COORDINATOR, NEGOTIATOR, MONITOR, AUDITOR, REGISTRAR, MEMORY, *CALLERS)
 PLATFORM_OWNER = "folkmoot"
 PEOPLE = "people"
@@ -43,6 +45,8 @@ OUTBOX = "OUTBOX"
 """Events on their way to a destination. The consumer of MESSAGES that fills it is named alike."""
 FACTS = "FACTS"
 """Every change to memory, in a project that has one. Nothing trims it."""
+WATCH = "WATCH"
+"""What the monitor's detectors remember, and its open alerts, as last saved."""
 WAITING, FAILED = "waiting", "failed"
 INTAKE = "INTAKE"
 """In each outside caller's own account: what it has published, until the gateway takes it."""
@@ -50,6 +54,7 @@ INTAKE = "INTAKE"
 ROOT = "fm.v1"
 ROSTER_SUBJECT = f"{ROOT}.roster"
 REGISTER_SUBJECT = f"{ROOT}.register"
+WATCH_SUBJECT = f"{ROOT}.watch"
 
 
 def journal_stream(agent: str) -> str:

@@ -23,7 +23,7 @@ _NEARLY_FULL = 0.9
 async def check(project: Project, bus: Bus, servers: int) -> list[Finding]:
     streams = await list_streams(bus)
     hosted = COORDINATOR, NEGOTIATOR, *project.config.agents
-    needed = *_SHARED, *map(subjects.journal_stream, hosted)
+    needed = *_SHARED, subjects.WATCH, *map(subjects.journal_stream, hosted)
     if project.config.memory:
         hosted += (MEMORY,)
         needed += subjects.FACTS, subjects.journal_stream(MEMORY)
