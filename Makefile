@@ -19,7 +19,7 @@ TORCH_CPU_INDEX := https://download.pytorch.org/whl/cpu
 # Tests spend much of their time waiting, so two cores keep three workers going.
 WORKERS := 3
 
-.PHONY: install install-local install-dev demo test test-full lint bench chaos fuzz release-fixtures proto lock
+.PHONY: simulate install install-local install-dev demo test test-full lint bench chaos fuzz release-fixtures proto lock
 # Two pips in one environment would undo each other's work.
 .NOTPARALLEL:
 
@@ -58,6 +58,11 @@ fuzz: $(VENV)/.dev
 
 release-fixtures: $(VENV)/.dev
 	PYTHONPATH=tests $(BIN)/python -m upgrades.record
+
+# SEED=N replays one history, and BUG=NAME plants a bug. See docs/simulation.md.
+simulate: $(VENV)/.dev
+	PYTHONPATH=tests $(BIN)/python -m simulation \
+	    $(HISTORIES:%=--histories %) $(SEED:%=--seed %) $(BUG:%=--bug %)
 
 proto: $(VENV)/.dev
 	$(PROTOC) --python_out=libs --pyi_out=libs proto/folkmoot/v1/*.proto

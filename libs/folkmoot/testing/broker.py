@@ -119,7 +119,7 @@ class Broker:
             return {"seq": stream.unique[unique]}
         expected = headers.get("Nats-Expected-Last-Subject-Sequence")
         if expected is not None and int(expected) != (last.position if last else 0):
-            return {"error": {"err_code": WRONG_LAST_SEQUENCE[0]}}
+            return {"error": {"err_code": WRONG_LAST_SEQUENCE[0]}, "stream": stream.name}
         with self._watch(stream.name):
             position = stream.append(subject, data, self._clock.now())
             if unique:

@@ -18,7 +18,7 @@ _owner: ContextVar["Resident | None"] = ContextVar("resident", default=None)
 
 
 @dataclass(frozen=True, slots=True)
-class _Guest(Process):
+class Guest(Process):
     member: Member = field(kw_only=True)
 
     @contextlib.asynccontextmanager
@@ -34,7 +34,7 @@ class Resident:
         self.ready = False
         self.killed = False
         self.tasks: set[asyncio.Task[Any]] = set()
-        process = _Guest(project, member.name, self._on_ready, alone=False, member=member)
+        process = Guest(project, member.name, self._on_ready, alone=False, member=member)
         owned = _owner.set(self)
         self.main = asyncio.ensure_future(_serve(process))
         _owner.reset(owned)

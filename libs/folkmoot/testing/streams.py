@@ -1,6 +1,7 @@
 """JetStream's streams and pull consumers, in memory."""
 
 import bisect
+import functools
 import heapq
 import time
 from collections import Counter, deque
@@ -14,6 +15,7 @@ _RETRY_MS = range(1000, 60_000)
 """A delivery that is put back this long, again and again, is neither busy nor a timer."""
 
 
+@functools.lru_cache(maxsize=4096)
 def matches(pattern: str, subject: str) -> bool:
     if "*" not in pattern:
         return pattern == subject
