@@ -225,7 +225,11 @@ class Caller:
         return await asyncio.shield(sending)
 
     async def _send(self, draft: Draft) -> tuple[Message, bool]:
-        signed, task = self.member.sign(draft), draft.envelope.task
+        signed, task = (
+            self.member.signer.draw_up(draft.envelope, draft.content),
+            draft.envelope.task,
+        )
+        await self.member.sign_drawn_up()
         if not await self._claim(signed, task):
             first = await self.opening(task)
             if erased_ending(first):

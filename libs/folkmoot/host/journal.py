@@ -160,7 +160,7 @@ class Journal:
         at = max(member.now(), last.entry.at if last else 0)
         turn, drafts = take_turn(self._machine, input, at, facts)
 
-        outputs = tuple(member.sign(draft) for draft in drafts)
+        outputs = tuple([member.signer.draw_up(each.envelope, each.content) for each in drafts])
         entry = Entry(
             journal=self._key,
             index=len(self.pages),
@@ -171,7 +171,7 @@ class Journal:
             outputs=[id_of(output) for output in outputs],
             ending=self._machine.ending,
         )
-        record = StoredEntry(outputs=outputs)
+        record = StoredEntry()
         if isinstance(input, Message):
             entry.message, entry.task = input.id, input.envelope.task
             record.input.CopyFrom(input.signed)
@@ -182,7 +182,10 @@ class Journal:
         if last:
             entry.previous = last.id
             record.previous_position = last.stored_at
-        record.entry.CopyFrom(member.signer.sign(entry, encode(turn.noted())))
+        signed = member.signer.draw_up(entry, encode(turn.noted()))
+        await member.sign_drawn_up()
+        record.entry.CopyFrom(signed)
+        record.outputs.extend(outputs)
 
         subject = subjects.journal(member.name, self._key)
         stored_at = await member.bus.store(
@@ -192,9 +195,7 @@ class Journal:
         metrics.steps.observe(time.perf_counter() - began)
         if isinstance(input, Returned):
             _count(input.call, at)
-        return self._keep(
-            Page(id_of(record.entry), entry, turn, outputs, stored_at, written_here=True)
-        )
+        return self._keep(Page(id_of(signed), entry, turn, outputs, stored_at, written_here=True))
 
     async def _catch_up(self, *, may_yield: bool = False) -> bool:
         """Take in what other replicas, or this one before a crash, appended. True if any."""

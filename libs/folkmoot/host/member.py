@@ -64,11 +64,17 @@ class Member:
     def sign(self, draft: Draft) -> Signed:
         return self.signer.sign(draft.envelope, draft.content)
 
+    async def sign_drawn_up(self) -> None:
+        """Sign what the signer has drawn up, with what other tasks add in this turn of the loop."""
+        await asyncio.sleep(0)
+        self.signer.sign_drawn_up()
+
     async def send(self, signed: Signed) -> None:
         """Store a message for its recipient. Sending it again is harmless."""
         subject = subjects.message(Envelope.FromString(signed.body).recipient, self.name)
-        # Nobody can guess a signature, so nobody can suppress a message by using its id first.
-        unique = digest(signed.signature)[:16].hex()
+        # Nobody can guess this, so nobody can suppress a message by using its id first. One that is
+        # signed alone has a signature of its own, and one that shares it has a random salt.
+        unique = digest(signed.signature, signed.salt)[:16].hex()
         await self.bus.store(subject, signed.SerializeToString(), unique=unique)
 
     async def message(self, signed: Signed) -> Message:

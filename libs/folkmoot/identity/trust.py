@@ -9,6 +9,7 @@ from google.protobuf.message import Message as Protobuf
 from nacl.exceptions import CryptoError
 from nacl.signing import VerifyKey
 
+from folkmoot.identity import batch
 from folkmoot.identity.signing import SALT_BYTES, Statement, domain, id_of
 from folkmoot.v1.envelope_pb2 import Envelope, Signed
 from folkmoot.v1.identity_pb2 import Certificate, Chain, Revocation, Role
@@ -185,6 +186,6 @@ def _key(public: bytes) -> VerifyKey:
 
 def _check_signature(body: Statement, signed: Signed, key: VerifyKey, name: str) -> None:
     try:
-        key.verify(domain(body) + signed.body, signed.signature)
+        batch.check(domain(body) + signed.body, signed.signature, key)
     except CryptoError:
         raise FolkmootError(Code.FORGED, f"{name} did not sign these bytes") from None
