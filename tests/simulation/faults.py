@@ -16,6 +16,7 @@ class Fault(StrEnum):
     REDELIVERY = "early redelivery"
     STORED_TWICE = "stored twice"
     FALSE_SILENCE = "false silence"
+    SKEW = "skewed clock"
 
 
 class Faults:

@@ -49,6 +49,9 @@ def _branch(dice, size, outer):
 
 
 def _leaf(dice, outer):
+    def skill():
+        return dice.choice(("think", "fetch"))
+
     def payment():
         return {"key": dice.choice("aab"), "checked": dice.random() < 0.6}
 
@@ -63,9 +66,12 @@ def _leaf(dice, outer):
     return _pick(
         dice,
         (5, lambda: {"ask": dice.choice(("red.think", "red.fetch"))}),
-        (2, lambda: {"ask": dice.choice(("think", "fetch"))}),
+        (2, lambda: {"ask": skill()}),
         (5, lambda: {"ask": "pay", "with": payment()}),
-        (1, lambda: {"vote": dice.choice(("think", "fetch"))}),
+        (1, lambda: {dice.choice(("vote", "vote", "auction", "agree")): skill()}),
+        (0.5, lambda: {"select": skill(), "n": 2}),
+        (0.5, lambda: {"review": "red.think", "critic": "green.fetch", "rounds": 1}),
+        (1, lambda: {"ask": "red.announce"}),
         (2, relay),
         (2, approval),
         (1, lambda: {"wait": dice.choice(("100ms", "2s"))}),

@@ -13,6 +13,11 @@ from folkmoot.wire import subjects
 from folkmoot_services.auditor.intake import _entry as archived
 
 
+def entries_in(stored):
+    for item in archived(stored):
+        yield item, Entry.FromString(Signed.FromString(item.data).body)
+
+
 class Stores:
     """The streams, read as the auditor reads them."""
 
@@ -27,8 +32,7 @@ class Stores:
                 for stored in stream.since(1):
                     self._take_message(stored)
             elif name.startswith(subjects.journal_stream("")):
-                for item in (item for stored in stream.since(1) for item in archived(stored)):
-                    entry = Entry.FromString(Signed.FromString(item.data).body)
+                for item, entry in (it for stored in stream.since(1) for it in entries_in(stored)):
                     self.entries[entry.task].append((item.position, entry))
                     self._leaves.append((entry.task, Kind.ENTRY, name, item.position, item.data))
 
@@ -104,13 +108,9 @@ def records_verify(world, client, stores):
 
 
 def nothing_is_left_open(world, client, stores):
-    if not world.at_rest():
+    yield from (f"{job} never ends" for job in sorted(world.open_jobs))
+    if not (world.open_jobs or world.at_rest()):
         yield "a message is never acknowledged"
-    for task in client.tasks:
-        last = {(entry.sender, entry.journal): entry for _, entry in stores.entries[task]}
-        for (agent, key), entry in last.items():
-            if not entry.ending and entry.machine.startswith(("flow/", "skill/", "decision/")):
-                yield f"{agent}'s job {key[:12]} never ends"
 
 
 def no_errors(world, client, stores):

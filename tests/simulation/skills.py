@@ -111,6 +111,17 @@ async def relay(input: dict, ctx: Context) -> int:
     return 1
 
 
+@thinker.skill
+async def announce(input: dict, ctx: Context) -> int:
+    await ctx.emit("news", {})
+    return 1
+
+
+@teller.on("news")
+async def note(news: dict, ctx: Context) -> None:
+    await outside().call(ctx, "note", lambda: ctx.step("note", outside().draw))
+
+
 @teller.skill(effects=True)
 async def pay(input: dict, ctx: Context) -> str:
     bank, key = outside(), input["key"]

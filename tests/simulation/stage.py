@@ -68,7 +68,11 @@ class Stage:
         offered = {subjects.COORDINATOR: (subjects.PLATFORM_OWNER, flows)}
         for name, spec in config.agents.items():
             own = _agent(self._project, name)._skills
-            offered[name] = spec.owner, {s: Standing(kind=own[s].card.kind) for s in own}
+            cards = {skill: own[skill].card for skill in own}
+            offered[name] = (
+                spec.owner,
+                {s: Standing(kind=c.kind, on=c.on) for s, c in cards.items()},
+            )
         agents = {
             name: Listing(owner=owner, alive=True, since=0, skills=own)
             for name, (owner, own) in offered.items()

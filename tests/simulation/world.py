@@ -5,7 +5,8 @@ import contextlib
 from collections import defaultdict
 from dataclasses import replace
 
-from folkmoot.host.member import Member
+from folkmoot.flow.machines import MACHINES
+from folkmoot.host.member import Member, Pace
 from folkmoot.host.process import service_for
 from folkmoot.identity.trust import Trust
 from folkmoot.sdk.models import client_factory
@@ -14,12 +15,14 @@ from folkmoot.v1.envelope_pb2 import Envelope, Signed
 from folkmoot.wire import subjects
 from folkmoot.wire.envelope import act
 from simulation.faults import Fault, Faults
+from simulation.invariants import entries_in
 from simulation.loop import Life, running
 from simulation.network import FaultyLink, Server
 from simulation.skills import Outside
 from simulation.stage import EPOCH_MS
 
 _SILENT_SECONDS = 4
+_MOST_SKEW_MS = 3000
 
 
 class World:
@@ -33,6 +36,7 @@ class World:
         self.on_message = lambda envelope, signed: None
         self.errors = []
         """What was raised or logged as an error, where nothing should have been."""
+        self.open_jobs = set()
         self.over = False
         self.stragglers_until = 0.0
         self._tell = tell
@@ -75,7 +79,10 @@ class World:
         life.link = FaultyLink(self, life)
         self._lives[agent].append(life)
         signer = replace(self.stage.keys[agent].signer, entropy=self.dice.randbytes)
-        member = Member(agent, life.link, signer, Trust(self.stage.root))
+        skewed = self.faults.strike(life.label, Fault.SKEW, weight=4)
+        skew = self.dice.randint(-_MOST_SKEW_MS, _MOST_SKEW_MS) if skewed else 0
+        pace = Pace(now=lambda: self.now() + skew)
+        member = Member(agent, life.link, signer, Trust(self.stage.root), pace)
         life.context.run(client_factory.set, lambda model: self.outside)
         task = self.loop.create_task(run(member), context=life.context.copy())
         task.add_done_callback(self.expect_no_error, context=self.loop.outside)
@@ -99,14 +106,15 @@ class World:
         await asyncio.sleep(0)
 
     def at_rest(self):
-        """Nothing is left to happen, but for timers that are not yet due."""
+        """Every job has ended, and every message has been acknowledged."""
         inboxes, timers = (
             [self.server.streams[stream].consumers[host] for host in self._hosts]
             for stream in (subjects.MESSAGES, subjects.TIMERS)
         )
         living = [life for life in self._everyone() if not life.dead]
         return not (
-            self.loop.now < self.stragglers_until
+            self.open_jobs
+            or self.loop.now < self.stragglers_until
             or any(each.ready or each.holders for each in inboxes + timers)
             or any(each.delayed for each in inboxes)
             or any(life.frozen_at is not None for life in living)
@@ -149,14 +157,28 @@ class World:
         yield
         stream = self.server.streams[name]
         stored = stream.messages[stream.end]
-        if name != subjects.MESSAGES:
-            self.note(f"{name} {stored.position}: {stored.subject.rpartition('.')[2][:12]}")
-            return
+        if name == subjects.MESSAGES:
+            self._see_message(stored)
+        elif name.startswith(subjects.journal_stream("")):
+            self._see_entries(stored)
+        else:
+            self.note(f"{name} {stored.position}")
+
+    def _see_entries(self, stored):
+        for _, entry in entries_in(stored):
+            job = f"{entry.sender}'s job {entry.journal[:12]}"
+            self.note(f"ENTRY {entry.index} of {job} {entry.call.kind} {entry.call.name}")
+            if entry.ending:
+                self.open_jobs.discard(job)
+            elif entry.machine in MACHINES:
+                self.open_jobs.add(job)
+
+    def _see_message(self, stored):
         signed = Signed.FromString(stored.data)
         said = Envelope.FromString(signed.body)
         if self._tell:
             what = f"{said.sender} > {said.recipient} {act(said.performative)} {said.ontology}"
-            self.note(f"{name} {stored.position}: {what} {said.step} {signed.content[:90]!r}")
+            self.note(f"MESSAGE {stored.position}: {what} {said.step} {signed.content[:90]!r}")
         # An agent that is never asked for anything need never start.
         if said.recipient in self._hosts and not self._lives[said.recipient]:
             for _ in range(self.dice.choice((1, 2, 2))):
