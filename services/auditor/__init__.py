@@ -6,6 +6,7 @@ import os
 from folkmoot.bus.streams import journal_streams
 from folkmoot.host.process import Process
 
+from .crediting import give_credit
 from .eraser import Eraser
 from .forward import forward_spans
 from .intake import Intake
@@ -28,6 +29,7 @@ async def serve(process: Process) -> None:
             intake = Intake(member, scribe)
             tasks.create_task(intake.messages())
             tasks.create_task(intake.spans())
+            tasks.create_task(give_credit(member, scribe))
             if endpoint := os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT"):
                 tasks.create_task(forward_spans(member.bus, scribe, endpoint))
             await vouch(member, scribe)

@@ -20,7 +20,7 @@ from folkmoot.wire.envelope import notice
 from folkmoot.wire.errors import FolkmootError
 
 from .presence import Presence
-from .standing import Standings
+from .standing import Standings, seal_standings
 
 log = logging.getLogger("folkmoot.monitor")
 
@@ -69,6 +69,7 @@ async def _publish_changes(member: Member, roster: Roster, published: Json) -> N
 
 
 async def _publish(member: Member, roster: Roster) -> Json:
+    seal_standings(roster, member.signer)
     current = roster.model_dump()
     try:
         signed = member.sign(notice("*", ROSTER, current, member.now()))

@@ -1,14 +1,18 @@
-"""Each agent's record, from how the work that it was given turned out."""
+"""Each agent's standing, from how its work turned out and what feedback said of its answers."""
 
 import contextlib
+from collections import Counter
 from dataclasses import dataclass
 
 from folkmoot.bus.connection import Stored
 from folkmoot.host.member import Member
+from folkmoot.identity.signing import Signer
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.conversation import CONTROL
+from folkmoot.protocols.credit import Credit, Mark, is_credit
 from folkmoot.protocols.perform import BROADCAST, HANDLER
 from folkmoot.protocols.roster import Outcomes, Roster
+from folkmoot.protocols.seal import seal
 from folkmoot.v1.envelope_pb2 import (
     ACCEPT_PROPOSAL,
     CANCEL,
@@ -26,6 +30,9 @@ from folkmoot.wire.envelope import DELEGATED, Message
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import PLATFORM
 
+MOST_SEALS = 256
+"""As the roster has to fit a message. The skills with most work done come first."""
+
 _ORDERS = (REQUEST, QUERY_REF, ACCEPT_PROPOSAL)
 _ENDINGS = (INFORM, FAILURE, REFUSE, NOT_UNDERSTOOD, CANCEL)
 _LET_DOWN = (Code.SILENT, Code.TIMEOUT)
@@ -35,6 +42,8 @@ _BLAMELESS = (Code.INVALID_INPUT, Code.OVER_BUDGET, Code.CANCELLED, Code.FORBIDD
 @dataclass(frozen=True, slots=True)
 class _Order:
     position: int
+    at: int
+    """By the bus's clock, which no agent can set."""
     skill: str
     owner: str
     """Whose record it goes on, besides the agent's, if anyone's."""
@@ -52,25 +61,34 @@ class Standings:
 
     async def read(self, batch: list[Stored], member: Member) -> None:
         """The roster changes all at once, so that its counts and its position always agree."""
-        ended = [found for stored in batch if (found := await self._ending(stored, member))]
-        for order, ending, position in ended:
-            if position > self._roster.counted_to:
-                self._count(order, ending)
+        news = [found for stored in batch if (found := await self._news(stored, member))]
+        for stored, message, order in news:
+            if stored.position <= self._roster.counted_to:
+                continue
+            if order:
+                self._count(order, message, took=stored.at - order.at)
+            elif credit := Credit.of(message):
+                self._credit(credit)
         self._roster.counted_to = max(self._roster.counted_to, batch[-1].position)
         oldest = next(iter(self._open.values()), None)
         self._roster.open_from = oldest.position - 1 if oldest else batch[-1].position
 
-    async def _ending(self, stored: Stored, member: Member) -> tuple[_Order, Message, int] | None:
+    async def _news(
+        self, stored: Stored, member: Member
+    ) -> tuple[Stored, Message, _Order | None] | None:
+        """Credit, or an ending with its order."""
         with contextlib.suppress(FolkmootError):
             signed = parse(Signed, stored.data)
             claim = parse(Envelope, signed.body)
             key = _conversation(claim)
             if key in self._open and claim.performative in _ENDINGS:
-                ending = await member.message(signed)
-                return self._open.pop(key), ending, stored.position
+                return stored, await member.message(signed), self._open.pop(key)
+            if is_credit(claim):
+                return stored, await member.message(signed), None
             if _is_order(claim) and subjects.carrier(stored.subject) == claim.sender:
                 # The platform's own login published it, and only a verified ending counts.
-                self._open.setdefault(key, _Order(stored.position, claim.skill, self._owner(claim)))
+                order = _Order(stored.position, stored.at, claim.skill, self._owner(claim))
+                self._open.setdefault(key, order)
         return None
 
     def _owner(self, order: Envelope) -> str:
@@ -79,19 +97,51 @@ class Standings:
         to_all = order.performative == QUERY_REF or order.step.startswith((BROADCAST, HANDLER))
         return listing.owner if listing and not to_all else ""
 
-    def _count(self, order: _Order, ending: Message) -> None:
+    def _count(self, order: _Order, ending: Message, took: int) -> None:
         if (succeeded := _succeeded(ending)) is None:
             return
-        records: list[Outcomes] = []
-        listing = self._roster.agents.get(_conversation(ending.envelope)[1])
-        if listing and order.skill in listing.skills:
-            records.append(listing.skills[order.skill])
-        if order.owner:  # Even if the agent has since withdrawn the skill, or left.
-            by_skill = self._roster.records.setdefault(order.owner, {})
-            records.append(by_skill.setdefault(order.skill, Outcomes()))
-        for record in records:
+        agent = _conversation(ending.envelope)[1]
+        records = self._own(agent, order.skill), self._owners(order.owner, order.skill)
+        for record in filter(None, records):
+            record.recent = record.form.after_work(succeeded, took)
             record.successes += succeeded
             record.failures += not succeeded
+
+    def _credit(self, credit: Credit) -> None:
+        if credit.position <= self._roster.credited_to:
+            return
+        self._roster.credited_to = credit.position
+        for mark in credit.withdrawn:
+            if record := self._marked(mark):
+                record.recent = record.form.without_mark(mark.score)
+        for mark in credit.marks:
+            if record := self._marked(mark):
+                record.recent = record.form.after_mark(mark.score)
+
+    def _marked(self, mark: Mark) -> Outcomes | None:
+        if mark.agent:
+            return self._own(mark.agent, mark.skill)
+        return self._owners(mark.owner, mark.skill)
+
+    def _own(self, agent: str, skill: str) -> Outcomes | None:
+        listing = self._roster.agents.get(agent)
+        return listing.skills.get(skill) if listing else None
+
+    def _owners(self, owner: str, skill: str) -> Outcomes | None:
+        """Even if its agent has since withdrawn the skill, or left."""
+        if not owner:
+            return None
+        return self._roster.records.setdefault(owner, {}).setdefault(skill, Outcomes())
+
+
+def seal_standings(roster: Roster, signer: Signer) -> None:
+    """Sign the standings as they are now. Nothing may change before the roster is sent."""
+    rivals, work = Counter[str](), Counter[str]()
+    for listing in roster.agents.values():
+        rivals.update(listing.skills.keys())
+        work.update({skill: each.successes for skill, each in listing.skills.items()})
+    contested = [skill for skill, _ in work.most_common() if rivals[skill] > 1][:MOST_SEALS]
+    roster.seals = {skill: seal(signer, skill, roster.offers(skill)) for skill in contested}
 
 
 def _succeeded(ending: Message) -> bool | None:

@@ -28,7 +28,7 @@ def test_an_outsider_verifies_a_bundle_with_only_the_roots_key(court, tmp_path):
     result = outsider.cli("verify", "b", "--trust", root, "--since", "earlier")
     verdict, *checks, unsigned = result.out.splitlines()
     assert (result.code, verdict.partition(":")[0]) == (0, "honest  verified")
-    assert [line.split()[:2] for line in checks] == [[f"{n}.", "passed"] for n in range(1, 12)]
+    assert [line.split()[:2] for line in checks] == [[f"{n}.", "passed"] for n in range(1, 13)]
     assert unsigned.startswith("Unsigned, and no part of the verdict: one connected trace")
 
     other = outsider.cli("verify", "b", "--trust", "11" * 32, "--json")

@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from folkmoot.mechanisms.bidding import Bid, best
+from folkmoot.mechanisms.bidding import Bid, Prospect, best
 from folkmoot.mechanisms.voting import commonest
 from folkmoot.mechanisms.voting import tally as count
 
@@ -11,7 +11,7 @@ answers = st.lists(st.sampled_from([b"a", b"b", b"c"]), max_size=4)
 
 
 def bid(agent="x", owner="x", capability=1000, availability=1000, successes=0, failures=0):
-    return Bid(agent, owner, capability, availability, successes, failures)
+    return Bid(agent, owner, capability, availability, Prospect.counted(successes, failures))
 
 
 def tally(answers, ties=()):

@@ -220,7 +220,9 @@ def test_the_better_of_an_owners_agents_is_found_and_then_preferred(size):
 def test_of_an_owners_agents_one_that_failed_gives_way_to_the_others():
     moot = team(2, work=lambda name: name if name == "a1" else 1 // 0)
     moot.claims["a1"] = {"capability": 900, "availability": 1000}
-    assert [moot.run("ask").value for _ in range(3)] == ["rival", "a1", "a1"]
+    winners = [moot.run("ask").value for _ in range(12)]
+    assert winners[0] == "rival"
+    assert winners.count("a1") >= 9  # The one that failed is tried again, now and then.
 
 
 def test_an_owner_with_no_rival_has_all_its_agents_tried():

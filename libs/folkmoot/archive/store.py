@@ -13,6 +13,7 @@ from folkmoot.audit import merkle
 from folkmoot.audit.leaf import Kind, Leaf
 from folkmoot.audit.record import Record, ReportedSpan
 from folkmoot.identity.trust import parse
+from folkmoot.protocols.seal import certificates_in
 from folkmoot.v1.envelope_pb2 import Envelope, Signed
 from folkmoot.v1.journal_pb2 import Entry
 from folkmoot.wire import subjects
@@ -57,6 +58,12 @@ class Archive:
                 spans=_spans(db, task),
                 refusals=[Refusal(*row) for row in db.execute(refusals.order_by("position"))],
             )
+
+    def messages(self, task: str, until: int) -> list[Leaf]:
+        """A task's, up to a position in the message stream."""
+        with self.database.reading() as db:
+            found = log.leaves(db, _leaf.task == task, _leaf.kind == Kind.MESSAGE)
+        return [leaf for leaf in found if leaf.position <= until]
 
     def tasks(self) -> Iterator[str]:
         """Every task's id, oldest first."""
@@ -109,6 +116,7 @@ def _certificates_of(leaves: list[Leaf]) -> Iterator[bytes]:
             body = leaf.signed.body
             said = parse(Entry, body) if leaf.kind == Kind.ENTRY else parse(Envelope, body)
             yield said.certificate[:32]
+            yield from certificates_in(leaf.signed.content) if leaf.kind == Kind.ENTRY else ()
 
 
 def _spans(db: Connection, task: str) -> list[ReportedSpan]:

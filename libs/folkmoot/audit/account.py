@@ -16,6 +16,7 @@ from folkmoot.audit.trace import Trace, trace_of
 from folkmoot.flow.variant import Variant
 from folkmoot.protocols.budget import MICROS
 from folkmoot.protocols.conversation import CONTROL, is_word, journal_key
+from folkmoot.protocols.credit import Credit, Mark
 from folkmoot.protocols.delegate import criteria_in, read_bid
 from folkmoot.protocols.feedback import Feedback
 from folkmoot.protocols.hold import KEEP, LEASE
@@ -117,6 +118,8 @@ class Account:
     events: list[Event]
     feedback: list[Feedback]
     """What callers have since said of the outcome. The last stands."""
+    credit: tuple[Mark, ...]
+    """How each agent's answers fare by that feedback."""
     refusals: list[Refusal]
     trace: Trace
     graph: Graph
@@ -155,11 +158,18 @@ def explain(record: Record, root: bytes) -> Account:
         tokens=sum(event.tokens for event in events if event.act == "generate"),
         events=events,
         feedback=list(filter(None, map(Feedback.of, history.messages.values()))),
+        credit=_credit(history),
         refusals=record.refusals,
         trace=trace_of(history, record.spans),
         graph=graph,
         measures=measure(graph),
     )
+
+
+def _credit(history: History) -> tuple[Mark, ...]:
+    given = filter(None, map(Credit.of, history.messages.values()))
+    latest = max(given, key=lambda credit: credit.revision, default=None)
+    return tuple(mark for mark in latest.marks if mark.agent) if latest else ()
 
 
 def _unended(graph: Graph) -> str:
@@ -180,6 +190,7 @@ class _Teller:
         self._decisions: dict[str, str] = {}
         self._told: set[tuple[str, str]] = set()
         self._offers: dict[tuple[str, str], Offer] = {}
+        self._called: dict[str, Offer] = {}
 
     def job(self, job: JobRecord, depth: int) -> Iterator[Event]:
         """Parties to a sitting answer each other, so that is told in order of time."""
@@ -232,16 +243,19 @@ class _Teller:
             did = f"said {envelope.ontology.removeprefix('folkmoot.')}"
         elif not envelope.reply and envelope.skill in _OUTSIDE and name != "cancel":
             did = _OUTSIDE[envelope.skill].format(to=envelope.recipient)
-        offer = self._offers.get((envelope.sender, envelope.skill))
+        if name == "cfp" and (called := self._offers.get((envelope.recipient, envelope.skill))):
+            self._called[envelope.conversation] = called
+        offer = self._called.get(envelope.conversation)
         asked = self._asked.get(envelope.conversation)
         if envelope.performative == PROPOSE and offer and asked and not is_erased(message):
-            bid = read_bid(message, offer, criteria_in(asked))
+            bid = read_bid(message, offer, criteria_in(asked), asked.envelope.step)
+            successes, failures = offer.owner_record or (offer.successes, offer.failures)
             content = {
                 "score": bid.score,
                 "capability": bid.capability,
                 "availability": bid.availability,
-                "successes": bid.successes,
-                "failures": bid.failures,
+                "successes": successes,
+                "failures": failures,
             }
         elif envelope.reply and asked:
             took = envelope.sent_at - asked.envelope.sent_at

@@ -9,6 +9,7 @@ from folkmoot.audit.anchoring import Proofs
 from folkmoot.audit.history import Fault, History, trust_in
 from folkmoot.audit.record import Record
 from folkmoot.audit.rulings import check_rulings
+from folkmoot.audit.seals import check_standings
 from folkmoot.audit.trace import Trace, trace_of
 
 VERIFIED = "verified"
@@ -29,6 +30,7 @@ CHECKS = {
     "causes": "every journal is unbroken, and all that was relied on is here",
     "decisions": "every decision follows from its inputs, by the same Machines",
     "ending": "the task has exactly one ending",
+    "standings": "every standing that a decision went by is signed by the monitor",
 }
 
 
@@ -112,6 +114,10 @@ def _verify(
         checks["decisions"] = SKIPPED
     with check("ending"):  # 11
         conduct.check_ending(history)
+    with check("standings"):  # 12
+        sealed = [check_standings(history, job) for job in jobs]
+    if not all(sealed):
+        checks["standings"] = SKIPPED
 
     lines = [line for job in jobs for line in job.lines]
     return Verdict(

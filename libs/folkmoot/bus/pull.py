@@ -180,8 +180,10 @@ class Inbox:
                 await self.bus.publish(delivery.ack_subject, b"+WPI")
 
 
-async def follow(bus: Bus, stream: str, after: int) -> AsyncIterator[list[Stored]]:
-    """Everything in a stream past a position, in order, in batches, for ever.
+async def follow(
+    bus: Bus, stream: str, after: int, subject: str = ""
+) -> AsyncIterator[list[Stored]]:
+    """Everything in a stream, or on one of its subjects, past a position, in order, for ever.
 
     The reader keeps its own place. The consumer is a throwaway, made anew at any doubt.
     """
@@ -194,6 +196,7 @@ async def follow(bus: Bus, stream: str, after: int) -> AsyncIterator[list[Stored
             "inactive_threshold": 30 * 10**9,
             "mem_storage": True,
             "num_replicas": 1,
+            **({"filter_subject": subject} if subject else {}),
         }
         made = await bus.manage(
             f"CONSUMER.CREATE.{stream}", {"stream_name": stream, "config": config}

@@ -12,6 +12,7 @@ from folkmoot.audit.render_prov import prov
 from folkmoot.audit.render_svg import svg
 from folkmoot.cli.audit import settled_records, unsound
 from folkmoot.cli.terminal import compact, counted, show, show_json, show_table
+from folkmoot.mechanisms.standing import WHOLE
 from folkmoot.project.folder import Project
 from folkmoot.wire import subjects
 
@@ -99,10 +100,17 @@ def _feedback(account: Account) -> None:
     if account.feedback:
         _heading("Feedback (signed; the last stands)")
     for each in account.feedback:
-        said = [{0.0: "wrong", 1.0: "right"}.get(each.score, f"score {each.score:g}")]
+        said = [_judged(each.score)]
         said += [] if each.expected is None else [f"expected {compact(each.expected, _WIDTH)}"]
         said += [f"note {compact(each.note, _WIDTH)}"] if each.note else []
         show(f"  {each.revision}  {_moment(each.at)}  {each.by}: {', '.join(said)}")
+    for mark in account.credit:
+        answered = f"{mark.agent} ({mark.owner}) gave {compact(mark.answer, _WIDTH)}"
+        show(f"     {answered} for {mark.skill}: {_judged(mark.score / WHOLE)}")
+
+
+def _judged(score: float) -> str:
+    return {0.0: "wrong", 1.0: "right"}.get(score, f"score {score:g}")
 
 
 def _edges(graph: Graph) -> None:

@@ -13,7 +13,7 @@ from folkmoot.protocols.roster import Listing, Roster
 from folkmoot.wire.errors import FolkmootError
 from folkmoot.wire.subjects import COORDINATOR, OPERATOR
 
-_PRIVATE: Any = {"since": True, "skills": {"__all__": {"kind", "on"}}}
+_PRIVATE: Any = {"since": True, "skills": {"__all__": {"kind", "on", "recent"}}}
 
 
 def gateway_addresses(project: Project) -> dict[str, str]:
@@ -84,7 +84,7 @@ async def list_agents(project: Project, *, json: bool) -> None:
         return _show_agents(roster)
     for name, agent in roster.agents.items():
         skills = {
-            skill: {**standing.model_dump(), "input": roster.inputs.get(skill)}
+            skill: {**standing.model_dump(exclude={"recent"}), "input": roster.inputs.get(skill)}
             for skill, standing in agent.skills.items()
         }
         show_json({"name": name, "owner": agent.owner, "alive": agent.alive, "skills": skills})

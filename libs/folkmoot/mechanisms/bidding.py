@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from folkmoot.mechanisms.standing import WHOLE as WHOLE
+from folkmoot.mechanisms.standing import Form
 from folkmoot.wire.content import token
 
-WHOLE = 1000
 PANEL = 8
 """How many of one owner's agents are called to bid against other owners."""
 
@@ -22,6 +23,26 @@ class Criteria(NamedTuple):
 USUAL = Criteria(600, 300, 100)
 
 
+class Prospect(NamedTuple):
+    """What a record makes of a bid."""
+
+    ceiling: int
+    """The most capability that is believed."""
+    trust: int
+
+    @classmethod
+    def drawn(cls, form: Form, seed: str, credence: int = WHOLE) -> "Prospect":
+        """By Thompson sampling, so each rival wins about as often as it may be the best."""
+        chance = form.draw(seed) * credence // WHOLE
+        return cls(chance, chance * form.pace // WHOLE)
+
+    @classmethod
+    def counted(cls, successes: int, failures: int) -> "Prospect":
+        """For offers that have no standing. A newcomer is taken at its word."""
+        measured = WHOLE * (successes + 1) // (successes + failures + 1)
+        return cls(measured, trust(successes, failures))
+
+
 @dataclass(frozen=True, slots=True)
 class Bid:
     agent: str
@@ -30,27 +51,24 @@ class Bid:
     """How well the agent says that it does the job."""
     availability: int
     """The share of its slots that are free."""
-    successes: int
-    failures: int
-    """The record that it is held to: its owner's, if other owners compete."""
-    own: tuple[int, int] | None = None
-    """The agent's own successes and failures."""
+    prospect: Prospect
+    """By the record that it is held to: its owner's, if other owners compete."""
+    own: Prospect | None = None
+    """By the agent's own record."""
     criteria: Criteria = USUAL
 
     @property
     def score(self) -> int:
         """The weighted mean of capability, availability and trust. The record caps the claim."""
-        return self._score(self.successes, self.failures)
+        return self._score(self.prospect)
 
     @property
     def merit(self) -> int:
         """The score by the agent's own record, which ranks it only among its owner's agents."""
-        return self._score(*self.own) if self.own else self.score
+        return self._score(self.own or self.prospect)
 
-    def _score(self, successes: int, failures: int) -> int:
-        jobs = successes + failures
-        measured = WHOLE * (successes + 1) // (jobs + 1)  # A newcomer is taken at its word.
-        parts = min(self.capability, measured), self.availability, trust(successes, failures)
+    def _score(self, prospect: Prospect) -> int:
+        parts = min(self.capability, prospect.ceiling), self.availability, prospect.trust
         return sum(w * part for w, part in zip(self.criteria, parts, strict=True)) // sum(
             self.criteria
         )
@@ -63,10 +81,10 @@ def best(bids: Iterable[Bid], seed: str) -> Bid:
     return max(entered.values(), key=lambda bid: (bid.score, token(seed, bid.owner)))
 
 
-def panel(records: Mapping[str, tuple[int, int]], seed: str) -> list[str]:
+def panel(records: Mapping[str, int], seed: str) -> list[str]:
     """Whom to call of one owner's agents: half for their records, and the rest by lot."""
     drawn = sorted(records, key=lambda agent: token(seed, agent))
-    proven = sorted(drawn, key=lambda agent: -trust(*records[agent]))[: PANEL // 2]
+    proven = sorted(drawn, key=lambda agent: -records[agent])[: PANEL // 2]
     return [*proven, *(agent for agent in drawn if agent not in proven)][:PANEL]
 
 

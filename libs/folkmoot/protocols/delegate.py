@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from folkmoot.mechanisms.bidding import USUAL, WHOLE, Bid, Criteria, best, panel
+from folkmoot.mechanisms.bidding import PANEL, USUAL, WHOLE, Bid, Criteria, best, panel
 from folkmoot.protocols.brief import NO_BRIEF, Brief, Order
 from folkmoot.protocols.budget import Allowance
 from folkmoot.protocols.conversation import Conversation
 from folkmoot.protocols.fipa import FIPA_CONTRACT_NET, FIPA_REQUEST, PROPOSED
 from folkmoot.protocols.job import Job
-from folkmoot.protocols.offers import EFFECT, Offer, offers
+from folkmoot.protocols.offers import EFFECT, STANDING, Offer, offers
 from folkmoot.protocols.watch import Watch
 from folkmoot.v1.envelope_pb2 import ACCEPT_PROPOSAL, CFP, INFORM, PROPOSE, REQUEST
 from folkmoot.wire.content import Json, digest, encode, token
@@ -108,7 +108,8 @@ async def _choose(job: Job, errand: Errand, rivals: list[Offer]) -> Conversation
         bidder = answer.envelope.sender
         awaited.discard(bidder)
         if answer.envelope.performative == PROPOSE:
-            bids[bidder] = read_bid(answer, called[bidder], errand.criteria)
+            step = conversations[bidder].step
+            bids[bidder] = read_bid(answer, called[bidder], errand.criteria, step)
             watch.deadline = min(watch.deadline, job.now + BIDDING_MS)
         else:
             refusals[bidder] = answer.error()
@@ -124,15 +125,26 @@ async def _choose(job: Job, errand: Errand, rivals: list[Offer]) -> Conversation
             "See whether they are running with `folkmoot status`.",
         )
     winner = conversations[best(standing, seed).agent]
+    _minute_standing(job, errand.step, standing, called)
     job.hang_up(but=winner)
     return winner
 
 
+def _minute_standing(job: Job, step: str, bids: list[Bid], called: dict[str, Offer]) -> None:
+    told = [
+        f"{bid.agent} scores {bid.score} on a draw of {bid.prospect.ceiling} ({form})"
+        for bid in sorted(bids, key=lambda bid: (-bid.score, bid.agent))[:PANEL]
+        if (form := called[bid.agent].form)
+    ]
+    if told:
+        job.minute({"kind": STANDING, "step": step, "says": f"by standing, {'; '.join(told)}"})
+
+
 def _called(rivals: list[Offer], seed: str) -> dict[str, Offer]:
     """A few of each owner's, so that no crowd can fill the step or keep a rival's bid waiting."""
-    records: dict[str, dict[str, tuple[int, int]]] = {}
+    records: dict[str, dict[str, int]] = {}
     for offer in rivals:
-        records.setdefault(offer.owner, {})[offer.agent] = offer.successes, offer.failures
+        records.setdefault(offer.owner, {})[offer.agent] = offer.merit
     seated = {agent for agents in records.values() for agent in panel(agents, seed)}
     return {o.agent: o for o in rivals if o.agent in seated or not o.owner_record}
 
@@ -145,15 +157,16 @@ def criteria_in(call: Message) -> Criteria:
     return USUAL
 
 
-def read_bid(proposal: Message, offer: Offer, criteria: Criteria) -> Bid:
+def read_bid(proposal: Message, offer: Offer, criteria: Criteria, step: str) -> Bid:
+    """The draws are seeded by the task and the step, so a replay makes the same ones."""
+
     def claim(name: str) -> int:
         value = proposal.value.get(name) if isinstance(proposal.value, dict) else None
         return min(max(value, 0), WHOLE) if isinstance(value, int) else 0
 
-    own = offer.successes, offer.failures
-    successes, failures = offer.owner_record or own
     claims = claim("capability"), claim("availability")
-    return Bid(offer.agent, proposal.owner, *claims, successes, failures, own, criteria)
+    prospects = offer.prospects(token(proposal.envelope.task, step))
+    return Bid(offer.agent, proposal.owner, *claims, *prospects, criteria)
 
 
 async def _entrust(

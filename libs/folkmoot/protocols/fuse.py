@@ -35,7 +35,7 @@ async def fuse(job: Job) -> Json:
     moved, brief = motion_and_brief(job)
     motion = Hearing.model_validate(moved)
     assembly = Assembly(job, motion, brief)
-    reliability = weigh(assembly, motion.weights)
+    reliability = weigh(job, assembly, motion.weights, lambda form: form.accuracy)
     replies = await assembly.poll(motion.input)
     if not replies.answers:
         raise replies.nobody("gave evidence on")

@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from folkmoot.mechanisms.bidding import trust
+from folkmoot.mechanisms.bidding import Prospect, trust
+from folkmoot.mechanisms.standing import WHOLE, Form
 from folkmoot.protocols.job import Job
+from folkmoot.wire.content import token
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import MEMORY
 
 OFFERS = "offers"
+STANDING = "standing"
+"""The kind of minute in which a decision tells what standing it went by."""
 ADD_MEMORY = "Add `memory: {}` to folkmoot.yaml."
 
 SKILL = "skill"
@@ -28,6 +32,41 @@ class Offer:
     owner_record: Sequence[int] | None = None
     """The owner's successes and failures. Without them the agent stands for itself, as it does
     where no other owner offers the skill."""
+    standing: Sequence[int] | None = None
+    """The agent's `Form`, if it has rivals. Without one, the counts above decide."""
+    owner_standing: Sequence[int] | None = None
+    credence: int = WHOLE
+    """What a policy has left of the trust in it, in thousandths."""
+    owner_credence: int = WHOLE
+    """The least of any key that its owner has had."""
+    quarantined: bool = False
+    seal: str = ""
+    """On the first offer, the monitor's signature over all their standings."""
+
+    @property
+    def form(self) -> Form | None:
+        """What it is held to against its rivals: its owner's, if other owners compete."""
+        held_to = self.owner_standing or self.standing
+        return Form(*held_to) if held_to else None
+
+    def prospects(self, seed: str) -> tuple[Prospect, Prospect]:
+        """Against its rivals, and among its owner's agents. An owner has one draw, for any keys."""
+        if not self.standing:
+            counts = self.successes, self.failures
+            return Prospect.counted(*self.owner_record or counts), Prospect.counted(*counts)
+        own = Prospect.drawn(Form(*self.standing), token(seed, "agent", self.agent), self.credence)
+        if not self.owner_standing:
+            return own, own
+        seed = token(seed, "owner", self.owner)
+        return Prospect.drawn(Form(*self.owner_standing), seed, self.owner_credence), own
+
+    @property
+    def merit(self) -> int:
+        """Ranks it among its owner's agents."""
+        if not self.standing:
+            return trust(self.successes, self.failures)
+        own = Form(*self.standing)
+        return own.reliability * own.accuracy * self.credence
 
     @property
     def keeps_own_time(self) -> bool:
@@ -36,7 +75,9 @@ class Offer:
 
     @property
     def trust(self) -> int:
-        """The weight of its owner's word, in thousandths. It is the same for all of an owner's."""
+        """How far its owner can be relied on to answer, in thousandths."""
+        if self.owner_standing:
+            return max(Form(*self.owner_standing).reliability, 1)
         return max(trust(*self.owner_record or (0, 0)), 1)
 
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from folkmoot.mechanisms.standing import WHOLE, Form
 from folkmoot.protocols.offers import FLOW
 from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import COORDINATOR
@@ -35,6 +36,12 @@ class Card(BaseModel, frozen=True):
 class Outcomes(BaseModel):
     successes: int = 0
     failures: int = 0
+    recent: tuple[int, ...] = ()
+    """Its `Form`. Until it has one, the counts above stand in."""
+
+    @property
+    def form(self) -> Form:
+        return Form(*self.recent) if self.recent else Form.of_counts(self.successes, self.failures)
 
 
 class Standing(Outcomes):
@@ -50,6 +57,17 @@ class Listing(BaseModel):
     edition: str = ""
 
 
+class Restraint(BaseModel):
+    """What a policy has done about an agent. It outlives the agent's key."""
+
+    owner: str
+    skill: str = ""
+    """Empty for all of them."""
+    credence: int = Field(default=WHOLE, ge=0, le=WHOLE)
+    """What is left of the trust in it, in thousandths."""
+    quarantined: bool = False
+
+
 class Roster(BaseModel):
     agents: dict[str, Listing] = {}
     unheard: list[str] = []
@@ -60,8 +78,14 @@ class Roster(BaseModel):
     """The schema of each skill's input, or None where its agents differ."""
     records: dict[str, dict[str, Outcomes]] = {}
     """By owner and skill. They outlive any agent, so a new key starts with its owner's."""
+    restraints: dict[str, Restraint] = {}
+    """By agent."""
+    seals: dict[str, str] = {}
+    """For each skill that has rivals, the monitor's signature on their standings."""
     counted_to: int = 0
     """The standings cover the message stream up to here."""
+    credited_to: int = 0
+    """And the feedback up to here."""
     open_from: int = 0
     """No message before this position belongs to a conversation that is still open."""
 
@@ -79,11 +103,26 @@ class Roster(BaseModel):
             for name, agent in self.agents.items()
             if (standing := agent.skills.get(skill))
         ]
-        if len({offer["owner"] for offer in offered}) > 1:
-            for offer in offered:
-                record = self.records.get(offer["owner"], {}).get(skill) or Outcomes()
-                offer["owner_record"] = [record.successes, record.failures]
+        if len(offered) > 1:
+            self._add_standings(skill, offered)
         return offered
+
+    def _add_standings(self, skill: str, rivals: list[Json]) -> None:
+        held = {agent: each for agent, each in self.restraints.items() if each.skill in ("", skill)}
+        owners_compete = len({offer["owner"] for offer in rivals}) > 1
+        for offer in rivals:
+            agent, owner = offer["agent"], offer["owner"]
+            offer["standing"] = list(self.agents[agent].skills[skill].form)
+            if agent in held:
+                offer.update(held[agent].model_dump(include={"credence", "quarantined"}))
+            if owners_compete:
+                record = self.records.get(owner, {}).get(skill) or Outcomes()
+                offer["owner_record"] = [record.successes, record.failures]
+                offer["owner_standing"] = list(record.form)
+                if lowered := [each.credence for each in held.values() if each.owner == owner]:
+                    offer["owner_credence"] = min(lowered)
+        if skill in self.seals:
+            rivals[0]["seal"] = self.seals[skill]
 
     def skills_by_agent(self) -> dict[str, list[str]]:
         """Flows aside."""

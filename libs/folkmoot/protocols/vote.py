@@ -33,7 +33,7 @@ async def vote(job: Job) -> Json:
     moved, brief = motion_and_brief(job)
     motion = Poll.model_validate(moved)
     assembly = Assembly(job, motion, brief)
-    weights = weigh(assembly, motion.weights)
+    weights = weigh(job, assembly, motion.weights, lambda form: form.evidence)
     replies = await assembly.poll(motion.input)
     present = _ballots(motion, replies)
     cast = {owner: ballot for owner, ballot in present.items() if ballot != _ABSTAINED}

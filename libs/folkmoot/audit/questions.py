@@ -1,0 +1,96 @@
+"""The questions that the platform put to agents in a task, with the answers to each."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from folkmoot.protocols.brief import Order
+from folkmoot.protocols.conversation import CONTROL, journal_key
+from folkmoot.v1.envelope_pb2 import (
+    ACCEPT_PROPOSAL,
+    CANCEL,
+    FAILURE,
+    INFORM,
+    QUERY_REF,
+    REFUSE,
+    REQUEST,
+)
+from folkmoot.wire.content import Json, digest, encode
+from folkmoot.wire.envelope import DELEGATED, Message
+from folkmoot.wire.subjects import NEGOTIATOR, PEOPLE, PLATFORM
+
+_ORDERS = (REQUEST, QUERY_REF, ACCEPT_PROPOSAL)
+_ENDINGS = (INFORM, FAILURE, REFUSE, CANCEL)
+_POLLS = ("vote", "fuse")
+"""In other group decisions an agent says what it wants or holds, and cannot be wrong."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    value: Json
+    order: Message
+    message: Message
+
+
+@dataclass(slots=True)
+class Question:
+    """One input to one skill, whoever was asked it and however often."""
+
+    skill: str
+    step: str
+    polled: bool
+    """The answers are ballots, so those that differ cannot both be right."""
+    answers: list[Answer] = field(default_factory=list)
+
+
+def questions_in(messages: Iterable[Message]) -> list[Question]:
+    """In the order that they were put. Only an order's first ending counts.
+
+    What an agent asks of another is left out, or it could write a rival's record.
+    """
+    questions: dict[tuple[str, bytes], Question] = {}
+    decisions: dict[str, Message] = {}
+    orders: dict[tuple[str, str, str], tuple[Message, Question, Message | None] | None] = {}
+    for message in messages:
+        said = message.envelope
+        ends = (said.recipient, said.sender) if said.reply else (said.sender, said.recipient)
+        conversation = *ends, said.conversation
+        if said.performative in _ENDINGS and (asked := orders.get(conversation)):
+            orders[conversation] = None
+            order, question, motion = asked
+            if said.performative == INFORM and message.owner != PEOPLE:
+                given = _opinions(message.value, motion)
+                question.answers += [Answer(value, order, message) for value in given]
+        elif _is_order(message) and said.recipient == NEGOTIATOR:
+            decisions[journal_key(said)] = message
+        elif _is_order(message) and said.recipient not in PLATFORM:
+            motion = decisions.get(said.conversation.partition(".")[0])
+            if said.sender != NEGOTIATOR or (motion and motion.envelope.skill in _POLLS):
+                new = Question(said.skill, said.step, polled=bool(motion))
+                key = said.skill, digest(encode(Order.of(message).input))
+                orders.setdefault(conversation, (message, questions.setdefault(key, new), motion))
+    return [question for question in questions.values() if question.answers]
+
+
+def _is_order(message: Message) -> bool:
+    said = message.envelope
+    return (
+        said.performative in _ORDERS
+        and not said.reply
+        and said.protocol != CONTROL
+        and said.sender in PLATFORM
+        and DELEGATED not in said.labels
+    )
+
+
+def _opinions(answer: Json, motion: Message | None) -> list[Json]:
+    """What an answer holds to be so. An abstention holds nothing, and so cannot be wrong."""
+    if motion is None:
+        return [answer]
+    if motion.envelope.skill == "fuse":  # Evidence stands for the hypothesis that it gives most to.
+        masses = answer if isinstance(answer, dict) else {}
+        sound = all(type(mass) in (int, float) for mass in masses.values())
+        return [max(masses, key=masses.__getitem__)] if masses and sound else []
+    poll = Order.of(motion).input
+    abstentions = map(encode, poll.get("abstain", ()))
+    declined = answer in (None, []) and bool(poll.get("method") or poll.get("options"))
+    return [] if declined or encode(answer) in abstentions else [answer]
