@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from folkmoot.sdk.agent import Agent
     from folkmoot.sdk.client import Moot, connect
     from folkmoot.sdk.context import Context
+    from folkmoot.sdk.guard import tool
     from folkmoot.sdk.mcp_tools import Mcp
     from folkmoot.wire.errors import FolkmootError
 
@@ -34,6 +35,7 @@ __all__ = [
     "Turn",
     "Wait",
     "connect",
+    "tool",
 ]
 
 _HOMES = {
@@ -52,6 +54,7 @@ _HOMES = {
     "Turn": "protocols.moves",
     "Wait": "host.task",
     "connect": "sdk.client",
+    "tool": "sdk.guard",
 }
 
 

@@ -9,6 +9,7 @@ from folkmoot.host.loop import Host
 from folkmoot.host.process import Process
 from folkmoot.host.pulse import pulse
 from folkmoot.protocols.brief import MAY_BRIEF
+from folkmoot.protocols.people import GROUP
 from folkmoot.protocols.perform import ALLOWED, BID, skill_machine
 from folkmoot.protocols.roster import Card
 from folkmoot.sdk.models import Models
@@ -30,6 +31,8 @@ async def serve(process: Process) -> None:
     def facts(kind: str, name: str) -> Json:
         if kind == MAY_BRIEF:  # The negotiator passes on only what a coordinator has sent it.
             return name == NEGOTIATOR or process.project.config.coordinates(name)
+        if kind == GROUP:
+            return process.project.config.people_of(name)
         if kind == ALLOWED:
             return private.get(name) if (named := spec.callers_of(name)) is None else named
         return skills.bid(name) if kind == BID else safe.fact(kind, name)

@@ -19,7 +19,6 @@ from folkmoot.protocols.conversation import journal_key
 from folkmoot.sdk.briefing import briefed
 from folkmoot.sdk.context import Context
 from folkmoot.sdk.effects import Effects
-from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, pack
 from folkmoot.wire.envelope import error_as_json, error_from
 from folkmoot.wire.errors import Code, FolkmootError
@@ -57,7 +56,6 @@ class RemoteAgent:
         # The card declares no effect, so that the skill can bid, vote and be timed out.
         self._effects = self._effects or Effects(calls.member)
         ctx = Context(ctx._work, self._effects, None)
-        await calls.record(Call(kind="outside"), None)
         round = 0
         while True:
             errand = _Errand(self._line, calls, f"{work_key(calls, input)}-{round}", spec.output)

@@ -9,8 +9,10 @@ from folkmoot.flow.config import AgentSpec
 from folkmoot.flow.expressions import holds, render
 from folkmoot.flow.schema import require
 from folkmoot.flow.skills import SkillSpec
+from folkmoot.protocols.brief import NO_BRIEF, Brief
 from folkmoot.sdk.agent import Agent
 from folkmoot.sdk.context import Context
+from folkmoot.sdk.guard import Declared
 from folkmoot.sdk.skill import Formed, Skill
 from folkmoot.wire.content import Json, encode
 from folkmoot.wire.errors import Code, FolkmootError
@@ -30,7 +32,7 @@ def configured_agent(name: str, spec: AgentSpec) -> Agent:
     if server := _server(spec):
         agent._lifespan = partial(contextlib.aclosing, server.peer.http)
     for skill, written in spec.skills.items():
-        agent._offer(_skill(skill, written, server, briefed=spec.briefed))
+        agent._offer(_skill(skill, written, server, spec))
     return agent
 
 
@@ -47,8 +49,11 @@ def _server(spec: AgentSpec) -> "Service | RemoteAgent | None":
 
 
 def _skill(
-    name: str, spec: SkillSpec, server: "Service | RemoteAgent | None", *, briefed: bool
+    name: str, spec: SkillSpec, server: "Service | RemoteAgent | None", agent: AgentSpec
 ) -> Skill:
+    briefed = agent.briefed
+    tools = [Declared(target, agent.guards.get(target)) for target in spec.tools]
+
     async def answer(input: Json, ctx: Context) -> Json:
         require(input, spec.input, Code.INVALID_INPUT, f"the input of {name}")
         output = await decide(input, await recollect(spec, input, ctx), ctx)
@@ -65,7 +70,7 @@ def _skill(
         if server:
             if not briefed:
                 _require_no_brief(name, ctx)
-            output = await server.answer(name, spec, input, ctx.brief if briefed else None, ctx)
+            output = await server.answer(name, spec, *await _for_peer(input, ctx, briefed), ctx)
             if objection := _objection(spec, output, input):  # It takes no feedback, as models do.
                 raise server.peer.fault(Code.INVALID_OUTPUT, f"answered {name} badly: {objection}")
             return output
@@ -77,7 +82,7 @@ def _skill(
         output = await ctx.generate(
             prompt,
             output=str if form == {"type": "string"} else form or spec.output or str,
-            tools=spec.tools,
+            tools=tools,
             system=system,
             model=spec.model,
             max_tokens=spec.max_tokens,
@@ -88,6 +93,17 @@ def _skill(
     skill = Skill(answer, name, ensure=[partial(_objection, spec)], effects=False)
     skill.schema = spec.input or {}
     return skill
+
+
+async def _for_peer(input: Json, ctx: Context, briefed: bool) -> tuple[Json, Brief | None]:
+    """What is redacted is journaled, as the key that keeps a peer from repeating work covers it."""
+    brief = ctx.brief if briefed else NO_BRIEF
+    if redactor := ctx._work.redactor:
+        given = [input, *(note.value for note in brief.notes)]
+        input, *values = await ctx.step("redact", partial(redactor.value, given))
+        pairs = zip(brief.notes, values, strict=True)
+        brief = brief.but(notes=tuple(note.model_copy(update={"value": v}) for note, v in pairs))
+    return input, brief if briefed else None
 
 
 def _require_no_brief(name: str, ctx: Context) -> None:

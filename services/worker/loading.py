@@ -1,6 +1,7 @@
 """Importing and starting the user's code, with its failures told in one line."""
 
 import contextlib
+import copy
 import importlib
 import logging
 import os
@@ -12,7 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from folkmoot.flow.fields import suggest
+from folkmoot.flow.guards import Guard
 from folkmoot.project.folder import Project
+from folkmoot.project.redaction import Redactor
 from folkmoot.sdk.agent import Agent
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -22,6 +25,31 @@ log = logging.getLogger(__name__)
 
 
 def load_agent(project: Project, name: str) -> Agent:
+    """A copy, with what the configuration adds, as one `Agent` may run under several names."""
+    spec, agent = project.config.agents[name], copy.copy(_as_written(project, name))
+    agent._skills = {key: copy.copy(skill) for key, skill in agent._skills.items()}
+    agent._redactor = Redactor(spec.redact)
+    known = {*agent._skills, *(tool for skill in spec.skills.values() for tool in skill.tools)}
+    for key in sorted(spec.guards.keys() - known):
+        what = f"{name} has no skill {'or tool ' * bool(spec.skills)}{key!r} to guard"
+        raise project.document.mistake(("agents", name, "guards", key), what, suggest(key, known))
+    outside = bool(spec.proxy or spec.a2a) if spec.outside is None else spec.outside
+    for key, skill in agent._skills.items():
+        skill.guard, skill.outside = spec.guards.get(key, skill.guard), skill.outside or outside
+        _require_group(project, name, key, skill.guard)
+    for key, guard in spec.guards.items():
+        _require_group(project, name, key, guard)
+    return agent
+
+
+def _require_group(project: Project, name: str, guarded: str, guard: Guard | None) -> None:
+    groups = project.config.groups
+    if groups and guard and guard.approve and guard.approve not in groups:
+        what = f"there is no group {guard.approve!r} to approve {guarded}"
+        raise project.document.mistake(("agents", name), what, suggest(guard.approve, groups))
+
+
+def _as_written(project: Project, name: str) -> Agent:
     spec = project.config.agents[name]
     if spec.a2a and not find_spec("a2a"):
         what, remedy = (

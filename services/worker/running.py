@@ -13,13 +13,14 @@ from folkmoot.protocols.brief import Order
 from folkmoot.protocols.budget import Allowance
 from folkmoot.sdk.agent import Agent
 from folkmoot.sdk.context import Context
-from folkmoot.sdk.effects import BEGUN, Effects
+from folkmoot.sdk.effects import Effects
+from folkmoot.sdk.guard import admit
 from folkmoot.sdk.handoff import Thought, handed
 from folkmoot.sdk.models import Models
 from folkmoot.sdk.skill import Rejected, Skill
-from folkmoot.sdk.work import Slot, Work
+from folkmoot.sdk.work import BEGUN, Slot, Work
 from folkmoot.v1.journal_pb2 import Call
-from folkmoot.wire.content import Json, pack
+from folkmoot.wire.content import Json, decode, pack
 from folkmoot.wire.envelope import NEVER, Message, error_as_json
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -37,6 +38,7 @@ class Skills:
         self._name = member.name
         self._skills = agent._skills
         self._concurrency = agent._concurrency
+        self._redactor = agent._redactor
         self._models = models
         self._deps = deps
         self._effects = Effects(member)
@@ -61,10 +63,17 @@ class Skills:
         try:
             return {"output": await self._in_time(order, calls, slot)}
         except FolkmootError as error:
-            return {"error": error_as_json(error)}
+            return {"error": error_as_json(await self._redacted(error))}
         finally:
             slot.give_up()
             self._in_hand -= 1
+
+    async def _redacted(self, error: FolkmootError) -> FolkmootError:
+        try:
+            said = await self._redactor.value([error.message, error.remedy, error.data])
+        except FolkmootError as failure:
+            return failure
+        return FolkmootError(error.code, *said)
 
     async def _in_time(self, order: Message, calls: Calls, slot: Slot) -> Json:
         name = order.envelope.skill
@@ -90,12 +99,20 @@ class Skills:
     async def _answer(self, skill: Skill, work: Work) -> Json:
         """An answer that fails its type or its conditions goes back, if the skill takes `ctx`."""
         order = Order.of(work.calls.order)
-        work.brief = order.brief
+        work.brief, work.keeps_own_time = order.brief, skill.effects
+        work.redactor = self._redactor
+        if self._redactor and order.brief.handoff:
+            message = f"{self._name} redacts its answers, and a cache cannot be redacted"
+            raise FolkmootError(Code.BAD_CONFIG, message, "Use `handoff: text`.")
+        if skill.guard or skill.outside:
+            await admit(work, skill.name, work.calls.order.value, skill.guard, skill.outside)
         content = pack(order.input) if order.brief else work.calls.order.signed.content
         context = Context(work, self._effects if skill.effects else None, self._deps)
         while True:
             try:
                 output = await self._call(skill, content, context)
+                if self._redactor:
+                    return decode(pack(await self._redactor.value(output)))
                 return handed(output, work.cache, skill.name) if order.brief.handoff else output
             except Rejected as rejected:
                 if not skill.takes_context or len(work.feedback) + 1 >= ANSWERS:

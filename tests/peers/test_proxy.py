@@ -98,14 +98,14 @@ async def test_a_crash_repeats_only_an_unrecorded_call_and_with_the_same_key(moo
     await moot.run("pricer.anything")
     repeats = []
     for crash in (moot.crash_before, moot.crash_after):
-        for position in (1, 2, 3):  # The order, the call, the answer.
+        for position in (1, 2, 3, 4):  # The order, the mark, the call, the answer.
             service.requests.clear()
             crash(moot.appends + position)
             assert (await moot.run("pricer.anything")).output == {"cents": 250}
             assert len(set(service.keys)) == 1
             repeats.append(len(service.keys) - 1)
 
-    assert (repeats, moot.crashed) == ([0, 1, 0, 0, 0, 0], ["pricer"] * 6)
+    assert (repeats, moot.crashed) == ([0, 0, 1, 0, 0, 0, 0, 0], ["pricer"] * 8)
 
 
 async def test_each_kind_of_answer_has_its_outcome(moot, service):

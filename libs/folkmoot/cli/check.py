@@ -17,6 +17,7 @@ from folkmoot.project.folder import Project
 from folkmoot.project.keys import key_folder
 from folkmoot.project.memory import missing_embedder
 from folkmoot.project.outsiders import outsiders
+from folkmoot.project.redaction import missing_redaction
 from folkmoot.project.vllm import SETTING, vllm_program, vllm_servers
 from folkmoot.wire.errors import FolkmootError
 from folkmoot.wire.subjects import GATEWAY, STRANGERS
@@ -44,7 +45,7 @@ async def find_mistakes(project: Project) -> list[Mistake]:
         return [mistake]
     found = [*document.mistakes, *model_mistakes(project), *_missing_extra(project)]
     found += [*missing_brokers(project), *_missing_delay_proof(project)]
-    found += _missing_noise(project)
+    found += [*_missing_noise(project), *missing_redaction(project)]
     found += missing_embedder(project, document.config.memory)
     # With a whole section gone, every name that it gave would seem a mistake.
     if not document.left_out & {("agents",), ("flows",), ("groups",), ("models",)}:

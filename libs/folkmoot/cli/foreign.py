@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from folkmoot.audit.foreign.run import Finding, Run
 from folkmoot.cli.terminal import say, show, show_json
 from folkmoot.models import Completion, Endpoint, ModelClient, parse_output
 from folkmoot.project.folder import Project
+from folkmoot.project.redaction import Redactor
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import OPERATOR
@@ -62,13 +64,13 @@ def endpoint_at(url: str) -> Endpoint:
     return Endpoint(url, name, key)
 
 
-async def ask_model(run: Run, endpoint: Endpoint) -> Judged:
+async def ask_model(run: Run, endpoint: Endpoint, redact: Sequence[str] = ()) -> Judged:
     answered = ""
 
     async def ask(request: Json) -> Opinion:
         nonlocal answered
         try:
-            completion = Completion.of(await client.send(request))
+            completion = Completion.of(await client.send(await Redactor(redact).chat(request)))
         except FolkmootError as error:
             if "too long for the model's context window" in error.message:
                 raise TooLong from None
@@ -105,7 +107,7 @@ async def _by_project(run: Run, project: Project, model: str) -> Judged:
 
     endpoint = Models(project, OPERATOR).endpoint(model)
     say(f"asking the model {model!r} at {endpoint.base_url}")
-    return await ask_model(run, endpoint)
+    return await ask_model(run, endpoint, project.config.models[model].redact)
 
 
 def _report(run: Run, judged: Judged) -> dict[str, Json]:

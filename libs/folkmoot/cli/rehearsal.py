@@ -26,7 +26,7 @@ from folkmoot.flow.variant import Variant
 from folkmoot.host.calls import Calls
 from folkmoot.project.folder import Project
 from folkmoot.protocols.budget import Purse
-from folkmoot.protocols.machine import Returned, call_name
+from folkmoot.protocols.machine import Input, Returned, call_name
 from folkmoot.protocols.roster import Listing, Roster, Standing
 from folkmoot.sdk.agent import Agent
 from folkmoot.sdk.models import Models
@@ -147,6 +147,10 @@ class _Calls(Calls):
         self._handed: list[str] = []
         self._heard: dict[int, Json] = {}
         self._halted: asyncio.Future[None] = asyncio.Future()
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [self.order, *(move.returned for move in self.moves)]
 
     async def follow(self, answering: Awaitable[Json]) -> None:
         """Until the skill answers, or can go no further."""

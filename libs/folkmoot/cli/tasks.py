@@ -38,10 +38,11 @@ class Order:
     json: bool
     subject: str | None = None
     """Whom the task is about. It may hold expressions over `input`."""
+    untrusted: bool = False
 
     async def place(self, caller: Caller, input: Json, id: str | None) -> Task:
         start = caller.run if self.wait else caller.submit
-        origin = about(self.project, person_in(self.subject, input=input))
+        origin = about(self.project, person_in(self.subject, input=input), self.untrusted)
         return await start(self.name, input, id, origin)
 
 
@@ -124,6 +125,10 @@ def _waiting(task: str, wait: Wait) -> str:
     if wait.until:
         until = f" until {moment(wait.until)}"
     match wait.kind:
+        case "approval" if _guarded(task, wait):
+            return (
+                f"at {wait.step}, for {who} to approve a call that untrusted content shaped{until}"
+            )
         case "approval" if _choices(task, wait):
             return f"at {wait.step}, for {who} to answer{until}: {wait.about['question']}"
         case "approval":
@@ -150,6 +155,19 @@ def _choices(task: str, wait: Wait) -> list[str]:
             numbers = sorted(choices, key=lambda number: (len(number), number))
             how = f"folkmoot approve {shlex.quote(task)} --step {shlex.quote(wait.step)} --note N"
             return [*(f"  {n}  {compact(choices[n], _CHOICE_WIDTH)}" for n in numbers), f"  {how}"]
+    return _guarded(task, wait)
+
+
+def _guarded(task: str, wait: Wait) -> list[str]:
+    """The whole call, however long, as what is cut off could be what matters."""
+    match wait.kind, wait.about:
+        case "approval", {"call": call, "arguments": given, "source": source, "signs": [*signs]}:
+            return [
+                f"  {call}({compact(given)})",
+                f"  untrusted content came from {source}",
+                *([f"  signs of injection: {', '.join(map(str, signs))}"] if signs else []),
+                f"  folkmoot approve {shlex.quote(task)} --step {shlex.quote(wait.step)}",
+            ]
     return []
 
 

@@ -8,8 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from folkmoot.flow.auditor import Auditor
 from folkmoot.flow.edge import Destination, Source
 from folkmoot.flow.engine import Flow
-from folkmoot.flow.fields import Name, Port, Section, SkillName, suggest
+from folkmoot.flow.fields import Name, Port, Section, SkillName, Target, suggest
 from folkmoot.flow.gateway import Gateway
+from folkmoot.flow.guards import Redacted, WrittenGuard
 from folkmoot.flow.inference import Inference
 from folkmoot.flow.keeping import Kept
 from folkmoot.flow.memory import MemorySpec
@@ -76,6 +77,8 @@ class Model(Section):
     concurrency: Annotated[int, Field(ge=1)] | None = None
     """How many calls each replica of an agent may have under way."""
     price: Price = Field(default_factory=Price)
+    redact: Redacted = ()
+    """What is taken out of each request to it."""
 
     @model_validator(mode="after")
     def _reachable(self) -> Self:
@@ -104,6 +107,12 @@ class AgentSpec(Section):
     callers: list[str] | dict[SkillName, list[str]] | None = None
     keeps: dict[SkillName, Kept] = Field(default_factory=dict)
     """The skills whose answers it never gives in the open."""
+    guards: dict[Target, WrittenGuard] = Field(default_factory=dict)
+    """For its skills, and for the `tools` of those that are written here."""
+    outside: bool | None = None
+    """Its answers are untrusted. They are by default if it has `proxy` or `a2a`."""
+    redact: Redacted = ()
+    """What is taken out of all that it gives to others."""
 
     def callers_of(self, skill: str) -> list[str] | None:
         return self.callers.get(skill) if isinstance(self.callers, dict) else self.callers
@@ -131,6 +140,8 @@ class AgentSpec(Section):
     def _runnable(self) -> Self:
         if self.coordinator + bool(self.run) + bool(self.skills) != 1:
             raise ValueError("an agent needs one of `run`, `skills` and `coordinator: true`")
+        if self.coordinator and (self.guards or self.outside or self.redact):
+            raise ValueError("`guards`, `outside` and `redact` are for agents with skills")
         if not self.run:
             return self
         module, _, attribute = self.run.partition(":")
@@ -179,6 +190,10 @@ class Config(Section):
     @property
     def people(self) -> list[str]:
         return sorted({person for group in self.groups.values() for person in group} - {OPERATOR})
+
+    def people_of(self, group: str) -> list[str]:
+        """A person is a group of one."""
+        return list(self.groups.get(group, [group if group in self.people else OPERATOR]))
 
     @property
     def coordinators(self) -> list[str]:

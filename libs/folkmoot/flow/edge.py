@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from folkmoot.flow.fields import Duration, Name, Section, SkillName
+from folkmoot.flow.guards import Redacted
 from folkmoot.wire.content import Json
 
 OWN_TYPES = "folkmoot."
@@ -114,6 +115,8 @@ class Destination(Section):
     types: Annotated[tuple[str, ...], _Some] = ()
     flows: Annotated[tuple[SkillName, ...], _Some] | None = None
     callers: Annotated[tuple[Name, ...], _Some] | None = None
+    redact: Redacted = ()
+    """What is taken out of each event's data."""
     timeout: Duration = 15_000
     retry_for: Duration = 86_400_000
 

@@ -3,15 +3,15 @@
 from folkmoot.flow.catalogue import catalogue
 from folkmoot.flow.document import Document
 from folkmoot.flow.engine import DEFINITION
-from folkmoot.flow.steps.approve import GROUP
 from folkmoot.flow.steps.planning.menu import CATALOGUE
 from folkmoot.flow.triggers import Trigger
 from folkmoot.protocols.brief import MAY_BRIEF
 from folkmoot.protocols.offers import EFFECT, FLOW
+from folkmoot.protocols.people import GROUP
 from folkmoot.protocols.perform import BROADCAST, HANDLER, source_of
 from folkmoot.protocols.roster import Roster
 from folkmoot.wire.content import Json
-from folkmoot.wire.subjects import MEMORY, OPERATOR, PLATFORM_OWNER
+from folkmoot.wire.subjects import MEMORY, PLATFORM_OWNER
 
 _SUBSCRIBER_TIMEOUT = "7d"
 
@@ -19,9 +19,8 @@ _SUBSCRIBER_TIMEOUT = "7d"
 def look_up(document: Document, coordinator: str, roster: Roster, kind: str, name: str) -> Json:
     config = document.config
     flow = config.flows.get(name)
-    if kind == GROUP:  # A person is a group of one.
-        is_person = any(name in people for people in config.groups.values())
-        return list(config.groups.get(name, [name if is_person else OPERATOR]))
+    if kind == GROUP:
+        return config.people_of(name)
     if kind == MAY_BRIEF:
         return config.coordinates(name)
     if kind == CATALOGUE:

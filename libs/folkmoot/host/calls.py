@@ -11,7 +11,7 @@ from folkmoot.bus.pull import Delivery
 from folkmoot.host.journal import Journal, Page
 from folkmoot.host.member import Member
 from folkmoot.protocols.job import span_id
-from folkmoot.protocols.machine import Returned, call_name
+from folkmoot.protocols.machine import Input, Returned, call_name
 from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, digest, encode
 from folkmoot.wire.envelope import Message
@@ -52,6 +52,15 @@ class Calls:
     @property
     def recorded(self) -> list[Call]:
         return [page.entry.call for page in self._journal.pages if page.entry.HasField("call")]
+
+    @property
+    def inputs(self) -> list[Input]:
+        """All that the job has taken so far."""
+        return [page.turn.input for page in self._journal.pages]
+
+    @property
+    def sealed(self) -> bool:
+        return self._secret is not None
 
     @property
     def span_id(self) -> bytes:

@@ -167,6 +167,9 @@ class Host:
         try:
             while not await self._member.bus.pause(_LOOK_SECONDS, running):
                 await journal.refresh()
+                if journal.alarm < NEVER:  # Such as a guard's, which waits for a person.
+                    with contextlib.suppress(Busy):
+                        await journal.remind()
         finally:
             journal.on_ending = None
             running.cancel()

@@ -123,6 +123,11 @@ class Steering:
 
 def _the_one(found: list[Found], task: str, kind: str, step: str | None) -> Found:
     named = [f for f in found if step is None or f"/{f.wait.step}".endswith(f"/{step}")]
+    if len(named) == 1 and step is None and named[0].questions[0].value.get("by_step"):
+        # The call that the person saw may have been decided since, and another be waiting.
+        message = f"the task {task!r} waits for leave to make a call, and an answer must name it"
+        remedy = f"See the call with `folkmoot show`, and name its step: {named[0].wait.step}."
+        raise FolkmootError(Code.CONFLICT, message, remedy)
     if len(named) == 1:
         return named[0]
     steps = ", ".join(each.wait.step for each in named or found)

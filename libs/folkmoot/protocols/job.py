@@ -355,6 +355,10 @@ class Job:
         self._bytes += len(pack(minute))
         self.minutes.append(minute)
 
+    @property
+    def untrusted(self) -> bool:
+        return UNTRUSTED in self._labels
+
     def distrust(self) -> None:
         """Mark all that the job says from now on as shaped by content from outside."""
         self._labels[UNTRUSTED] = "true"

@@ -3,7 +3,7 @@
 from folkmoot.protocols.machine import Facts, Input, OutOfTurn, Returned
 from folkmoot.v1.journal_pb2 import Ending
 from folkmoot.wire.content import Json
-from folkmoot.wire.envelope import NEVER, Draft, Message
+from folkmoot.wire.envelope import NEVER, UNTRUSTED, Draft, Message
 
 CLAIM = "claim"
 """A job is about to cause the effect."""
@@ -23,7 +23,7 @@ class Ledger:
         self.order: Message | None = None
         self.minutes: list[Json] = []
         self.outcomes: dict[str, Json] = {"round": 0}
-        """`round`; `claim`, while one is open; `result`, once done."""
+        """`round`; `claim`, while one is open; `result`, once done, and if it is `untrusted`."""
 
     def step(self, input: Input, now: int, facts: Facts) -> list[Draft]:
         state = self.outcomes
@@ -41,4 +41,5 @@ class Ledger:
             self.outcomes = {"round": state["round"] + 1}
         else:
             self.outcomes, self.ending = {**state, "result": input.result}, Ending.DONE
+            self.outcomes[UNTRUSTED] = input.call.name == UNTRUSTED
         return []

@@ -13,6 +13,8 @@ APPROVAL = "folkmoot.approval"
 """May this go ahead?"""
 DOUBT = "folkmoot.doubt"
 """Did this effect happen?"""
+GROUP = "group"
+"""The fact that lists a group's people."""
 
 
 async def ask_people(

@@ -9,6 +9,7 @@ from folkmoot.protocols.brief import admit_brief
 from folkmoot.protocols.budget import Allowance, Purse
 from folkmoot.protocols.delegate import Errand, request
 from folkmoot.protocols.fipa import FIPA_REQUEST
+from folkmoot.protocols.guard import judge, read_outside
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.machine import Returned, call_name
 from folkmoot.protocols.party import take_part
@@ -55,7 +56,9 @@ async def _work(job: Job, order: Message) -> Json:
             case "emit":
                 _emit(job, order, returned, _place(job, next(numbers)))
             case "outside":
-                job.distrust()
+                read_outside(job, returned.call.name)
+            case "guard":
+                job.spawn(judge(job, returned))
             case "doubt":
                 doubts[step] = job.spawn(_doubt(job, returned))
     job.order = None

@@ -4,7 +4,9 @@ import contextlib
 from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, TypeVar, overload
 
+from folkmoot.project.redaction import Redactor
 from folkmoot.protocols.roster import MAX_SKILLS
+from folkmoot.sdk.guard import Written, guard_of
 from folkmoot.sdk.skill import Condition, Skill
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -24,6 +26,7 @@ class Agent:
         self.name = name
         self._concurrency = concurrency
         self._skills: dict[str, Skill] = {}
+        self._redactor = Redactor()
         self._lifespan: Callable[[], contextlib.AbstractAsyncContextManager[Any]]
         self._lifespan = contextlib.nullcontext
 
@@ -38,6 +41,8 @@ class Agent:
         capability: float = 1.0,
         ensure: Condition | Sequence[Condition] = (),
         effects: bool | None = None,
+        guard: Written | None = None,
+        outside: bool = False,
     ) -> Callable[[F], F]: ...
     def skill(
         self,
@@ -48,26 +53,38 @@ class Agent:
         capability: float = 1.0,
         ensure: Condition | Sequence[Condition] = (),
         effects: bool | None = None,
+        guard: Written | None = None,
+        outside: bool = False,
     ) -> F | Callable[[F], F]:
         """Offer a function as a skill. It takes one input, and `ctx` if it wants it.
 
         `capability`, from 0 to 1, is what the agent claims when it bids against rivals. Each of
         `ensure` is given the answer, and the input if it takes two; it objects with False or a
         reason. `effects` says that the skill uses `once`, where its code does not show that.
+        `guard` stops a request that untrusted content shaped, or puts it to a person. `outside`
+        says that the skill reads such content itself.
         """
 
         def offer(function: F) -> F:
             conditions = [ensure] if callable(ensure) else list(ensure)
-            self._offer(Skill(function, name or function.__name__, capability, conditions, effects))
+            named, checked = name or function.__name__, guard_of(guard)
+            self._offer(
+                Skill(
+                    function, named, capability, conditions, effects, guard=checked, outside=outside
+                )
+            )
             return function
 
         return offer(function) if function else offer
 
-    def on(self, event: str, /, *, effects: bool | None = None) -> Callable[[F], F]:
+    def on(
+        self, event: str, /, *, effects: bool | None = None, guard: Written | None = None
+    ) -> Callable[[F], F]:
         """Have a function given the data of each event of this type. It is a skill otherwise."""
 
         def subscribe(function: F) -> F:
-            self._offer(Skill(function, function.__name__, effects=effects, on=event))
+            name = function.__name__
+            self._offer(Skill(function, name, effects=effects, on=event, guard=guard_of(guard)))
             return function
 
         return subscribe

@@ -91,7 +91,8 @@ class Chat:
 
     async def _ask(self, name: str, call: Call, on_text: OnText | None) -> Json:
         price = self._work.models[name].price
-        asked = seeded(self._body, self._work.calls, call.occurrence)
+        redacted = await self._work.models.redactor(name).chat(self._body)
+        asked = seeded(redacted, self._work.calls, call.occurrence)
         with reserved(self._work.purse, asked, price) as body:
             sent = await with_pass(body, name, self._work.models[name], self._work.calls)
             try:

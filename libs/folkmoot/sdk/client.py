@@ -11,7 +11,7 @@ from folkmoot.host.arrivals import Arrivals, Receipt, arrival_of
 from folkmoot.host.caller import Caller, task_id
 from folkmoot.host.feedback import give
 from folkmoot.host.member import join
-from folkmoot.host.origin import Origin
+from folkmoot.host.origin import Origin, origin_of
 from folkmoot.host.steering import Steering
 from folkmoot.host.task import Progress, Task
 from folkmoot.project.folder import Project
@@ -41,22 +41,31 @@ class Moot:
         *,
         id: str | None = None,
         subject: str | None = None,
+        untrusted: bool = False,
         progress: Callable[[Progress], object] | None = None,
     ) -> Task:
         """Run a flow, a `skill` or an `agent.skill`, and return the task once it has ended.
 
         The same id with the same input is the same task. With other input it raises a conflict.
         `subject` names the person whom it is about, for `audit` and `erase` to find it by.
+        `untrusted` says that the input is from outside, so that guards apply.
         """
-        id = task_id(id)
+        id, origin = task_id(id), about(self._project, subject, untrusted)
         async with self._caller.progress(id, progress) if progress else contextlib.nullcontext():
-            return await self._caller.run(name, _plain(input), id, about(self._project, subject))
+            return await self._caller.run(name, _plain(input), id, origin)
 
     async def submit(
-        self, name: str, input: Any = None, *, id: str | None = None, subject: str | None = None
+        self,
+        name: str,
+        input: Any = None,
+        *,
+        id: str | None = None,
+        subject: str | None = None,
+        untrusted: bool = False,
     ) -> Task:
         """Like `run`, but return as soon as the task is safely stored."""
-        return await self._caller.submit(name, _plain(input), id, about(self._project, subject))
+        origin = about(self._project, subject, untrusted)
+        return await self._caller.submit(name, _plain(input), id, origin)
 
     async def publish(
         self,
@@ -151,11 +160,12 @@ async def operator(project: Project) -> AsyncIterator[Caller]:
         yield caller
 
 
-def about(project: Project, subject: str | None) -> Origin:
+def about(project: Project, subject: str | None, untrusted: bool = False) -> Origin:
     """The operator's task, about that person."""
+    origin = origin_of(OPERATOR) if untrusted else Origin()
     if not subject:
-        return Origin()
-    return Origin().about(load_keys(project, OPERATOR).subject_label(subject))
+        return origin
+    return origin.about(load_keys(project, OPERATOR).subject_label(subject))
 
 
 def _plain(input: Any) -> Json:

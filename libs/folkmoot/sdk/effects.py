@@ -5,7 +5,6 @@ no result and nobody working on it is a doubt, which only `check` or a person ca
 """
 
 import asyncio
-import contextlib
 import inspect
 import logging
 import os
@@ -19,15 +18,14 @@ from folkmoot.host.member import Member
 from folkmoot.protocols.conversation import journal_key
 from folkmoot.protocols.machine import OutOfTurn, Returned
 from folkmoot.protocols.once import CLAIM, DONE, RELEASE, Ledger
+from folkmoot.sdk.guard import distrust, source_of_mark
 from folkmoot.sdk.work import Work
 from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, decode, pack, token
+from folkmoot.wire.envelope import UNTRUSTED
 from folkmoot.wire.errors import Code, FolkmootError
 
 log = logging.getLogger(__name__)
-
-BEGUN = "begun"
-"""The kind of call that says that a job has touched an effect, and must now be seen through."""
 
 _LOOK_SECONDS = 0.25
 
@@ -55,9 +53,7 @@ class Effects:
         cause: Callable[[], Any],
         check: Callable[[], Any] | None,
     ) -> Json:
-        with contextlib.suppress(RuntimeError):  # It has just run out.
-            work.timeout.reschedule(None)
-        await work.calls.record(Call(kind=BEGUN), None)
+        await work.see_through()
         with self.ledgers.open(f"once-{token(key)}") as ledger:
             return await _Effect(self, work, ledger, step, key).ensure(cause, check)
 
@@ -86,6 +82,8 @@ class _Effect:
             elif not (check and claim["job"] == self._job and await self._checked(round, check)):
                 await self._put_to_a_person(round, raised)
                 raised = None
+        if state[UNTRUSTED] and not source_of_mark(self._work.calls):  # It is another task's.
+            await distrust(self._work.calls, self._step.name)
         return state["result"]
 
     async def _attempt(self, round: int, cause: Callable[[], Any]) -> Exception | None:
@@ -170,7 +168,8 @@ class _Effect:
 
     async def _move(self, kind: str, round: int, value: Json) -> Json:
         """What the ledger holds for that move, which is another's if it was there first."""
-        move = Returned(Call(kind=kind, occurrence=round), value)
+        mark = UNTRUSTED if kind == DONE and source_of_mark(self._work.calls) else ""
+        move = Returned(Call(kind=kind, name=mark, occurrence=round), value)
         try:
             page = await self._ledger.commit(
                 move, 0, _no_facts, self._work.calls.order.envelope.task

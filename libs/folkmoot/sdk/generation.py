@@ -12,6 +12,7 @@ from folkmoot.models import Completion, parse_output
 from folkmoot.sdk.briefing import briefed
 from folkmoot.sdk.chat import Chat
 from folkmoot.sdk.function_tools import function_tool
+from folkmoot.sdk.guard import Declared, watched
 from folkmoot.sdk.mcp_tools import Mcp, McpSession
 from folkmoot.sdk.skill_tools import skill_tool
 from folkmoot.sdk.tools import Tool, Toolbox
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 T = TypeVar("T")
-Tools: TypeAlias = Sequence[Callable[..., Any] | str | Mcp]
+Tools: TypeAlias = Sequence[Callable[..., Any] | str | Declared | Mcp]
 
 OUTPUT_TRIES = 3
 
@@ -92,8 +93,8 @@ class Generation:
         """Ask a model for text, or for a value that fits `output`: a type or a JSON Schema.
 
         An answer that does not fit goes back to the model with the reason, twice at most. `tools`
-        are functions, names of skills, and `Mcp` servers, which the model may call `max_rounds`
-        times over before it answers.
+        are functions, names of skills, either as a `tool`, and `Mcp` servers, which the model may
+        call `max_rounds` times over before it answers.
         """
         body = self._request(prompt, system, max_tokens, temperature)
         if output is str:
@@ -171,6 +172,9 @@ class Generation:
             session = McpSession(source, self._work)
             sessions.push_async_callback(session.aclose)
             return await session.tools()
+        if isinstance(source, Declared):
+            plain = await self._tools(source.source, sessions)
+            return [watched(each, source.guard, source.outside, self._work) for each in plain]
         if isinstance(source, str):
             return [await skill_tool(source, self._work)]
         return [function_tool(source, self._work, self._doing)]

@@ -9,8 +9,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from folkmoot.flow.fields import suggest
+from folkmoot.sdk.guard import Written, guard_of, watched
 from folkmoot.sdk.tools import Tool
 from folkmoot.sdk.work import Work
+from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, pack
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -33,10 +36,16 @@ class Mcp:
     headers: Mapping[str, str] | None = field(default=None, repr=False)
     only: Sequence[str] | None = None
     """The tools to offer, if not all."""
+    guards: Mapping[str, Written] = field(default_factory=dict)
+    """By tool. The one under `"*"` is for all the others."""
+    outside: bool = True
+    """What its tools return is untrusted."""
 
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.url) or isinstance(self.command, str):
             raise FolkmootError(Code.BAD_CONFIG, "Mcp needs either `url`, or `command` as a list")
+        for written in self.guards.values():
+            guard_of(written)
 
 
 class McpSession:
@@ -44,6 +53,7 @@ class McpSession:
 
     def __init__(self, server: Mcp, work: Work) -> None:
         self._server = server
+        self._work = work
         self._calls = work.calls
         self._name = server.command[0] if server.command else urlsplit(server.url).hostname
         self._client: asyncio.Future[Client] = asyncio.Future()
@@ -53,10 +63,19 @@ class McpSession:
     async def tools(self) -> list[Tool]:
         where = [*self._server.command, self._server.url]
         listed, _ = await self._calls.once("tools", "mcp", where, lambda _: self._ask(_list))
+        server, names = self._server, [name for name, _, _ in listed.result]
+        for name in sorted(server.guards.keys() - {"*", *names}):  # A slip would guard nothing.
+            message = f"the MCP server {self._name} has no tool {name!r} to guard"
+            raise FolkmootError(Code.BAD_CONFIG, message, suggest(name, names))
         return [
-            Tool(name, description, parameters, partial(self._use, name))
+            watched(
+                Tool(name, description, parameters, partial(self._use, name)),
+                guard_of(server.guards.get(name, server.guards.get("*"))),
+                server.outside,
+                self._work,
+            )
             for name, description, parameters in listed.result
-            if self._server.only is None or name in self._server.only
+            if server.only is None or name in server.only
         ]
 
     async def aclose(self) -> None:
@@ -67,8 +86,10 @@ class McpSession:
             await asyncio.wait([self._holding])
 
     async def _use(self, name: str, arguments: Json) -> Json:
-        request = partial(_call, name, arguments)
-        returned, _ = await self._calls.once("tool", name, arguments, lambda _: self._ask(request))
+        async def make(_: Call) -> Json:
+            return await self._ask(partial(_call, name, await self._work.redactor.value(arguments)))
+
+        returned, _ = await self._calls.once("tool", name, arguments, make)
         return returned.result
 
     async def _ask(self, request: Callable[["Client"], Awaitable[Json]]) -> Json:

@@ -10,6 +10,7 @@ from folkmoot.flow.fields import suggest
 from folkmoot.models import Client, Endpoint, ModelClient, OnText, read_chat
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_keys
+from folkmoot.project.redaction import Redactor
 from folkmoot.project.vllm import vllm_endpoint
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
@@ -42,6 +43,9 @@ class Models:
                 suggest(name, models) if models else "Add it under `models`.",
             )
         return models[name]
+
+    def redactor(self, name: str) -> Redactor:
+        return Redactor(self[name].redact)
 
     async def send(self, name: str, body: Json, on_text: OnText | None) -> Json:
         client = await self._client(name)

@@ -10,8 +10,10 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError
 
 from folkmoot.flow.fields import SKILL_NAME
+from folkmoot.flow.guards import Guard
 from folkmoot.protocols.roster import SkillCard
 from folkmoot.sdk.context import Context
+from folkmoot.sdk.guard import Declared
 from folkmoot.wire.content import Json, decode, pack
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -42,7 +44,10 @@ class Skill:
         ensure: Sequence[Condition] = (),
         effects: bool | None = None,
         on: str = "",
+        guard: Guard | None = None,
+        outside: bool = False,
     ) -> None:
+        self.guard, self.outside = guard, outside
         self.effects = _mentions_once(function) if effects is None else effects
         self._ensure = ensure
         self._on = on
@@ -148,6 +153,8 @@ def _mentions_once(function: Callable[..., Any]) -> bool:
     for code in found:
         if any(isinstance(c, tuple) and "once" in c for c in code.co_consts):
             return True
-        named = [getattr(scope.get(name), "__code__", None) for name in code.co_names]
+        values = (scope.get(name) for name in code.co_names)
+        functions = (each.source if isinstance(each, Declared) else each for each in values)
+        named = [getattr(each, "__code__", None) for each in functions]
         found += [c for c in (*code.co_consts, *named) if inspect.iscode(c) and c not in found]
     return False

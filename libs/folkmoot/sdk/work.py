@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from folkmoot.host.calls import Calls
+from folkmoot.project.redaction import Redactor
 from folkmoot.protocols.brief import NO_BRIEF, Brief
 from folkmoot.protocols.budget import Cost, Purse
 from folkmoot.protocols.machine import Returned
@@ -15,6 +16,10 @@ from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire import subjects
 from folkmoot.wire.content import Json, pack
 from folkmoot.wire.envelope import Draft, error_from
+
+BEGUN = "begun"
+"""The kind of call that says that a job has touched an effect, and must now be seen through."""
+_ADDRESS = {"type", "source", "subject", "scope", "key", "conversation", "ids", "sources"}
 
 
 class Slot:
@@ -68,6 +73,16 @@ class Work:
     brief: Brief = NO_BRIEF
     cache: Json = None
     """Under `handoff: kv`, the handle and summary that the latest model call gave."""
+    keeps_own_time: bool = False
+    """The skill has effects, so whoever asked waits for it, past any deadline."""
+    redactor: Redactor = field(default_factory=Redactor)
+    """For all that the agent gives to others."""
+
+    async def see_through(self) -> None:
+        """From now on the skill has no time limit, in this process or the next."""
+        with contextlib.suppress(RuntimeError):  # It has just run out.
+            self.timeout.reschedule(None)
+        await self.calls.record(Call(kind=BEGUN), None)
 
     async def ask(self, target: str, input: Json) -> Json:
         asked = await self.hand_over("ask", target, input)
@@ -82,13 +97,24 @@ class Work:
         """Journal a request for the Machine to send, with half of what is left to spend."""
 
         async def set_aside(_: Call) -> Json:
-            return {"input": input, "budget": self.purse.take(2).left}
+            return {
+                "input": await self._redacted(kind, name, input),
+                "budget": self.purse.take(2).left,
+            }
 
         pack(input)
         handed, replayed = await self.calls.once(kind, name, input, set_aside)
         if replayed:
             self.purse.spend(Cost(**handed.result["budget"]))
         return handed
+
+    async def _redacted(self, kind: str, name: str, input: Json) -> Json:
+        """An event's envelope, and a fact's scope and key, must still say where it belongs."""
+        framed = kind == "emit" or name.startswith(f"{subjects.MEMORY}.")
+        if not (self.redactor and framed and isinstance(input, dict)):
+            return await self.redactor.value(input)
+        said = {key: input[key] for key in input.keys() - _ADDRESS}
+        return {**input, **await self.redactor.value(said)}
 
     async def report(self, value: Json) -> None:
         """Progress is signed, and not stored: whoever is not listening misses it."""
@@ -100,6 +126,6 @@ class Work:
             step=order.step,
             sent_at=member.now(),
         )
-        signed = member.sign(Draft(envelope, pack(value)))
+        signed = member.sign(Draft(envelope, pack(await self.redactor.value(value))))
         subject = subjects.progress(member.name, order.task)
         await member.bus.publish(subject, signed.SerializeToString())

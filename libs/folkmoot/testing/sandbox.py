@@ -81,12 +81,13 @@ class Sandbox(Moot):
         *,
         id: str | None = None,
         subject: str | None = None,
+        untrusted: bool = False,
         progress: Callable[[Progress], object] | None = None,
     ) -> Task:
         """Submit a task and `wait` for it."""
         id = task_id(id)
         async with self._caller.progress(id, progress) if progress else contextlib.nullcontext():
-            await self.submit(name, input, id=id, subject=subject)
+            await self.submit(name, input, id=id, subject=subject, untrusted=untrusted)
             return await self.wait(id)
 
     async def wait(self, id: str, *, timeout: float | None = None) -> Task:

@@ -13,6 +13,7 @@ from folkmoot.host.outbox import Outbox, Parcel
 from folkmoot.host.task import as_json, ended_by
 from folkmoot.host.tombstone import erased_ending
 from folkmoot.identity.trust import parse
+from folkmoot.project.redaction import Redactor
 from folkmoot.protocols.perform import BROADCAST, emitted
 from folkmoot.v1.envelope_pb2 import FAILURE, INFORM, REFUSE, REQUEST, Envelope, Signed
 from folkmoot.wire import subjects
@@ -25,6 +26,7 @@ from ..inbox import guarded
 from .courier import Courier
 
 _IN_FLIGHT = 128
+_OWN_FIELDS = ("task", "name", "state", "caller", "code")
 
 
 async def send_out(gateway: Gateway) -> None:
@@ -55,7 +57,16 @@ async def _sort(gateway: Gateway, outbox: Outbox, delivery: Delivery) -> None:
         for name, destination in gateway.project.config.destinations.items():
             if destination.wants(event["type"], asked.skill, asked.labels.get(CALLER, "")):
                 about = asked.labels.get(SUBJECT, "")
-                await outbox.put(Parcel(name, asked.task, about, event, member.now()))
+                sent = await _redacted(event, Redactor(destination.redact))
+                await outbox.put(Parcel(name, asked.task, about, sent, member.now()))
+
+
+async def _redacted(event: Json, redactor: Redactor) -> Json:
+    """If that fails, the message is not acknowledged, and nothing goes out until it succeeds."""
+    data = await redactor.value(event["data"])
+    if event["type"].startswith(RESULT):  # These are the platform's words, for programs to read.
+        data |= {key: event["data"][key] for key in _OWN_FIELDS if key in event["data"]}
+    return {**event, "data": data}
 
 
 def event_of(message: Message, opening: Message, now: int) -> Json:

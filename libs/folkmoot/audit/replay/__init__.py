@@ -9,10 +9,10 @@ from folkmoot.audit.replay.premises import Premises
 from folkmoot.audit.replay.simulation import Gap, Run, Simulation
 from folkmoot.audit.replay.transcript import Transcript
 from folkmoot.flow.fields import suggest
-from folkmoot.flow.steps.approve import GROUP, Approve
+from folkmoot.flow.steps.approve import Approve
 from folkmoot.flow.steps.vote import Vote
 from folkmoot.protocols.offers import OFFERS
-from folkmoot.protocols.people import APPROVAL
+from folkmoot.protocols.people import APPROVAL, GROUP
 from folkmoot.v1.envelope_pb2 import INFORM
 from folkmoot.wire.content import Json, encode
 from folkmoot.wire.envelope import Message

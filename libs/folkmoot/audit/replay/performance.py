@@ -10,7 +10,7 @@ from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, encode
 from folkmoot.wire.envelope import Message
 
-HAND_OVERS = ("ask", "emit", "doubt")
+HAND_OVERS = ("ask", "emit", "doubt", "guard")
 """The calls that a skill leaves to its Machine."""
 SKILL = "skill"
 """The call that is the skill's own return."""

@@ -31,6 +31,9 @@ def run(
     subject: Annotated[
         str | None, typer.Option(metavar="PERSON", help="Whom it is about, or ${input.FIELD}.")
     ] = None,
+    untrusted: Annotated[
+        bool, typer.Option("--untrusted", help="The input is from outside, so guards apply.")
+    ] = False,
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Return once stored.")] = False,
     concurrency: Annotated[int, typer.Option(min=1, max=1024, help="Rows at a time.")] = 32,
     file: File = None,
@@ -43,7 +46,7 @@ def run(
         raise typer.BadParameter("give either --input JSON or --each FILE")
     if output and not each:
         raise typer.BadParameter("--output goes with --each")
-    order = tasks.Order(project_of(context, file), name, id, not no_wait, json, subject)
+    order = tasks.Order(project_of(context, file), name, id, not no_wait, json, subject, untrusted)
     if each:
         from folkmoot.cli.each import run_each
 

@@ -20,6 +20,7 @@ from folkmoot.host.origin import Origin
 from folkmoot.mechanisms.matching import as_text, gist, numeric_gist
 from folkmoot.models import Completion, ModelClient
 from folkmoot.project.folder import Project
+from folkmoot.project.redaction import Redactor
 from folkmoot.sdk.models import Models
 from folkmoot.wire.content import Json, decode, encode
 from folkmoot.wire.errors import Code, FolkmootError
@@ -83,9 +84,9 @@ async def scorer_of(study: Study, runner: Runner) -> AsyncIterator[Scorer]:
     elif kind == "meaning":
         yield await _meaning(detail, runner.project)
     elif kind == "judge" and detail in runner.project.config.models:
-        endpoint = Models(runner.project, OPERATOR).endpoint(detail)
-        async with contextlib.aclosing(ModelClient(endpoint)) as client:
-            yield partial(_by_model, client)
+        models = Models(runner.project, OPERATOR)
+        async with contextlib.aclosing(ModelClient(models.endpoint(detail))) as client:
+            yield partial(_by_model, client, models.redactor(detail))
     elif kind == "judge" and detail:
         await runner.caller.resolve(detail)
         yield partial(_by_skill, runner, detail)
@@ -155,12 +156,11 @@ async def _by_skill(runner: Runner, skill: str, result: Result) -> Json:
     return task.output
 
 
-async def _by_model(client: ModelClient, result: Result) -> str:
+async def _by_model(client: ModelClient, redactor: Redactor, result: Result) -> str:
     said = [("system", _JUDGING), ("user", encode(_case(result)).decode())]
     messages = [{"role": role, "content": text} for role, text in said]
-    return Completion.of(
-        await client.send({"messages": messages, "temperature": 0, "max_tokens": 512})
-    ).text
+    request = await redactor.chat({"messages": messages, "temperature": 0, "max_tokens": 512})
+    return Completion.of(await client.send(request)).text
 
 
 def _function(module: str, name: str) -> Callable[..., Json]:

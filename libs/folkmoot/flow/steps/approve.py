@@ -6,13 +6,10 @@ from pydantic import BeforeValidator
 
 from folkmoot.flow.fields import Name
 from folkmoot.flow.steps.step import Scope, Step
-from folkmoot.protocols.people import APPROVAL, ask_people
+from folkmoot.protocols.people import APPROVAL, GROUP, ask_people
 from folkmoot.wire.content import Json
 from folkmoot.wire.envelope import NEVER
 from folkmoot.wire.errors import Code, FolkmootError
-
-GROUP = "group"
-"""The fact that lists a group's people."""
 
 
 class Approve(Step):
