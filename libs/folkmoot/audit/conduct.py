@@ -11,6 +11,7 @@ from folkmoot.flow.machines import MACHINES
 from folkmoot.identity.trust import is_erased
 from folkmoot.protocols.agree import ROOT
 from folkmoot.protocols.conversation import CONTROL, ERROR, journal_key
+from folkmoot.protocols.fipa import SAID_ONCE
 from folkmoot.protocols.machine import Machine, Turn
 from folkmoot.v1 import envelope_pb2 as acts
 from folkmoot.v1.envelope_pb2 import Envelope
@@ -19,12 +20,6 @@ from folkmoot.wire.envelope import Draft, Message, act, answers, error_from
 from folkmoot.wire.subjects import COORDINATOR, NEGOTIATOR, PEOPLE, REGISTRAR, STEERERS
 
 _ROLES = {COORDINATOR: "flow/", NEGOTIATOR: "decision/"}
-_SAID_ONCE = {
-    **dict.fromkeys((acts.REQUEST, acts.QUERY_IF, acts.QUERY_REF, acts.CFP), "requests"),
-    **dict.fromkeys((acts.ACCEPT_PROPOSAL, acts.REJECT_PROPOSAL), "rulings on a bid"),
-    **dict.fromkeys((acts.INFORM, acts.FAILURE, acts.REFUSE), "answers"),
-    acts.PROPOSE: "bids",
-}
 
 
 class Equivocation(Fault):
@@ -70,7 +65,7 @@ def _contradictions(history: History, jobs: list[JobRecord]) -> Iterator[tuple[s
     first: dict[object, Message] = {}
     for message in history.messages.values():
         said = message.envelope
-        what, conversation = _SAID_ONCE.get(said.performative), _conversation(said)
+        what, conversation = SAID_ONCE.get(said.performative), _conversation(said)
         bound = _is_journaled(message) and said.protocol != CONTROL and history.counts(message)
         if what and bound and conversation in ours:
             before = first.setdefault((conversation, said.sender, what), message)

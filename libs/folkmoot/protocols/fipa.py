@@ -92,3 +92,11 @@ FIPA_CONTRACT_NET = Protocol(
 )
 
 PROTOCOLS = {each.name: each for each in (FIPA_REQUEST, FIPA_QUERY, FIPA_CONTRACT_NET)}
+
+SAID_ONCE = {
+    **dict.fromkeys((REQUEST, QUERY_IF, QUERY_REF, CFP), "requests"),
+    **dict.fromkeys((ACCEPT_PROPOSAL, REJECT_PROPOSAL), "rulings on a bid"),
+    **dict.fromkeys((INFORM, FAILURE, REFUSE), "answers"),
+    PROPOSE: "bids",
+}
+"""The moves that a party may sign only one of in a conversation."""

@@ -1,0 +1,67 @@
+"""Work that goes round without getting anywhere."""
+
+from pydantic import Field
+
+from folkmoot.monitoring.detector import Detector, Finding, Findings
+from folkmoot.monitoring.detectors._chain import above, answerable
+from folkmoot.monitoring.detectors._memory import kept, put
+from folkmoot.monitoring.observations import Ended, Work
+from folkmoot.wire.content import digest
+from folkmoot.wire.subjects import PLATFORM
+
+_MOST_TASKS, _MOST_QUESTIONS = 512, 16
+_PAUSE_MS = 1000
+"""Asking again after a wait as long as this is polling."""
+
+
+class Loop(Detector):
+    """Either a question comes back, unchanged, to an agent that is still working on it, or it is
+    asked again and again and always gets the same answer."""
+
+    kinds = ("loop",)
+
+    returns: int = Field(default=2, ge=1)
+    repeats: int = Field(default=10, ge=2)
+
+    tasks: dict[str, dict[str, tuple[int, int, int]]] = Field(default_factory=dict)
+    """For each exchange, how many times in a row it was made, and its last position and time."""
+
+    def began(self, work: Work, /) -> Findings:
+        same = [each for each in above(work) if _question(each) == _question(work)]
+        if len(same) >= self.returns:
+            reason = f"{work.agent} was asked for {work.skill} {len(same) + 1} times within itself"
+            yield _finding(work, f"{reason}, always with the same input", same)
+
+    def ended(self, ended: Ended, /) -> Findings:
+        work = ended.work
+        if work.parent is None:
+            self.tasks.pop(work.task, None)
+        elif ended.answered and work.agent not in PLATFORM and not work.shadow:
+            exchanges = kept(self.tasks, work.task, dict, _MOST_TASKS)
+            exchange = digest(*_question(work), ended.ending.signed.content)[:8].hex()
+            times, position, at = exchanges.pop(exchange, (0, 0, 0))
+            in_a_row = position < work.order.position and work.order.at - at < _PAUSE_MS
+            times = times + 1 if in_a_row else 1
+            latest = (times, ended.ending.position, ended.ending.at)
+            put(exchanges, exchange, latest, _MOST_QUESTIONS)
+            if times % self.repeats == 0:
+                reason = f"{work.asker} asked {work.agent} for {work.skill} {times} times in a row"
+                yield _finding(work.parent, f"{reason}, with one input and one answer", [work])
+
+
+def _question(work: Work) -> tuple[bytes, bytes]:
+    return f"{work.agent} {work.skill} ".encode(), work.order.signed.content
+
+
+def _finding(work: Work, reason: str, evidence: list[Work]) -> Finding:
+    blamed = answerable(work)
+    return Finding(
+        kind="loop",
+        agent=blamed.agent,
+        skill=blamed.skill,
+        reason=reason,
+        task=work.task,
+        others=tuple({each.agent for each in evidence} - {blamed.agent}),
+        tasks=(work.task,),
+        messages=tuple(each.order.id for each in evidence),
+    )
