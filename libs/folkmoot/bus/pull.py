@@ -18,6 +18,16 @@ ACK_WAIT_SECONDS = 4
 _LEASE_SECONDS = 2.0
 _WARY_SECONDS = 600.0
 _MAX_BYTES = 16 * 1024 * 1024
+_BURST, _BURST_SECONDS = 2048, 0.2
+_NEXT_BURST = encode(
+    {
+        "batch": _BURST,
+        "max_bytes": _MAX_BYTES,
+        "expires": int(_LEASE_SECONDS * 1e9),
+        "no_wait": True,
+    }
+)
+"""All that there is, as soon as there is anything."""
 
 
 class Pull:
@@ -188,7 +198,6 @@ async def follow(
     The reader keeps its own place. The consumer is a throwaway, made anew at any doubt.
     """
     while True:
-        reconnects = bus.reconnects
         config = {
             "deliver_policy": "by_start_sequence",
             "opt_start_seq": after + 1,
@@ -198,31 +207,72 @@ async def follow(
             "num_replicas": 1,
             **({"filter_subject": subject} if subject else {}),
         }
-        made = await bus.manage(
-            f"CONSUMER.CREATE.{stream}", {"stream_name": stream, "config": config}
-        )
-        pull = Pull(bus, stream, made["name"], window=1024)
-        arrived: list[Msg] = []
-        # Not in a TaskGroup, which a generator must not hold open across a yield.
-        pulling = asyncio.create_task(pull.run(arrived.append))
+        reader = _Reader(bus)
+        request = {"stream_name": stream, "config": config}
+        consumer = (await bus.manage(f"CONSUMER.CREATE.{stream}", request))["name"]
+        subscription = await bus.subscribe(reader.inbox, reader.receive, quick=True)
         try:
-            count, whole = 0, True
-            while whole and bus.reconnects == reconnects and not pulling.done():
-                await bus.pause(0.2)
-                taken, arrived[:] = arrived[:], []
-                batch = []
-                for message in taken:
-                    count += 1
-                    if whole := whole and int(message.reply.split(".")[-3]) == count:
-                        batch.append(_stored(message))
-                pull.make_room(len(taken))
-                if batch:
-                    after = batch[-1].position
-                    yield batch
-                elif time.monotonic() - pull.heard_at > 3 * _LEASE_SECONDS:
-                    break
+            while batch := await reader.read(f"{bus.api}.CONSUMER.MSG.NEXT.{stream}.{consumer}"):
+                after = batch[-1].position
+                yield batch
         finally:
-            pulling.cancel()
+            with contextlib.suppress(Exception):
+                await subscription.unsubscribe()
+
+
+class _Reader:
+    """Fetches in bursts. A standing pull would wake the server and us for every message."""
+
+    def __init__(self, bus: Bus) -> None:
+        self.inbox = bus.new_inbox()
+        self._bus = bus
+        self._reconnects = bus.reconnects
+        self._arrived: list[Stored] = []
+        self._count = 0
+        self._whole = True
+        self._answered = asyncio.Event()
+        self._next_at = -math.inf
+
+    async def receive(self, message: Msg) -> None:
+        if not message.reply:
+            # "No responders" is from the server, not the consumer, whose node may be dead.
+            if (message.headers or {}).get("Status") != NO_RESPONDERS:
+                self._answered.set()
+            return
+        _, number, _, pending = message.reply.rsplit(".", 3)
+        self._count += 1
+        self._whole = self._whole and int(number) == self._count
+        if self._whole:
+            self._arrived.append(_stored(message))
+        if pending == "0" or len(self._arrived) >= _BURST or not self._whole:
+            self._answered.set()
+
+    async def read(self, subject: str) -> list[Stored]:
+        """The next batch, or nothing if the consumer is in doubt."""
+        if (early := self._next_at - time.monotonic()) > 0:
+            await self._bus.pause(early)
+        self._next_at = time.monotonic() + _BURST_SECONDS
+        while not self._arrived and self._whole and await self._ask(subject):
+            self._next_at = time.monotonic() + _BURST_SECONDS
+        batch, self._arrived = self._arrived, []
+        if len(batch) >= _BURST:
+            self._next_at = -math.inf
+        return batch
+
+    async def _ask(self, subject: str) -> bool:
+        """Whether the consumer has answered, if only that it has nothing."""
+        self._answered.clear()
+        await self._bus.publish(subject, _NEXT_BURST, self.inbox)
+        for _ in range(5):
+            if self._bus.reconnects != self._reconnects:
+                break
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(0.6 * _LEASE_SECONDS):
+                    await self._answered.wait()
+                if not self._arrived:  # It may be refusing every request at once.
+                    await self._bus.pause(max(0, self._next_at - time.monotonic()))
+                return True
+        return False
 
 
 def _stored(message: Msg) -> Stored:

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import contextlib
 import itertools
+import math
 import time
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
@@ -70,7 +71,11 @@ class Broker:
             case ["$JS", "API", "CONSUMER", "MSG", "NEXT", stream, name]:
                 asked = decode(data)
                 request = Request(reply, asked["batch"], time.monotonic() + asked["expires"] / 1e9)
-                self.streams[stream].consumers[name].requests.append(request)
+                requests = self.streams[stream].consumers[name].requests
+                if asked.get("no_wait"):  # Its reader would wait to be told that it has lapsed.
+                    requests.clear()
+                    request.lapses_at = math.inf
+                requests.append(request)
                 self.deliver(self.streams[stream])
             case ["$JS", "ACK", stream, name, _, position, *_]:
                 consumer = self.streams[stream].consumers[name]
