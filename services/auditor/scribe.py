@@ -5,6 +5,7 @@ import contextlib
 import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
@@ -21,6 +22,13 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 _LONGEST_PAUSE_SECONDS = 5.0
+_GATHERING_SECONDS = 0.1
+
+
+@dataclass(slots=True)
+class _Commit:
+    advances: list[tuple[str, int, Callable[[Batch], None]]] = field(default_factory=list)
+    done: bool = False
 
 
 class Scribe:
@@ -28,6 +36,8 @@ class Scribe:
         self.writer = writer
         self.archive = writer.archive
         self._thread = thread
+        self._next = _Commit()
+        self._turn = asyncio.Lock()
 
     @classmethod
     @contextlib.contextmanager
@@ -64,13 +74,26 @@ class Scribe:
     async def advance(
         self, name: str, position: int, fill: Callable[[Batch], None] = lambda _: None
     ) -> None:
-        """Move a cursor, and store with it whatever `fill` adds."""
+        """Move a cursor, and store with it whatever `fill` adds.
 
-        def write() -> None:
-            with self.writer.advancing(name, position) as batch:
-                fill(batch)
+        Those who come together share one transaction, which the first to get its turn writes.
+        """
+        commit = self._next
+        commit.advances.append((name, position, fill))
+        async with self._turn:
+            if commit.done:
+                return
+            if self._thread:
+                await asyncio.sleep(_GATHERING_SECONDS)
+            if commit is self._next:
+                self._next = _Commit()
+            await self.do(self._write, commit)
+            commit.done = True
 
-        await self.do(write)
+    def _write(self, commit: _Commit) -> None:
+        with self.writer.transaction() as transaction:
+            for name, position, fill in commit.advances:
+                fill(transaction.advance(name, position))
 
 
 def _move(file: Path, to: Writer, keys: Keys) -> None:

@@ -7,10 +7,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
 
-from sqlalchemy import Connection, Engine, Insert, QueuePool, Table, create_engine, exc, make_url
+from sqlalchemy import (
+    Connection,
+    Engine,
+    Insert,
+    QueuePool,
+    Table,
+    TypeDecorator,
+    create_engine,
+    exc,
+    make_url,
+)
 
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -18,6 +29,7 @@ T = TypeVar("T")
 Row = Mapping[str, object]
 
 _BUSY_SECONDS = 30
+_CACHED_PAGES = 4096
 _PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 _LOCK = int.from_bytes(b"folkmoot")
 _LIBPQ = {
@@ -86,6 +98,8 @@ class Sqlite(Database):
             db = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
             if create:
                 db.execute("PRAGMA journal_mode = WAL")
+                db.execute(f"PRAGMA cache_size = {_CACHED_PAGES}")
+                db.execute(f"PRAGMA wal_autocheckpoint = {_CACHED_PAGES}")
             # A checkpoint may be published, and a stream trimmed, as soon as a batch is stored.
             db.execute("PRAGMA synchronous = FULL")
             db.execute("PRAGMA secure_delete = ON")
@@ -175,20 +189,17 @@ def nothing_recorded() -> FolkmootError:
 
 
 def add(db: Connection, table: Table, rows: Sequence[Row]) -> None:
-    if rows:
-        db.execute(_insert(db.dialect.name, table), rows)
+    _write(db, table, rows, "fail")
 
 
 def add_new(db: Connection, table: Table, rows: Sequence[Row]) -> None:
     """A row whose key is taken is left out."""
-    if rows:
-        db.execute(_insert(db.dialect.name, table, "skip"), rows)
+    _write(db, table, rows, "skip")
 
 
 def put(db: Connection, table: Table, rows: Sequence[Row]) -> None:
     """A row whose key is taken replaces the old one."""
-    if rows:
-        db.execute(_insert(db.dialect.name, table, "replace"), rows)
+    _write(db, table, rows, "replace")
 
 
 def in_parts(values: Sequence[T] | set[T], size: int = 5000) -> Iterator[list[T]]:
@@ -198,8 +209,34 @@ def in_parts(values: Sequence[T] | set[T], size: int = 5000) -> Iterator[list[T]
         yield part
 
 
+def _write(db: Connection, table: Table, rows: Sequence[Row], if_taken: str) -> None:
+    """Each row has every column."""
+    if not rows:
+        return
+    if db.dialect.name != "sqlite":
+        db.execute(_insert(db.dialect.name, table, if_taken), rows)
+        return
+    # SQLAlchemy takes longer to bind a row than SQLite to store it.
+    columns = []
+    for column in table.c:
+        values = list(map(itemgetter(column.name), rows))
+        if isinstance(column.type, TypeDecorator):
+            stored = {
+                each: column.type.process_bind_param(each, db.dialect) for each in set(values)
+            }
+            values = [stored[each] for each in values]
+        columns.append(values)
+    db.exec_driver_sql(_sqlite_insert(table, if_taken), list(zip(*columns, strict=True)))
+
+
 @cache
-def _insert(dialect: str, table: Table, if_taken: str = "fail") -> Insert:
+def _sqlite_insert(table: Table, if_taken: str) -> str:
+    dialect = import_module("sqlalchemy.dialects.sqlite").dialect()
+    return str(_insert("sqlite", table, if_taken).compile(dialect=dialect))
+
+
+@cache
+def _insert(dialect: str, table: Table, if_taken: str) -> Insert:
     insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
     statement: Insert = insert
     if if_taken == "skip":

@@ -57,15 +57,21 @@ class Writer:
             yield writer
 
     @contextlib.contextmanager
-    def advancing(self, stream: str, position: int) -> Iterator["Batch"]:
-        """Whatever is added inside is stored together with the cursor, or not at all."""
+    def transaction(self) -> Iterator["Transaction"]:
+        """Whatever is added inside is stored together with its cursors, or not at all."""
         with self._database.writing() as db:
-            batch = Batch(db, stream, cursor_of(db, stream))
-            yield batch
-            if batch.tree:
-                self._sign(db, *batch.tree)
-            if position > batch.after:
-                put(db, tables.cursors, [{"name": stream, "position": position}])
+            transaction = Transaction(db)
+            yield transaction
+            if leaves := transaction.leaves:
+                self._sign(db, leaves[-1].index + 1, log.grow(db, leaves))
+            moved = transaction.moved.items()
+            put(db, tables.cursors, [{"name": name, "position": at} for name, at in moved])
+
+    @contextlib.contextmanager
+    def advancing(self, stream: str, position: int) -> Iterator["Batch"]:
+        """A transaction for one stream."""
+        with self.transaction() as transaction:
+            yield transaction.advance(stream, position)
 
     def _take_over(self, db: Connection) -> None:
         """Claim the archive for this root, and derive whatever a migration has left to derive."""
@@ -108,20 +114,39 @@ class Writer:
             index.fold(db, messages)
 
 
+class Transaction:
+    """Batches of any number of streams, for one checkpoint and one sync of the disk."""
+
+    def __init__(self, db: Connection) -> None:
+        self.db = db
+        self.leaves: list[Leaf] = []
+        """Those that are stored, and not yet hashed into the tree."""
+        self.moved: dict[str, int] = {}
+
+    def advance(self, stream: str, position: int) -> "Batch":
+        after = self.moved.get(stream) or cursor_of(self.db, stream)
+        if position > after:
+            self.moved[stream] = position
+        return Batch(self, stream, after)
+
+    @property
+    def log_size(self) -> int:
+        return self.leaves[-1].index + 1 if self.leaves else log.size(self.db)
+
+
 class Batch:
     """One transaction's worth of one stream. What lies at or before `after` is there already."""
 
-    def __init__(self, db: Connection, stream: str, after: int) -> None:
-        self.db = db
+    def __init__(self, transaction: Transaction, stream: str, after: int) -> None:
+        self.db = transaction.db
         self.after = after
-        self.tree: tuple[int, bytes] | None = None
-        """The log's size and root, if it has grown."""
+        self._transaction = transaction
         self._stream = stream
 
     def add_leaves(self, items: Sequence[Item]) -> None:
-        leaves, rows = [], []
+        leaves, rows = self._transaction.leaves, []
         new = (item for item in items if item.position > self.after)
-        for place, item in enumerate(new, log.size(self.db)):
+        for place, item in enumerate(new, self._transaction.log_size):
             leaves.append(Leaf(place, item.kind, self._stream, item.position, item.data))
             rows.append(
                 {
@@ -134,9 +159,7 @@ class Batch:
                     "data": item.data,
                 }
             )
-        if leaves:
-            add(self.db, tables.leaves, rows)
-            self.tree = leaves[-1].index + 1, log.grow(self.db, leaves)
+        add(self.db, tables.leaves, rows)
 
     def index(self, messages: Sequence[index.Said]) -> None:
         index.fold(self.db, [said for said in messages if said.position > self.after])
