@@ -124,15 +124,15 @@ def test_an_interrupted_file_resumes_with_the_same_tasks(stack):
 
 
 def test_a_failed_winner_is_replaced_and_its_record_loses_it_the_next_bid(stack):
-    def awards():
-        task = stack.run("risky", None)
+    def awards(id):
+        task = stack.run("risky", None, "--id", id)  # The id seeds the draws.
         assert task["output"] == "steady"
         events = stack.cli("explain", task["task"], "--json").json["events"]
         return [event["to"] for event in events if event["act"] == "accept-proposal"]
 
-    assert awards() == ["keen"]
+    assert awards("risky-1") == ["keen"]
     until(lambda: standing(stack, "keen", "risky") == {"successes": 0, "failures": 1})
-    assert awards() == ["steady"]
+    assert awards("risky-2") == ["steady"]
     until(lambda: standing(stack, "steady", "risky") == {"successes": 2, "failures": 0})
 
 

@@ -12,8 +12,18 @@ from hypothesis import strategies as st
 
 from folkmoot.bus.connection import Stored
 from folkmoot.mechanisms.bidding import PANEL
+from folkmoot.mechanisms.standing import Form
 from folkmoot.protocols.register import Register
-from folkmoot.protocols.roster import CARD, Card, Listing, Roster, SkillCard, Standing
+from folkmoot.protocols.roster import (
+    CARD,
+    Card,
+    Listing,
+    Outcomes,
+    Restraint,
+    Roster,
+    SkillCard,
+    Standing,
+)
 from folkmoot.testing import Sandbox
 from folkmoot.v1.envelope_pb2 import INFORM, REQUEST, Envelope
 from folkmoot.wire import subjects
@@ -138,6 +148,19 @@ def test_an_owner_gets_one_try_and_its_other_keys_inherit_the_failure():
     del moot.roster.agents[moot.tried()[0]]
     moot.run("ask", SPLIT)
     assert "crowd" not in moot.owners(moot.tried())
+
+
+def test_a_fresh_key_washes_neither_wrong_answers_nor_lowered_trust():
+    moot = market(2, flows={"vote": {"steps": {"vote": "work", "weights": "trust"}}})
+    fresh = moot.roster.agents.pop("crowd-1")
+    moot.roster.records = {"crowd": {"work": Outcomes(recent=Form(wrong=6000))}}
+    moot.roster.restraints["crowd-0"] = Restraint(owner="crowd", credence=500)
+    before = moot.run("vote", SPLIT).value
+    assert [count["votes"] for count in before["tally"]] == [2, 0.096]
+
+    del moot.roster.agents["crowd-0"]
+    moot.roster.agents["crowd-1"] = fresh
+    assert moot.run("vote", SPLIT).value == before
 
 
 def test_votes_and_events_earn_an_owner_no_record():

@@ -32,9 +32,13 @@ class Prospect(NamedTuple):
 
     @classmethod
     def drawn(cls, form: Form, seed: str, credence: int = WHOLE) -> "Prospect":
-        """By Thompson sampling, so each rival wins about as often as it may be the best."""
-        chance = form.draw(seed) * credence // WHOLE
-        return cls(chance, chance * form.pace // WHOLE)
+        """By Thompson sampling, so each rival wins about as often as it may be the best.
+
+        Spotless records all draw the most, so among them the longer is trusted more.
+        """
+        chance = form.draw(seed)
+        trust = chance if form.failed or form.wrong else form.reliability
+        return cls(chance * credence // WHOLE, trust * credence // WHOLE // form.slowness)
 
     @classmethod
     def counted(cls, successes: int, failures: int) -> "Prospect":

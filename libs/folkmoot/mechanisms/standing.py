@@ -72,9 +72,9 @@ class Form(NamedTuple):
         return _log2(self.right + self.wrong + 2 * WHOLE, self.wrong + WHOLE)
 
     @property
-    def pace(self) -> int:
-        """A tenth is lost at a second, and another with each doubling. So jitter moves no award."""
-        return WHOLE - min((self.latency // 1000).bit_length(), 9) * WHOLE // 10
+    def slowness(self) -> int:
+        """1 under two seconds, and 1 more with each doubling. So jitter moves no award."""
+        return 1 + (self.latency // 2000).bit_length()
 
     def draw(self, seed: str) -> int:
         """A Thompson sample of the chance that it answers, and is right."""

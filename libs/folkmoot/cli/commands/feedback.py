@@ -1,4 +1,4 @@
-"""The command that attaches the true outcome to a task."""
+"""The commands that attach the true outcome to a task, and show what has been learned."""
 
 from pathlib import Path
 from typing import Annotated
@@ -42,3 +42,16 @@ def feedback(
         raise typer.BadParameter("give --expected JSON, --right, --wrong or --score")
     said = {"expected": feedback.value_of(expected), "right": right, "score": score, "note": note}
     finish(feedback.give_one(project_of(context, file), task, said, json=json))
+
+
+@app.command()
+def standing(
+    context: typer.Context,
+    skill: Annotated[str, typer.Argument(metavar="[SKILL]", help="Only this one.")] = "",
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """Show how each owner and agent has lately done at each skill."""
+    from folkmoot.cli import standing
+
+    finish(standing.list_standings(project_of(context, file), skill, json=json))
