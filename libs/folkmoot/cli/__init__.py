@@ -7,7 +7,6 @@ import os
 import sys
 
 from folkmoot.cli.commands import app
-from folkmoot.cli.terminal import exit_code, explained, say
 
 
 def main() -> None:
@@ -22,6 +21,8 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except Exception as raised:
+        from folkmoot.cli.terminal import exit_code, explained, say
+
         if (error := explained(raised)) is None:
             raise
         say(f"error: {error}")

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 import typer
 
 from folkmoot.cli.commands.options import AsJson, File, TaskId, finish, project_of
-from folkmoot.project.folder import CONFIG_NAME
 
 app = typer.Typer()
 
@@ -78,6 +77,8 @@ def blame(
     json: AsJson = False,
 ) -> None:
     """Name the agent and the step that an outcome turned on."""
+    from folkmoot.project.folder import CONFIG_NAME
+
     has_project = bool(file or context.obj) or Path(CONFIG_NAME).is_file()
     is_file = _is_file(what, has_project=has_project)
     if is_file and against is not None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Coroutine
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from folkmoot.project.folder import Project
+if TYPE_CHECKING:
+    from folkmoot.project.folder import Project
 
 File = Annotated[
     Path | None,
@@ -16,7 +17,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Report as JSON, one line a
 TaskId = Annotated[str, typer.Argument(metavar="TASK", help="A task's id.")]
 
 
-def project_of(context: typer.Context, file: Path | None) -> Project:
+def project_of(context: typer.Context, file: Path | None) -> "Project":
+    from folkmoot.project.folder import Project
+
     return Project(file or context.obj)
 
 
