@@ -149,6 +149,7 @@ class Inbox:
         self.pull = Pull(bus, stream, consumer or bus.login, window)
         self.held: dict[int, Delivery] = {}
         self._pulling: asyncio.Task[None] | None = None
+        self._took = asyncio.Event()
         bus.inboxes.append(self)
 
     async def serve(self, handle: Callable[[Delivery], Coroutine[None, None, None]]) -> None:
@@ -170,6 +171,7 @@ class Inbox:
             else:
                 delivery = Delivery(stored, message.reply, self, time.monotonic(), count)
                 self.held[stored.position] = delivery
+                self._took.set()
                 tasks.create_task(hold(delivery))
 
         async with asyncio.TaskGroup() as tasks:
@@ -184,6 +186,9 @@ class Inbox:
     async def _keep_alive(self) -> None:
         """Work that takes long is not work that died."""
         while True:
+            if not self.held:
+                self._took.clear()
+                await self._took.wait()
             await asyncio.sleep(ACK_WAIT_SECONDS / 4)
             stale = time.monotonic() - 0.5
             for delivery in [each for each in self.held.values() if each.since < stale]:

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 1.0
 
+_REFETCH_BEATS = 5
+
 
 async def heartbeat(member: Member, card: Card) -> None:
     while True:
@@ -59,13 +61,19 @@ class Directory:
         async def on_roster(message: Msg) -> None:
             self._take(await _roster(self._member, message.data))
 
-        if self._member.name in subjects.PLATFORM:  # Other accounts can only ask.
-            await self._member.bus.subscribe(subjects.ROSTER_SUBJECT, on_roster)
+        bus, told = self._member.bus, self._member.name in subjects.PLATFORM
+        if told:  # Other accounts can only ask.
+            await bus.subscribe(subjects.ROSTER_SUBJECT, on_roster)
         while True:  # A roster that was sent while the connection was down is fetched.
+            reconnects = bus.reconnects
             if roster := await fetch_roster(self._member):
                 self._take(roster)
-            settled = self._complete.is_set()
-            await asyncio.sleep(HEARTBEAT_SECONDS if settled else self._member.pace.batch_seconds)
+            if not self._complete.is_set():
+                await asyncio.sleep(self._member.pace.batch_seconds)
+                continue
+            for _ in range(_REFETCH_BEATS if told else 1):
+                if bus.reconnects == reconnects:
+                    await asyncio.sleep(HEARTBEAT_SECONDS)
 
     async def complete(self) -> None:
         """Wait until every agent has said what it offers, or an electorate would be short."""

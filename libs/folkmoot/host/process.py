@@ -10,8 +10,9 @@ from importlib.metadata import EntryPoints, entry_points
 
 from folkmoot.flow.fields import suggest
 from folkmoot.host.member import Member, join
+from folkmoot.project import files
 from folkmoot.project.folder import Project
-from folkmoot.project.keys import load_keys
+from folkmoot.project.keys import identity_file, load_keys
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import COORDINATOR, PLATFORM
 
@@ -44,9 +45,13 @@ class Process:
 
     async def _follow_keys(self, member: Member) -> None:
         """Change over to a key that has been rotated in, and stop if ours has been revoked."""
+        file, signer = identity_file(self.project, self.name), member.signer
+        read: object = {}
         while self.name not in PLATFORM:
             await asyncio.sleep(_KEYS_SECONDS)
-            if (signer := load_keys(self.project, self.name).signer).key != member.signer.key:
+            if (saved := files.load(file)) != read:
+                signer, read = load_keys(self.project, self.name).signer, saved
+            if signer.key != member.signer.key:
                 member.signer.rotate(to=signer)
                 await member.bus.log_in_again()
                 log.info("%s now signs with the key %s", self.name, signer.certificate.hex())

@@ -17,6 +17,16 @@ _DRAIN_SECONDS = 5
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.stopping = asyncio.Event()
+
+    async def main_loop(self) -> None:
+        """Once a second, for the Date header. Uvicorn's own loop wakes ten times as often."""
+        while not (await self.on_tick(0) or self.stopping.is_set()):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.stopping.wait(), 1)
+
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield
@@ -90,5 +100,5 @@ async def serve_http(
             try:
                 yield
             finally:
-                server.should_exit = True
+                server.stopping.set()
                 await asyncio.wait([serving])  # A cancelled TaskGroup would cut it short.
