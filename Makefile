@@ -47,8 +47,8 @@ lint: install-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.dev
-	$(BIN)/python benchmarks/fan_out.py
+bench: $(VENV)/.dev | $(BIN)/uv
+	$(BIN)/python benchmarks/against_peers.py
 
 chaos: $(VENV)/.dev
 	PYTHONPATH=tests $(BIN)/python -m chaos $(CHAOS_FLAGS)
