@@ -44,5 +44,8 @@ flows:
       wording: "${steps.check.passed ? 'model' : 'approved'}"
       reason: "${steps.check.reason}"
 
+policies:  # A classifier that goes wrong is left out of the vote, until it agrees with the others again.
+  - {when: [accuracy, drift], skills: classify, do: quarantine}
+
 triggers:
   - {event: com.example.ticket.created, flow: answer, with: "${event.data}"}

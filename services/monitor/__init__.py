@@ -1,4 +1,4 @@
-"""The monitor keeps the roster: who is alive, what each offers, and how each has done."""
+"""The monitor keeps the roster, watches for agents that go wrong, and acts by the policies."""
 
 import asyncio
 import contextlib
@@ -19,34 +19,57 @@ from folkmoot.wire.content import Json
 from folkmoot.wire.envelope import notice
 from folkmoot.wire.errors import FolkmootError
 
+from .loading import load_detectors
 from .presence import Presence
 from .standing import Standings, seal_standings
+from .watch import Watch
 
 log = logging.getLogger("folkmoot.monitor")
 
 
 async def serve(process: Process) -> None:
-    enrolled = [subjects.COORDINATOR, *process.project.config.agents]
+    config = process.project.config
+    enrolled = [subjects.COORDINATOR, *config.agents]
+    detectors = load_detectors(process.project)
     async with process.join() as member, asyncio.TaskGroup() as tasks:
         roster = await fetch_roster(member) or Roster()
         register = await fetch_register(member)
-        presence = Presence(roster, enrolled, register, process.project.config.team_flows)
+        presence = Presence(roster, enrolled, register, config.team_flows)
+        watch = await Watch.resume(member, config, roster, detectors)
         standings = Standings(roster)
+        stirred = asyncio.Event()
 
         async def on_heartbeat(beat: Msg) -> None:
             with contextlib.suppress(FolkmootError, ValidationError):
-                presence.hear(await member.message(parse(Signed, beat.data)))
+                if presence.hear(await member.message(parse(Signed, beat.data))):
+                    stirred.set()
 
         await member.bus.subscribe(subjects.heartbeat("*"), on_heartbeat)
-        tasks.create_task(_follow_register(member, presence))
+        tasks.create_task(_follow_register(member, presence, stirred))
         tasks.create_task(heartbeat(member, Card(since=member.now(), skills={})))
-        tasks.create_task(_publish_changes(member, roster, await _publish(member, roster)))
+        published = await _publish(member, roster)
+        tasks.create_task(_publish_changes(member, roster, published, stirred))
+        tasks.create_task(_keep_time(member, watch, roster, stirred))
         process.ready()
-        async for batch in follow(member.bus, subjects.MESSAGES, after=roster.open_from):
+        after = min(roster.open_from, watch.position)
+        async for batch in follow(member.bus, subjects.MESSAGES, after):
+            await watch.read(batch)  # First, so that alerts are out before the roster moves on.
             await standings.read(batch, member)
+            stirred.set()
 
 
-async def _follow_register(member: Member, presence: Presence) -> None:
+async def _keep_time(member: Member, watch: Watch, roster: Roster, stirred: asyncio.Event) -> None:
+    """While messages come, they tell the time."""
+    while True:
+        before, restraints = watch.position, roster.restraints
+        await member.bus.pause(HEARTBEAT_SECONDS)
+        if watch.position == before:
+            await watch.rest()
+        if roster.restraints != restraints:
+            stirred.set()
+
+
+async def _follow_register(member: Member, presence: Presence, stirred: asyncio.Event) -> None:
     """At once when it changes, and now and then in case that was missed."""
     changed = asyncio.Event()
 
@@ -57,13 +80,18 @@ async def _follow_register(member: Member, presence: Presence) -> None:
     while True:
         changed.clear()
         presence.follow(await fetch_register(member))
+        stirred.set()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(changed.wait(), 5 * HEARTBEAT_SECONDS)
 
 
-async def _publish_changes(member: Member, roster: Roster, published: Json) -> None:
+async def _publish_changes(
+    member: Member, roster: Roster, published: Json, stirred: asyncio.Event
+) -> None:
     while True:
+        await stirred.wait()
         await asyncio.sleep(member.pace.batch_seconds)
+        stirred.clear()
         if roster.model_dump() != published:
             published = await _publish(member, roster)
 

@@ -81,14 +81,16 @@ class Presence:
             return False
         return not owner.skills or covers(owner.skills, skill)
 
-    def hear(self, beat: Message) -> None:
-        name = beat.envelope.sender
+    def hear(self, beat: Message) -> bool:
+        """Whether it changed the roster."""
+        name, changed = beat.envelope.sender, False
         if (beat.envelope.recipient, beat.envelope.ontology) != (MONITOR, CARD):
-            return
+            return False
         if name == MONITOR:
             for agent, listing in self._roster.agents.items():
                 self._missed[agent] += 1
-                listing.alive &= self._missed[agent] <= MISSED_BEATS
+                if listing.alive and self._missed[agent] > MISSED_BEATS:
+                    listing.alive, changed = False, True
         elif name in self._missed:
             card, known = Card.model_validate(beat.value), self._cards.get(name)
             self._missed[name] = 0
@@ -97,6 +99,8 @@ class Presence:
                 # A stranger that has been vouched for may still beat under its old key.
                 enrolled = self._register.agents.get(name)
                 self._list(name, enrolled.owner if enrolled else beat.owner, card)
+                changed = True
+        return changed
 
     def _list(self, name: str, owner: str, card: Card) -> None:
         self._cards[name] = card

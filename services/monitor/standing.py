@@ -98,7 +98,7 @@ class Standings:
         return listing.owner if listing and not to_all else ""
 
     def _count(self, order: _Order, ending: Message, took: int) -> None:
-        if (succeeded := _succeeded(ending)) is None:
+        if (succeeded := succeeded_by(ending)) is None:
             return
         agent = _conversation(ending.envelope)[1]
         records = self._own(agent, order.skill), self._owners(order.owner, order.skill)
@@ -144,7 +144,7 @@ def seal_standings(roster: Roster, signer: Signer) -> None:
     roster.seals = {skill: seal(signer, skill, roster.offers(skill)) for skill in contested}
 
 
-def _succeeded(ending: Message) -> bool | None:
+def succeeded_by(ending: Message) -> bool | None:
     """None if the ending says nothing about the agent."""
     if not ending.envelope.reply:
         return False if ending.error().code in _LET_DOWN else None

@@ -154,7 +154,7 @@ def test_a_fresh_key_washes_neither_wrong_answers_nor_lowered_trust():
     moot = market(2, flows={"vote": {"steps": {"vote": "work", "weights": "trust"}}})
     fresh = moot.roster.agents.pop("crowd-1")
     moot.roster.records = {"crowd": {"work": Outcomes(recent=Form(wrong=6000))}}
-    moot.roster.restraints["crowd-0"] = Restraint(owner="crowd", credence=500)
+    moot.roster.restraints = [Restraint(agent="crowd-0", owner="crowd", credence=500)]
     before = moot.run("vote", SPLIT).value
     assert [count["votes"] for count in before["tally"]] == [2, 0.096]
 

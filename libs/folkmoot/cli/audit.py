@@ -1,17 +1,15 @@
-"""`alerts`, and a task's record for the commands that ask about it."""
+"""A task's record, for the commands that ask about it."""
 
 import asyncio
 import contextlib
 import time
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from folkmoot.archive.store import Archive
 from folkmoot.audit.history import INCOMPLETE, Fault
 from folkmoot.audit.record import Record
 from folkmoot.audit.verifier import Verdict, verify
 from folkmoot.cli.record import caught_up, record_of
-from folkmoot.cli.terminal import compact, show
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_root, root_file
 from folkmoot.wire.errors import Code, FolkmootError
@@ -32,13 +30,6 @@ def unsound(task: str) -> Iterator[None]:
     except Fault as fault:
         message = f"the record of {task} is {fault.verdict}: {fault}"
         raise FolkmootError(Code.MALFORMED, message) from None
-
-
-async def list_alerts(project: Project, *, json: bool) -> None:
-    async with caught_up(project) as (archive, _):
-        for each in archive.refusals():
-            line = f"{each.kind}  message {each.position} from {each.agent}: {each.reason}"
-            show(compact(asdict(each)) if json else line)
 
 
 async def _settled(archive: Archive, task: str, root: bytes, until: float) -> Record:

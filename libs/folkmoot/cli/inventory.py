@@ -8,21 +8,24 @@ import subprocess
 import sys
 from dataclasses import asdict
 from importlib.metadata import entry_points
+from types import ModuleType
 
 from folkmoot.flow.dataflow import Contract
 from folkmoot.flow.document import Mistake
 from folkmoot.project.folder import Project
 from folkmoot.wire.content import Json, decode, encode
 from folkmoot.wire.errors import FolkmootError
+from folkmoot.wire.subjects import MONITOR
 
 _IMPORT_SECONDS = 120
 
 
 async def take_inventory(project: Project) -> tuple[dict[str, dict[str, Contract]], list[Mistake]]:
-    """Each agent's skills, and why the other agents could not be loaded."""
+    """Each agent's skills, and why the other agents, or the detectors, could not be loaded."""
     contracts: dict[str, dict[str, Contract]] = {}
     mistakes = []
     left = [name for name, agent in project.config.agents.items() if not agent.coordinator]
+    left += [MONITOR] if project.config.policies or project.config.monitor.detectors else []
     while left:
         reports, ending = await _load(project, left)
         if len(reports) < len(left):
@@ -30,8 +33,8 @@ async def take_inventory(project: Project) -> tuple[dict[str, dict[str, Contract
         for name, report in zip(left, reports, strict=False):
             if "skills" in report:
                 contracts[name] = {k: Contract(**each) for k, each in report["skills"].items()}
-            else:
-                place = tuple(report.get("place", ("agents", name)))
+            elif report:
+                place = tuple(report.get("place", (name,) if name == MONITOR else ("agents", name)))
                 remedy = report.get("remedy", "")
                 mistakes.append(project.document.mistake(place, report["what"], remedy))
         left = left[len(reports) :]
@@ -64,15 +67,21 @@ async def _load(project: Project, names: list[str]) -> tuple[list[Json], str]:
 
 
 def _report(project: Project, name: str) -> Json:
-    worker = importlib.import_module(entry_points(group="folkmoot.services")["worker"].module)
     try:
-        skills = worker.load_agent(project, name)._skills
+        if name == MONITOR:
+            _service(MONITOR).load_detectors(project)
+            return {}
+        skills = _service("worker").load_agent(project, name)._skills
     except Mistake as mistake:
         return {"place": mistake.place, "what": mistake.what, "remedy": mistake.remedy}
     except FolkmootError as error:
         return {"what": error.message, "remedy": error.remedy}
     contracts = {key: Contract(s.schema, s.output_schema, s.effects) for key, s in skills.items()}
     return {"skills": {key: asdict(contract) for key, contract in contracts.items()}}
+
+
+def _service(name: str) -> ModuleType:
+    return importlib.import_module(entry_points(group="folkmoot.services")[name].module)
 
 
 def _main(file: str, *names: str) -> None:

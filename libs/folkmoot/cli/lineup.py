@@ -87,7 +87,9 @@ class Lineup:
 
     def monitor(self) -> list[Child]:
         config = self.project.config
-        return self._replicas(MONITOR, (sorted(config.agents), config.team_flows))
+        own = any("run" in d for d in config.monitor.detectors.values() if isinstance(d, dict))
+        watching = config.monitor, config.policies, own and self.edition
+        return self._replicas(MONITOR, (sorted(config.agents), config.team_flows, watching))
 
     def coordinators(self) -> list[Child]:
         config = self.project.config

@@ -14,6 +14,7 @@ from folkmoot.flow.guards import Redacted, WrittenGuard
 from folkmoot.flow.inference import Inference
 from folkmoot.flow.keeping import Kept
 from folkmoot.flow.memory import MemorySpec
+from folkmoot.flow.monitor import MonitorSpec, Policy
 from folkmoot.flow.owners import OwnerSpec
 from folkmoot.flow.peers import PeerToken, PeerUrl
 from folkmoot.flow.skills import SkillSpec
@@ -183,6 +184,8 @@ class Config(Section):
     destinations: dict[Name, Destination] = Field(default_factory=dict)
     memory: Annotated[MemorySpec | None, BeforeValidator(_or_empty)] = None
     """The service runs only where this key is written, though it be left empty."""
+    monitor: Annotated[MonitorSpec, BeforeValidator(_or_empty)] = Field(default_factory=MonitorSpec)
+    policies: list[Policy] = Field(default_factory=list)
     services: Services = Field(default_factory=Services)
     tls: bool = False
     """On NATS, the gateway and OTLP, with certificates from the project's own CA."""

@@ -16,6 +16,8 @@ OWN_TYPES = "folkmoot."
 """How the types of the platform's own events begin."""
 RESULT = f"{OWN_TYPES}task."
 """Before a state, this is the type of a task's ending."""
+ALERTED = f"{OWN_TYPES}alert."
+"""Before `raised`, `changed` or `cleared`, this is the type of an alert's news."""
 BROKERS = {"redis": "stream", "kafka": "topic", "rabbit": "queue"}
 """Each is also the name of an extra. With it is the key that says what to read."""
 
@@ -129,6 +131,11 @@ class Destination(Section):
             and (self.flows is None or flow in self.flows)
             and (self.callers is None or caller in self.callers)
         )
+
+    def wants_alert(self, type: str) -> bool:
+        """An alert is about the whole project, so it goes only where `types` asks for it."""
+        unnarrowed = self.flows is None and self.callers is None
+        return unnarrowed and any(fnmatchcase(type, each) for each in self.types)
 
     @model_validator(mode="after")
     def _of_one_kind(self) -> Self:

@@ -1,6 +1,7 @@
 """What a detector is made of. The monitor folds the stream into observations once, shows each to
 every detector, and applies the project's policies to what they find."""
 
+from folkmoot.monitoring.alert import Alert
 from folkmoot.monitoring.detector import Detector, Finding, Series
 from folkmoot.monitoring.observations import (
     Called,
@@ -15,6 +16,7 @@ from folkmoot.monitoring.observations import (
 )
 
 __all__ = [
+    "Alert",
     "Called",
     "Detector",
     "Ended",

@@ -8,15 +8,17 @@ from pydantic import BaseModel, PositiveInt
 
 from folkmoot.protocols.brief import NO_BRIEF, Brief, Order, admit_brief
 from folkmoot.protocols.budget import Allowance
-from folkmoot.protocols.conversation import Conversation
+from folkmoot.protocols.conversation import QUARANTINED, Conversation
 from folkmoot.protocols.fipa import FIPA_QUERY
 from folkmoot.protocols.job import MAX_STEP_BYTES, Job
 from folkmoot.protocols.offers import Offer, offers
+from folkmoot.protocols.shadow import shadow
 from folkmoot.protocols.watch import Watch
 from folkmoot.v1.envelope_pb2 import INFORM, QUERY_REF
 from folkmoot.wire.content import Json, encode, token
 from folkmoot.wire.envelope import NEVER, Message
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import MONITOR
 
 COUNTING_MS = 500
 """Kept back from the caller's deadline, so that the result reaches it in time."""
@@ -122,6 +124,12 @@ class Assembly:
         served = self._job.served
         self._job.minute({"kind": served.skill, "step": served.step, "says": says[:_MOST_SAID]})
 
+    def shadow(self, question: Json) -> None:
+        """Put a question to those in quarantine, who have no seats."""
+        job, order = self._job, Order(question, self._brief)
+        granted = Allowance.granted_by(job.opening).until(self.deadline)
+        shadow(job, self._motion.skill, order, job.served.step, granted)
+
     async def poll(self, question: Json) -> Replies:
         """Put one question to every agent that has a seat."""
         _, content = Order(question, self._brief).content(self._motion.skill)
@@ -141,6 +149,11 @@ class Assembly:
         late: set[str] = set()
         while awaited and (answer := await watch.hear(awaited)):
             agent = answer.envelope.sender
+            if (agent, answer.envelope.ontology) == (MONITOR, QUARANTINED):
+                if awaited.pop(answer.value, None):
+                    job.hang_up(Code.FORBIDDEN, only=[answer.value])
+                    late.add(answer.value)
+                continue
             query, part = awaited.pop(agent)
             part.purse.spend(query.charge(answer))
             self._shares[self.offers[agent].owner].purse.put_back(part.purse)

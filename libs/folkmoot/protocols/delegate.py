@@ -9,7 +9,9 @@ from folkmoot.protocols.budget import Allowance
 from folkmoot.protocols.conversation import Conversation
 from folkmoot.protocols.fipa import FIPA_CONTRACT_NET, FIPA_REQUEST, PROPOSED
 from folkmoot.protocols.job import Job
-from folkmoot.protocols.offers import EFFECT, STANDING, Offer, offers
+from folkmoot.protocols.offers import EFFECT, STANDING, Offer, offers, set_aside
+from folkmoot.protocols.people import APPROVAL, GROUP, ask_people
+from folkmoot.protocols.shadow import shadow
 from folkmoot.protocols.watch import Watch
 from folkmoot.v1.envelope_pb2 import ACCEPT_PROPOSAL, CFP, INFORM, PROPOSE, REQUEST
 from folkmoot.wire.content import Json, digest, encode, token
@@ -42,6 +44,8 @@ async def award(job: Job, errand: Errand, only: str = "") -> Message:
     only = only or _sole_agent(offers(job, errand.skill), errand.input)
     tried: list[Offer] = []
     failure: FolkmootError | None = None
+    if not only:
+        shadow(job, errand.skill, Order(errand.input, errand.brief), errand.step, errand.allowance)
     while True:
         rivals = _untried(offers(job, errand.skill, only), tried)
         if failure and (not rivals or job.now >= errand.allowance.deadline):
@@ -52,6 +56,9 @@ async def award(job: Job, errand: Errand, only: str = "") -> Message:
             conversation = await _choose(job, errand, list(rivals.values()))
         winner = rivals[conversation.peer]
         tried.append(winner)
+        if winner.approval and (refusal := await _unapproved(job, errand, winner)):
+            failure = refusal
+            continue
         if winner.keeps_own_time:
             return await _entrust(job, errand, conversation, set(), patient=True)
         try:
@@ -66,6 +73,25 @@ async def request(job: Job, errand: Errand, agent: str, *, patient: bool = False
     """Ask one of the platform's own agents, which has no rivals."""
     conversation = _begin(job, errand, agent, bidding=False)
     return (await _entrust(job, errand, conversation, set(), patient=patient)).value
+
+
+async def _unapproved(job: Job, errand: Errand, winner: Offer) -> FolkmootError | None:
+    """Ask the group that a policy has set over an agent, before the agent is shown the input."""
+
+    async def ask() -> Json:
+        about = {"agent": winner.agent, "skill": errand.skill, "input": errand.input}
+        question = {"group": winner.approval, "about": about, "until": None}
+        people = job.fact(GROUP, winner.approval)
+        return await ask_people(job, people, APPROVAL, question, errand.step, NEVER)
+
+    since = job.now
+    (answer,) = await job.gather([ask()])  # In a branch, which leaves the agent's bid standing.
+    errand.allowance.purse.waited += job.now - since
+    if answer and answer.value["yes"]:
+        return None
+    job.hang_up()
+    person = answer.envelope.sender if answer else winner.approval
+    return FolkmootError(Code.REJECTED, f"{person} would not let {winner.agent} do {errand.skill}")
 
 
 def _untried(offered: Iterable[Offer], tried: list[Offer]) -> dict[str, Offer]:
@@ -181,7 +207,7 @@ async def _entrust(
         job.say(conversation, act, *Order(errand.input, errand.brief).content(errand.skill), share)
         answer = await (job.hear(NEVER) if patient else watch.hear([conversation.peer], rivals))
         if answer is None:
-            raise _let_down(conversation, late=job.now >= watch.deadline)
+            raise _let_down(job, conversation, late=job.now >= watch.deadline)
     except FolkmootError as error:
         job.hang_up(error.code)
         raise
@@ -194,10 +220,13 @@ async def _entrust(
     return answer
 
 
-def _let_down(conversation: Conversation, *, late: bool) -> FolkmootError:
+def _let_down(job: Job, conversation: Conversation, *, late: bool) -> FolkmootError:
     agent, skill = conversation.peer, conversation.skill
     remedy = "See whether it is running with `folkmoot status`"
     if late:
         message = f"{agent} did not finish {skill} in time"
         return FolkmootError(Code.TIMEOUT, message, f"{remedy}, or raise the step's `timeout`.")
+    if any(each.agent == agent and each.alive for each in set_aside(job, skill)):
+        message = f"{agent} was quarantined during {skill}"
+        return FolkmootError(Code.FORBIDDEN, message, "`folkmoot alerts` says why.")
     return FolkmootError(Code.SILENT, f"{agent} went silent during {skill}", f"{remedy}.")

@@ -40,6 +40,8 @@ class Offer:
     owner_credence: int = WHOLE
     """The least of any key that its owner has had."""
     quarantined: bool = False
+    shadow: int = 0
+    approval: str = ""
     seal: str = ""
     """On the first offer, the monitor's signature over all their standings."""
 
@@ -82,7 +84,10 @@ class Offer:
 
 
 def offers(job: Job, skill: str, only: str = "") -> list[Offer]:
-    """Memory's skills go by their full names, so they are no rivals to an agent's of one name."""
+    """Without those in quarantine, if the skill can do without them.
+
+    Memory's skills go by their full names, so they are no rivals to an agent's of one name.
+    """
     name = f"{MEMORY}.{skill}" if only == MEMORY else skill
     found = [Offer(**each) for each in job.fact(OFFERS, name) if only in ("", each["agent"])]
     if not found and only == MEMORY:
@@ -93,4 +98,21 @@ def offers(job: Job, skill: str, only: str = "") -> list[Offer]:
             f"{only} does not offer {skill!r}" if only else f"no agent offers {skill!r}",
             "`folkmoot status` lists each agent's skills.",
         )
+    if any(each.quarantined for each in found) and not why_spared(found):
+        return [each for each in found if not each.quarantined]
     return found
+
+
+def set_aside(job: Job, skill: str) -> list[Offer]:
+    """Those that `offers` leaves out."""
+    facts = job.fact(OFFERS, skill)
+    found = [Offer(**each) for each in facts] if any("quarantined" in f for f in facts) else []
+    return [] if why_spared(found) else [each for each in found if each.quarantined]
+
+
+def why_spared(offered: Sequence[Offer]) -> str:
+    """Why a skill's agents keep their work even in quarantine. Empty if they do not."""
+    if any(each.kind == EFFECT for each in offered):
+        return "it has effects, which a rival might repeat"
+    free = any(each.alive and not each.quarantined for each in offered)
+    return "" if free else "no other live agent is free to"

@@ -60,12 +60,17 @@ class Listing(BaseModel):
 class Restraint(BaseModel):
     """What a policy has done about an agent. It outlives the agent's key."""
 
+    agent: str
     owner: str
     skill: str = ""
     """Empty for all of them."""
     credence: int = Field(default=WHOLE, ge=0, le=WHOLE)
     """What is left of the trust in it, in thousandths."""
     quarantined: bool = False
+    shadow: int = Field(default=0, ge=0, le=WHOLE)
+    """In how many tasks of a thousand it is still put the question, while it is quarantined."""
+    approval: str = ""
+    """The group that must approve its work."""
 
 
 class Roster(BaseModel):
@@ -78,8 +83,7 @@ class Roster(BaseModel):
     """The schema of each skill's input, or None where its agents differ."""
     records: dict[str, dict[str, Outcomes]] = {}
     """By owner and skill. They outlive any agent, so a new key starts with its owner's."""
-    restraints: dict[str, Restraint] = {}
-    """By agent."""
+    restraints: list[Restraint] = []
     seals: dict[str, str] = {}
     """For each skill that has rivals, the monitor's signature on their standings."""
     counted_to: int = 0
@@ -103,23 +107,23 @@ class Roster(BaseModel):
             for name, agent in self.agents.items()
             if (standing := agent.skills.get(skill))
         ]
+        held = [each for each in self.restraints if each.skill in ("", skill)]
+        for offer in offered if held else ():
+            offer.update(_strictest([each for each in held if each.agent == offer["agent"]]))
         if len(offered) > 1:
-            self._add_standings(skill, offered)
+            self._add_standings(skill, offered, held)
         return offered
 
-    def _add_standings(self, skill: str, rivals: list[Json]) -> None:
-        held = {agent: each for agent, each in self.restraints.items() if each.skill in ("", skill)}
+    def _add_standings(self, skill: str, rivals: list[Json], held: list[Restraint]) -> None:
         owners_compete = len({offer["owner"] for offer in rivals}) > 1
         for offer in rivals:
             agent, owner = offer["agent"], offer["owner"]
             offer["standing"] = list(self.agents[agent].skills[skill].form)
-            if agent in held:
-                offer.update(held[agent].model_dump(include={"credence", "quarantined"}))
             if owners_compete:
                 record = self.records.get(owner, {}).get(skill) or Outcomes()
                 offer["owner_record"] = [record.successes, record.failures]
                 offer["owner_standing"] = list(record.form)
-                if lowered := [each.credence for each in held.values() if each.owner == owner]:
+                if lowered := [each.credence for each in held if each.owner == owner]:
                     offer["owner_credence"] = min(lowered)
         if skill in self.seals:
             rivals[0]["seal"] = self.seals[skill]
@@ -140,3 +144,13 @@ class Roster(BaseModel):
             for skill, standing in agent.skills.items()
             if standing.on == event
         ]
+
+
+def _strictest(held: list[Restraint]) -> dict[str, Json]:
+    """What all of one agent's restraints add to its offer."""
+    added: dict[str, Json] = {"credence": min(each.credence for each in held)} if held else {}
+    if shadows := [each.shadow for each in held if each.quarantined]:
+        added |= {"quarantined": True, "shadow": min(shadows)}
+    if groups := [each.approval for each in held if each.approval]:
+        added["approval"] = groups[0]
+    return added

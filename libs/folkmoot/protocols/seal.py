@@ -16,6 +16,7 @@ from folkmoot.wire.content import Json, encode
 
 _DOMAIN = b"folkmoot.v1.Standings\0"
 _SEALED = "owner", "standing", "owner_standing", "credence", "owner_credence"
+_RESTRAINTS = "quarantined", "shadow", "approval"
 _SEAL = re.compile(rb'"seal":"1\.([0-9a-f]{64})\.')
 
 
@@ -44,4 +45,8 @@ def certificates_in(content: bytes) -> list[bytes]:
 
 def _statement(skill: str, offers: Sequence[Json]) -> bytes:
     by_name = {offer["agent"]: [offer.get(field) for field in _SEALED] for offer in offers}
+    for offer in offers:
+        by_name[offer["agent"]] += [
+            [field, offer[field]] for field in _RESTRAINTS if field in offer
+        ]
     return _DOMAIN + encode([skill, len(offers), by_name])

@@ -34,6 +34,7 @@ async def vote(job: Job) -> Json:
     motion = Poll.model_validate(moved)
     assembly = Assembly(job, motion, brief)
     weights = weigh(job, assembly, motion.weights, lambda form: form.evidence)
+    assembly.shadow(motion.input)
     replies = await assembly.poll(motion.input)
     present = _ballots(motion, replies)
     cast = {owner: ballot for owner, ballot in present.items() if ballot != _ABSTAINED}

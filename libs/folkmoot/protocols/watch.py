@@ -23,7 +23,7 @@ class Watch:
 
     async def hear(self, awaited: Collection[str], rivals: Collection[str] = ()) -> Message | None:
         """The next answer. None if the time is up, or the awaited are silent: at two looks in a
-        row, or just now while one of `rivals` could take over."""
+        row, or just now while one of `rivals` could take over. So too if they are quarantined."""
         job, since, was_silent = self._job, self._job.now, False
         while True:
             # Each look is journaled, so they thin out as the wait goes on.
@@ -32,7 +32,11 @@ class Watch:
             look = min(look, self.deadline) if rivals or self._gives_up else self.deadline
             if (answer := await job.hear(look)) or job.now >= self.deadline:
                 return answer
-            alive = {offer["agent"] for offer in job.fact(OFFERS, self._skill) if offer["alive"]}
+            offered = job.fact(OFFERS, self._skill)
+            alive = {offer["agent"] for offer in offered if offer["alive"]}
+            free = alive - {offer["agent"] for offer in offered if "quarantined" in offer}
+            if free.intersection(rivals) and not free.intersection(awaited):
+                return None
             silent = not alive.intersection(awaited)
             if silent and (alive.intersection(rivals) or was_silent):
                 return None

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any, Self
 
+from folkmoot.archive.alerts import Alerts
 from folkmoot.archive.proofs import verdict_of
 from folkmoot.archive.store import Archive
 from folkmoot.audit.verifier import Verdict
@@ -16,6 +17,7 @@ from folkmoot.flow.fields import milliseconds
 from folkmoot.host.caller import Caller, task_id
 from folkmoot.host.directory import fetch_roster
 from folkmoot.host.task import Progress, Task
+from folkmoot.monitoring.alert import Alert
 from folkmoot.project.authority import issue_keys
 from folkmoot.project.keys import load_root, root_file
 from folkmoot.sdk.client import Moot
@@ -166,6 +168,12 @@ class Sandbox(Moot):
         project = self._stack.project
         with Archive.open(project.archive) as archive:
             return verdict_of(archive, id, load_root(root_file(project)))
+
+    async def alerts(self) -> list[Alert]:
+        """What the monitor has raised so far, oldest first, as `folkmoot alerts` has it."""
+        await self._stack.rest(_PATIENCE_SECONDS)
+        with Archive.open(self._stack.project.archive) as archive:
+            return Alerts().of(archive)
 
     @contextlib.asynccontextmanager
     async def _open(self) -> AsyncIterator[None]:

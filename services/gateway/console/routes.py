@@ -7,6 +7,7 @@ import orjson
 from fastapi import Depends, FastAPI, Query, Request, Response
 
 from folkmoot.archive import overview
+from folkmoot.archive.alerts import Alerts
 from folkmoot.archive.search import search
 from folkmoot.host.directory import fetch_roster
 from folkmoot.project.keys import load_keys
@@ -73,10 +74,14 @@ def data_app(gateway: Gateway, reader: Reader) -> FastAPI:
             roster = await fetch_roster(member) or Roster()
         return _json(by_owner(roster, project.config, await reader.look_up(overview.owners)))
 
+    raised = Alerts(most_cleared=MOST_OF_A_KIND)
+
     @app.get("/alerts")
     async def alerts() -> Response:
         refusals = await reader.look_up(overview.latest_refusals, MOST_OF_A_KIND)
-        return _json([*await standing_alerts(gateway.caller), *refusals])
+        newest = [each.model_dump() for each in reversed(await reader.look_up(raised.of))]
+        newest.sort(key=lambda each: each["state"] != "open")
+        return _json([*await standing_alerts(gateway.caller), *newest, *refusals])
 
     @app.get("/questions")
     async def questions(task: Text = "") -> Response:
@@ -92,7 +97,8 @@ def data_app(gateway: Gateway, reader: Reader) -> FastAPI:
         asked = await inbox.open_questions(member, found)
         standing = await standing_alerts(gateway.caller)
         unseen = [each for each in refusals if each.position > seen]
-        return _json({"inbox": len(asked), "alerts": len(standing) + len(unseen)})
+        still_open = [each for each in await reader.look_up(raised.of) if each.state == "open"]
+        return _json({"inbox": len(asked), "alerts": len([*standing, *still_open, *unseen])})
 
     @app.post("/answers")
     async def answer(request: Request, said: inbox.Answer) -> Response:

@@ -14,6 +14,8 @@ def by_owner(roster: Roster, config: Config, tasks: Mapping[str, int]) -> list[J
     for name, listing in sorted(roster.agents.items()):
         skills = [{"name": skill, **each.model_dump()} for skill, each in listing.skills.items()]
         state = "alive" if listing.alive else "silent"
+        if listing.alive and any(r.agent == name and r.quarantined for r in roster.restraints):
+            state = "quarantined"
         if name != COORDINATOR:
             agent = {"name": name, "state": state, "since": listing.since, "skills": skills}
             owned.setdefault(listing.owner, []).append(agent)

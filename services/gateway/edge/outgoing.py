@@ -1,4 +1,4 @@
-"""Finding what is to go out among all the messages: tasks' endings, and emitted events.
+"""Finding what is to go out among all the messages: tasks' endings, emitted events and alerts.
 
 A message is acknowledged once each destination that wants it has a parcel in the outbox.
 """
@@ -8,11 +8,12 @@ from datetime import UTC, datetime
 from functools import partial
 
 from folkmoot.bus.pull import Delivery, Inbox
-from folkmoot.flow.edge import OWN_TYPES, RESULT
+from folkmoot.flow.edge import ALERTED, OWN_TYPES, RESULT
 from folkmoot.host.outbox import Outbox, Parcel
 from folkmoot.host.task import as_json, ended_by
 from folkmoot.host.tombstone import erased_ending
 from folkmoot.identity.trust import parse
+from folkmoot.monitoring.alert import Alert, is_alert
 from folkmoot.project.redaction import Redactor
 from folkmoot.protocols.perform import BROADCAST, emitted
 from folkmoot.v1.envelope_pb2 import FAILURE, INFORM, REFUSE, REQUEST, Envelope, Signed
@@ -43,9 +44,12 @@ async def _sort(gateway: Gateway, outbox: Outbox, delivery: Delivery) -> None:
     try:
         signed = parse(Signed, delivery.stored.data)
         claim = parse(Envelope, signed.body)
-        if not (_is_ending(claim) or _is_emission(claim)):
+        if not (_is_ending(claim) or _is_emission(claim) or is_alert(claim)):
             return
         message = await member.message(signed)
+        if is_alert(claim):
+            await _send_alert(gateway, outbox, message)
+            return
         opening = await gateway.caller.opening(message.envelope.task)
     except FolkmootError as error:
         if error.code == Code.UNREACHABLE:
@@ -67,6 +71,24 @@ async def _redacted(event: Json, redactor: Redactor) -> Json:
     if event["type"].startswith(RESULT):  # These are the platform's words, for programs to read.
         data |= {key: event["data"][key] for key in _OWN_FIELDS if key in event["data"]}
     return {**event, "data": data}
+
+
+async def _send_alert(gateway: Gateway, outbox: Outbox, message: Message) -> None:
+    alert = Alert.read(message.value)
+    news = "cleared" if alert.state == "cleared" else "raised" if alert.revision == 1 else "changed"
+    event = {
+        "specversion": "1.0",
+        "id": token(alert.id, str(alert.revision)),
+        "source": f"/{subjects.MONITOR}",
+        "type": ALERTED + news,
+        "subject": alert.agent,
+        "time": datetime.fromtimestamp(alert.changed / 1000, UTC).isoformat("T", "milliseconds"),
+        "datacontenttype": "application/json",
+        "data": alert.model_dump(exclude={"quotes", "position"}),
+    }
+    for name, destination in gateway.project.config.destinations.items():
+        if destination.wants_alert(ALERTED + news):
+            await outbox.put(Parcel(name, "", "", event, gateway.member.now()))
 
 
 def event_of(message: Message, opening: Message, now: int) -> Json:

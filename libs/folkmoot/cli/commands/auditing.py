@@ -115,8 +115,20 @@ def _is_file(what: str, *, has_project: bool) -> bool:
 
 
 @app.command()
-def alerts(context: typer.Context, file: File = None, json: AsJson = False) -> None:
-    """List the messages that were refused, and who published them."""
-    from folkmoot.cli import audit
+def alerts(
+    context: typer.Context,
+    id: Annotated[str | None, typer.Argument(help="One alert, to show with its evidence.")] = None,
+    only_open: Annotated[bool, typer.Option("--open", help="Only alerts that stand.")] = False,
+    clear: Annotated[bool, typer.Option("--clear", help="Lift what that alert led to.")] = False,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
+    """List what the monitor has found, and the messages that were refused."""
+    from folkmoot.cli.alerts import list_alerts, show_alert
 
-    finish(audit.list_alerts(project_of(context, file), json=json))
+    if id is not None:
+        finish(show_alert(project_of(context, file), id, clear=clear, json=json))
+    elif clear:
+        raise typer.BadParameter("name the alert, as in `folkmoot alerts ID --clear`")
+    else:
+        finish(list_alerts(project_of(context, file), only_open=only_open, json=json))

@@ -7,7 +7,7 @@ import { link } from "./route.js";
 const TONES = new Map(
   Object.entries({
     good: ["done", "verified", "alive"],
-    bad: ["failed", "invalid", "silent"],
+    bad: ["failed", "invalid", "silent", "quarantined"],
     warn: ["waiting", "in_doubt", "parked", "incomplete", "unheard"],
     busy: ["running", "queued", "redacted"],
   }).flatMap(([tone, words]) => words.map((word) => [word, tone])),
