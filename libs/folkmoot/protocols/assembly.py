@@ -10,9 +10,10 @@ from folkmoot.protocols.brief import NO_BRIEF, Brief, Order, admit_brief
 from folkmoot.protocols.budget import Allowance
 from folkmoot.protocols.conversation import QUARANTINED, Conversation
 from folkmoot.protocols.fipa import FIPA_QUERY
-from folkmoot.protocols.job import MAX_STEP_BYTES, Job
+from folkmoot.protocols.job import Job
 from folkmoot.protocols.offers import Offer, offers
 from folkmoot.protocols.shadow import shadow
+from folkmoot.protocols.voice import MAX_STEP_BYTES
 from folkmoot.protocols.watch import Watch
 from folkmoot.v1.envelope_pb2 import INFORM, QUERY_REF
 from folkmoot.wire.content import Json, encode, token

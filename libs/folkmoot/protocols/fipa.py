@@ -22,11 +22,15 @@ from folkmoot.v1.envelope_pb2 import (
 
 
 class Party(Enum):
+    __hash__ = object.__hash__  # An Enum's own is Python code, and every move looks one up.
+
     INITIATOR = "initiator"
     PARTICIPANT = "participant"
 
 
 class Stage(Enum):
+    __hash__ = object.__hash__
+
     START = "has not begun"
     CALLED = "awaits a proposal"
     PROPOSED = "awaits the award"

@@ -1,12 +1,12 @@
 """The Machine of every agent: it serves one conversation, and may begin others to do so.
 
-A job runs a script. The script speaks and listens through the job, which holds both to the
-protocols' tables, records what each message relied on, and answers the caller exactly once.
+A job runs a script, which speaks and listens through it. The job admits each input, hands it to the
+branch that waits for it, and answers the caller exactly once.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from folkmoot.protocols.budget import Allowance, Cost, Purse
+from folkmoot.protocols.budget import Cost, Purse
 from folkmoot.protocols.conversation import (
     CANCEL_JOB,
     CONTROL,
@@ -20,25 +20,21 @@ from folkmoot.protocols.conversation import (
     is_word,
 )
 from folkmoot.protocols.fibers import Fiber, Fibers, Script
-from folkmoot.protocols.fipa import ASKED, CANCELLED, CLOSED, INITIATOR, PROPOSED, Protocol
+from folkmoot.protocols.fipa import ASKED, CANCELLED, CLOSED
 from folkmoot.protocols.machine import Alarm, Facts, Input, OutOfTurn, Returned
+from folkmoot.protocols.voice import Voice
 from folkmoot.v1.envelope_pb2 import (
     AGREE,
-    CANCEL,
     FAILURE,
     INFORM,
     NOT_UNDERSTOOD,
     REFUSE,
-    REJECT_PROPOSAL,
-    Envelope,
-    Performative,
 )
 from folkmoot.v1.journal_pb2 import Ending
 from folkmoot.wire.content import Json, digest, pack, token
 from folkmoot.wire.envelope import (
     CALLER,
     DELEGATED,
-    MAX_NAME,
     MODELS,
     NEVER,
     SEED,
@@ -59,12 +55,7 @@ from folkmoot.wire.subjects import (
     STEERERS,
 )
 
-MAX_STEP_BYTES = 6 * 1024 * 1024
-"""What one step may send in all, as its journal entry holds every output."""
-_ENVELOPE_BYTES = 1024
 MAX_STEPS_AT_ONCE = 20_000
-MOST_WORDS = 1024
-"""That a job takes from any one member of its sitting."""
 
 _REFUSALS = (Code.INVALID_INPUT, Code.UNKNOWN_NAME, Code.FORBIDDEN)
 
@@ -74,12 +65,8 @@ def span_id(agent: str, key: str) -> bytes:
     return digest(f"{agent}.{key}".encode())[:8]
 
 
-class Job:
-    opening: Message
-    served: Conversation
+class Job(Voice):
     fact: Facts
-    acting_for: list[str]
-    """Whose request its own requests pass on."""
     suppose: Callable[[str, str], Json] | None = None
     """In a replay: by a step's path and kind, the result to take for it, or `...` to run it."""
     _root: Fiber
@@ -87,28 +74,18 @@ class Job:
     """The branch that hears the skill's calls."""
 
     def __init__(self, name: str, script: Callable[["Job"], Script], agent: str, key: str) -> None:
+        super().__init__(key, span_id(agent, key), Fibers(self._finish))
         self.name = name
-        self.key = key
         self.ending = Ending.ENDING_NONE
         self.order: Message | None = None
         self.outcomes: dict[str, Json] = {}
-        self.minutes: list[Json] = []
         self.paused = False
-        self.spent = Cost()
         self.agent = agent
-        self._words_left: dict[str, int] = {}
         self._cancels = 0
         self._steps = 0
         self._guarded: list[Fiber] | None = None
         self._script = script
-        self._span = span_id(agent, key)
-        self._fibers = Fibers(self._finish)
         self._started = False
-        self._begun: dict[str, tuple[Conversation, Fiber]] = {}
-        self._relied_on: dict[str, list[bytes]] = {}
-        self._labels: dict[str, str] = {}
-        self._outputs: list[Draft] = []
-        self._bytes = 0
 
     # The Machine.
 
@@ -217,12 +194,6 @@ class Job:
             if fiber.asleep_in:
                 yield fiber
 
-    def left_behind(self) -> Iterator[Conversation]:
-        """Work that nobody waits for and that goes on: an event, or a cancelled flow's tidying."""
-        for each, fiber in self._begun.values():
-            if each.grant is not None and not each.finished and each.id not in fiber.conversations:
-                yield each
-
     async def _run(self) -> bytes:
         return pack(await self._script(self))
 
@@ -243,49 +214,7 @@ class Job:
         if self.served.may_say(performative):
             self._send(self.served, performative, ERROR, pack(error_as_json(fiber.error)))
 
-    def _send(
-        self, conversation: Conversation, performative: Performative, ontology: str, content: bytes
-    ) -> Envelope:
-        envelope = conversation.say(performative)
-        causes = self._relied_on[conversation.id] = list(self._fibers.current.causes)
-        envelope.ontology = ontology
-        self._stamp(envelope, causes)
-        if envelope.reply:
-            envelope.spent.CopyFrom(self.spent.as_spent())
-            envelope.spent.left_work = any(self.left_behind())
-        else:
-            envelope.acting_for.extend(self.acting_for)
-        self._outputs.append(Draft(envelope, content))
-        return envelope
-
-    def _packed(self, value: Json) -> bytes:
-        content = pack(value)
-        if self._bytes + len(content) + _ENVELOPE_BYTES > MAX_STEP_BYTES:
-            raise FolkmootError(
-                Code.TOO_LARGE,
-                f"one step would send more than {MAX_STEP_BYTES:,} bytes",
-                "Send less to each agent, or ask fewer at once.",
-            )
-        self._bytes += len(content) + _ENVELOPE_BYTES
-        return content
-
-    def _stamp(self, envelope: Envelope, causes: list[bytes]) -> None:
-        envelope.task = self.task
-        envelope.causes.extend(causes)
-        envelope.trace_id = self.opening.envelope.trace_id
-        envelope.span_id = self._span
-        envelope.sent_at = self.now
-        envelope.labels.update(self._labels)
-
-    # What a script may do.
-
-    @property
-    def now(self) -> int:
-        return self._fibers.now
-
-    @property
-    def task(self) -> str:
-        return self.opening.envelope.task
+    # What a script may do, besides speaking.
 
     @property
     def input(self) -> Json:
@@ -293,96 +222,6 @@ class Job:
         if self.served.stage is not ASKED:
             raise FolkmootError(Code.INVALID_INPUT, "this agent takes requests, and does not bid")
         return self.opening.value
-
-    def begin(
-        self, protocol: Protocol, peer: str, skill: str, step: str, attempt: int
-    ) -> Conversation:
-        """A new conversation. It is hung up when the script, or its branch, ends."""
-        name = f"{self.key}.{len(self._begun)}"
-        conversation = Conversation(
-            name, protocol, INITIATOR, peer, skill, step[-MAX_NAME:], attempt
-        )
-        self._begun[name] = conversation, self._fibers.current
-        return conversation
-
-    def say(
-        self,
-        conversation: Conversation,
-        performative: Performative,
-        ontology: str,
-        value: Json,
-        allowance: Allowance | None = None,
-    ) -> None:
-        budget = allowance.hand_over(conversation.skill) if allowance else None
-        envelope = self._send(conversation, performative, ontology, self._packed(value))
-        if allowance and budget is not None:
-            self.spent.hops += 1
-            conversation.grant = budget
-            envelope.deadline = allowance.deadline if allowance.deadline < NEVER else 0
-            envelope.budget.CopyFrom(budget)
-        if conversation is not self.served:
-            self._fibers.current.conversations[conversation.id] = conversation
-
-    def keep_company(self, agents: Iterable[str]) -> None:
-        """From now on, the script itself, and none of its branches, hears their words."""
-        self._words_left = dict.fromkeys(agents, MOST_WORDS)
-
-    def tell(self, agent: str, key: str, ontology: str, value: Json) -> None:
-        """Send a word to another job of the same sitting."""
-        envelope = control(ontology, agent, key)
-        envelope.performative, envelope.step = INFORM, self.served.step
-        self._stamp(envelope, list(self._fibers.current.causes))
-        self._outputs.append(Draft(envelope, self._packed(value)))
-
-    async def hear(self, until: int) -> Message | None:
-        """The next message in this branch's live conversations, or None once `until` has come."""
-        message = await self._fibers.receive(until)
-        if not isinstance(message, Message):
-            return None
-        causes = self._fibers.current.causes
-        for implied in self._relied_on.get(message.envelope.conversation, ()):
-            causes.pop(implied, None)
-        causes[message.id] = None
-        if UNTRUSTED in message.envelope.labels:
-            self.distrust()
-        if message.envelope.reply:
-            self.spent.add(self._begun[message.envelope.conversation][0].charge(message))
-        return message
-
-    def minute(self, minute: dict[str, Json]) -> None:
-        """Put a finding in this step's journal entry. It has a `kind`, a `step`, and in `says` a
-        line for `explain`. Keep it short: it counts towards what one step may send."""
-        self._bytes += len(pack(minute))
-        self.minutes.append(minute)
-
-    @property
-    def untrusted(self) -> bool:
-        return UNTRUSTED in self._labels
-
-    def distrust(self) -> None:
-        """Mark all that the job says from now on as shaped by content from outside."""
-        self._labels[UNTRUSTED] = "true"
-
-    def leave(self, conversation: Conversation) -> None:
-        """Stop waiting for a conversation. What it was handed counts as spent."""
-        del self._fibers.current.conversations[conversation.id]
-        self.spent.add(Cost.forfeited(conversation.grant))
-
-    def hang_up(
-        self,
-        why: str = Code.CANCELLED,
-        but: Conversation | None = None,
-        only: Collection[str] | None = None,
-    ) -> None:
-        """End this branch's live conversations, or those with `only` these agents: reject their
-        proposals, or cancel them."""
-        live = (each for each in self._fibers.current.conversations.values() if each is not but)
-        for conversation in [each for each in live if only is None or each.peer in only]:
-            self.leave(conversation)
-            if conversation.stage is PROPOSED:
-                self._send(conversation, REJECT_PROPOSAL, "", pack(None))
-            else:
-                self._send(conversation, CANCEL, ERROR, pack({"code": why}))
 
     async def gather(self, scripts: Sequence[Script]) -> list[Json]:
         return await self._fibers.gather(scripts)
