@@ -1,5 +1,6 @@
-"""nats-py's client, with a shorter way in for the messages that it gets most of."""
+"""nats-py's client, with shorter ways in and out for the messages that it gets most of."""
 
+import re
 from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
@@ -10,6 +11,8 @@ from nats.aio.subscription import Subscription
 Handler: TypeAlias = Callable[[Msg], Awaitable[None]]
 
 _STATUS = b"NATS/1.0 "
+_QUICK_BYTES = 1024 * 1024
+_is_word = re.compile("[!-~]*").fullmatch
 
 
 class QuickClient(Client):
@@ -35,6 +38,35 @@ class QuickClient(Client):
         subscription = await self.subscribe(subject)
         self._scales[subscription._id] = on
         return subscription
+
+    async def publish(
+        self,
+        subject: str,
+        payload: bytes = b"",
+        reply: str = "",
+        headers: dict[str, str] | None = None,
+    ) -> None:
+        """The usual case in a few steps. The library has the rest, and raises the errors."""
+        size, queue = len(payload), self._flush_queue
+        if (
+            self._status != self.CONNECTED
+            or queue is None
+            or size + self._pending_data_size > min(self._max_payload, _QUICK_BYTES)
+            or not _is_word("".join([subject, reply, *(headers or ()), *(headers or {}).values()]))
+            or not subject
+        ):
+            return await super().publish(subject, payload, reply, headers)
+        if headers:
+            lines = "".join([f"{name}: {value}\r\n" for name, value in headers.items()])
+            head = f"NATS/1.0\r\n{lines}\r\n"
+            command = f"HPUB {subject} {reply} {len(head)} {len(head) + size}\r\n{head}"
+        else:
+            command = f"PUB {subject} {reply} {size}\r\n"
+        self._pending.append(frame := b"%b%b\r\n" % (command.encode(), payload))
+        self._pending_data_size += len(frame)
+        if queue.empty():
+            await self._flush_pending()
+        return None
 
     async def _process_connect_init(self) -> None:
         try:
