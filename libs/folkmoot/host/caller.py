@@ -6,31 +6,26 @@ loses the swap sends the winner's very bytes, so however often a task is submitt
 
 import asyncio
 import contextlib
-import math
 import os
-import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import replace
 
 from nats.aio.msg import Msg
 
 from folkmoot.bus.connection import LostSwap
-from folkmoot.flow.fields import suggest
 from folkmoot.flow.schema import require
 from folkmoot.host.arrivals import Arrivals
-from folkmoot.host.directory import fetch_roster
 from folkmoot.host.journal import read_back
 from folkmoot.host.member import Member
+from folkmoot.host.names import Names
 from folkmoot.host.origin import Origin
+from folkmoot.host.progress import hearing_progress
 from folkmoot.host.task import Progress, Task, ended_by, erased, pending
 from folkmoot.host.tombstone import ERASED, erased_ending
 from folkmoot.host.waits import find_waits, is_spoilt, state_by
 from folkmoot.identity.signing import id_of
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.conversation import journal_key
-from folkmoot.protocols.offers import FLOW
-from folkmoot.protocols.perform import HANDLER
-from folkmoot.protocols.roster import Roster
 from folkmoot.v1.envelope_pb2 import Envelope, Signed
 from folkmoot.wire import subjects
 from folkmoot.wire.content import Json, decode
@@ -41,23 +36,23 @@ MAX_ID = 256
 DIRECT_CALL_MS = 5 * 60_000
 
 _POLL_SECONDS = 2.0
-_ROSTER_SECONDS = 2.0
 _GRACE_MS = 10_000
 
 
 class Caller:
     def __init__(self, member: Member) -> None:
         self.member = member
+        self.resolve = Names(member).resolve
         self._waiting: dict[str, list[asyncio.Queue[Signed]]] = {}
         self._sending: set[asyncio.Task[tuple[Message, bool]]] = set()
-        self._roster = Roster()
-        self._roster_at = -math.inf
 
     @classmethod
     @contextlib.asynccontextmanager
     async def open(cls, member: Member) -> AsyncIterator["Caller"]:
         caller = cls(member)
-        await member.bus.subscribe(subjects.message(member.name, "*"), caller._on_answer)
+        await member.bus.subscribe(
+            subjects.message(member.name, "*"), caller._on_answer, quick=True
+        )
         try:
             yield caller
         finally:
@@ -88,38 +83,10 @@ class Caller:
                 return await self._ending(opening, answers, look_first=True)
         return await self.inspect(opening)
 
-    @contextlib.asynccontextmanager
-    async def progress(self, task: str, hear: Callable[[Progress], object]) -> AsyncIterator[None]:
-        """While the block runs, pass on what the task's skills say of their progress."""
-        said: asyncio.Queue[bytes] = asyncio.Queue()
-
-        async def take(delivered: Msg) -> None:
-            said.put_nowait(delivered.data)
-
-        async def pass_on() -> None:
-            while True:
-                data = await said.get()
-                with contextlib.suppress(FolkmootError):
-                    message = await self.member.message(parse(Signed, data))
-                    if message.envelope.task == task:
-                        hear(
-                            Progress(message.envelope.sender, message.envelope.step, message.value)
-                        )
-                said.task_done()
-
-        subject = subjects.progress("*", task)
-        subscription = await self.member.bus.subscribe(subject, take)
-        passing = asyncio.create_task(pass_on())
-        try:
-            yield
-            drained = asyncio.create_task(said.join())
-            await asyncio.wait([passing, drained], return_when=asyncio.FIRST_COMPLETED)
-            drained.cancel()
-            if passing.done():
-                passing.result()
-        finally:
-            passing.cancel()
-            await subscription.unsubscribe()
+    def progress(
+        self, task: str, hear: Callable[[Progress], object]
+    ) -> contextlib.AbstractAsyncContextManager[None]:
+        return hearing_progress(self.member, task, hear)
 
     async def inspect(self, opening: Message, *, behind: bool = False) -> Task:
         """A task as it stands, with what it waits for.
@@ -179,44 +146,14 @@ class Caller:
                     return task
         return pending(opening, "queued")
 
-    async def resolve(self, name: str) -> tuple[str, str, Json]:
-        """Who is to be asked for a flow, `skill` or `agent.skill`; for what; and its schema."""
-        if name.startswith((HANDLER, f"{subjects.MEMORY}.")):  # Neither is in the roster.
-            return subjects.COORDINATOR, name, None
-        agent, _, skill = name.rpartition(".")
-        for stale_after in (_ROSTER_SECONDS, 0):
-            if time.monotonic() - self._roster_at >= stale_after:
-                self._roster = await fetch_roster(self.member) or Roster(unheard=["monitor"])
-                self._roster_at = time.monotonic()
-            listing = self._roster.agents.get(agent)
-            if skill in (listing.skills if listing else () if agent else self._roster.inputs):
-                return (
-                    agent or self._flow_runner(skill) or subjects.COORDINATOR,
-                    skill,
-                    self._roster.inputs[skill],
-                )
-        if self._roster.unheard:
-            waiting = ", ".join(self._roster.unheard)
-            raise FolkmootError(Code.UNREACHABLE, f"the stack still waits for {waiting}")
-        direct = [f"{a}.{s}" for a, each in self._roster.agents.items() for s in each.skills]
-        raise FolkmootError(
-            Code.UNKNOWN_NAME,
-            f"there is no flow or skill {name!r}",
-            suggest(name, direct if agent else self._roster.inputs),
-        )
-
-    def _flow_runner(self, name: str) -> str | None:
-        return next((o["agent"] for o in self._roster.offers(name) if o["kind"] == FLOW), None)
-
     async def _open(
         self, name: str, input: Json, task: str, origin: Origin
     ) -> tuple[Message, bool]:
-        recipient, skill, schema = await self.resolve(name)
-        draft = origin.request(task, recipient, skill, input, self.member.now())
-        is_flow = self._flow_runner(skill) == recipient
-        if is_flow:  # A skill's own types are its judge, not their schema.
-            require(input, schema, Code.INVALID_INPUT, f"the input of {skill}")
-        elif recipient != subjects.COORDINATOR:
+        target = await self.resolve(name)
+        draft = origin.request(task, target.agent, target.skill, input, self.member.now())
+        if target.is_flow:  # A skill's own types are its judge, not their schema.
+            require(input, target.schema, Code.INVALID_INPUT, f"the input of {target.skill}")
+        elif target.agent != subjects.COORDINATOR:
             draft.envelope.deadline = self.member.now() + DIRECT_CALL_MS
         # Shielded, so that an interrupted caller does not leave a task claimed and unsent.
         sending = asyncio.create_task(self._send(draft))
@@ -225,10 +162,8 @@ class Caller:
         return await asyncio.shield(sending)
 
     async def _send(self, draft: Draft) -> tuple[Message, bool]:
-        signed, task = (
-            self.member.signer.draw_up(draft.envelope, draft.content),
-            draft.envelope.task,
-        )
+        task = draft.envelope.task
+        signed = self.member.signer.draw_up(draft.envelope, draft.content)
         await self.member.sign_drawn_up()
         if not await self._claim(signed, task):
             first = await self.opening(task)

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -51,6 +50,8 @@ class Page:
     turn: Turn
     outputs: tuple[Signed, ...]
     stored_at: int
+    size: int
+    """In bytes, as it is stored."""
     written_here: bool = False
 
 
@@ -75,7 +76,8 @@ async def read_back(member: Member, agent: str, key: str, down_to: int = 0) -> A
         ):
             raise FolkmootError(Code.ALTERED, f"{agent}'s journal {key} has been tampered with")
         turn = Turn.recorded(entry, record.entry.content, message)
-        yield Page(id_of(record.entry), entry, turn, tuple(record.outputs), stored.position)
+        outputs = tuple(record.outputs)
+        yield Page(id_of(record.entry), entry, turn, outputs, stored.position, len(stored.data))
         if record.previous_position <= down_to or is_tombstone(entry):
             return
         expected = entry.previous
@@ -187,15 +189,14 @@ class Journal:
         record.entry.CopyFrom(signed)
         record.outputs.extend(outputs)
 
-        subject = subjects.journal(member.name, self._key)
-        stored_at = await member.bus.store(
-            subject, record.SerializeToString(), after=record.previous_position
-        )
+        subject, data = subjects.journal(member.name, self._key), record.SerializeToString()
+        stored_at = await member.bus.store(subject, data, after=record.previous_position)
         self._ahead = False
         metrics.steps.observe(time.perf_counter() - began)
         if isinstance(input, Returned):
             _count(input.call, at)
-        return self._keep(Page(id_of(signed), entry, turn, outputs, stored_at, written_here=True))
+        page = Page(id_of(signed), entry, turn, outputs, stored_at, len(data), written_here=True)
+        return self._keep(page)
 
     async def _catch_up(self, *, may_yield: bool = False) -> bool:
         """Take in what other replicas, or this one before a crash, appended. True if any."""
@@ -238,8 +239,7 @@ class Journal:
             if stop := self.on_ending:
                 self.on_ending = None
                 stop()
-        heard = page.turn.input.signed if isinstance(page.turn.input, Message) else Signed()
-        self.size += _PAGE_BYTES + sum(len(each.content) for each in (heard, *page.outputs))
+        self.size += _PAGE_BYTES + page.size
         if self._grew:
             self._grew.set()
             self._grew = None
@@ -253,7 +253,7 @@ class Journals:
         self._member = member
         self._machines = machines
         self._busy: dict[str, Journal] = {}
-        self._users: Counter[str] = Counter()
+        self._users: dict[str, int] = {}
         self._idle: dict[str, Journal] = {}
         self._idle_bytes = 0
 
@@ -261,7 +261,7 @@ class Journals:
     def open(self, key: str) -> Iterator[Journal]:
         journal = self._busy.get(key) or self._wake(key)
         journal = self._busy[key] = journal or Journal(self._member, key, self._machines)
-        self._users[key] += 1
+        self._users[key] = self._users.get(key, 0) + 1
         try:
             yield journal
         finally:

@@ -165,7 +165,8 @@ class Host:
         running = asyncio.ensure_future(self._runner(order, calls))
         journal.on_ending = running.cancel
         try:
-            while not await self._member.bus.pause(_LOOK_SECONDS, running):
+            await asyncio.sleep(0)  # A skill that waits for nothing has now returned.
+            while not (running.done() or await self._member.bus.pause(_LOOK_SECONDS, running)):
                 await journal.refresh()
                 if journal.alarm < NEVER:  # Such as a guard's, which waits for a person.
                     with contextlib.suppress(Busy):
