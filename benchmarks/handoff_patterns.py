@@ -1,8 +1,8 @@
 """Review and select by text and by cache, on a real stack, with one model and the same problems.
 
-Text has every advantage that the product gives it: its samples are batched, and it shares prefixes.
-By cache every round of a review runs. By text it stops once the critic accepts or the number is
-stable. A flow finds the prompts of those before it cached.
+Each flow starts with the model warm and its caches empty. Text has every advantage that the product
+gives it: its samples are batched, and it shares prefixes. A review by cache runs every round, so
+`review-text` does too. `review-early` is by text, and stops when it can, as it does by default.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,12 @@ from folkmoot.wire.content import Json
 
 SOLVE = "${input.question}\nWork it out in a few short steps, and end with the number."
 CHECK = "Check a solution to this problem: ${input.question}"
+SUBJECT = "benchmark"
+PAIRS = [
+    ("review-text", "review-cache"),
+    ("review-early", "review-cache"),
+    ("select-text", "select-cache"),
+]
 
 
 @dataclass(frozen=True)
@@ -46,22 +53,28 @@ class Result:
 
 
 def configuration(arguments: argparse.Namespace) -> Json:
-    patterns = {
-        "review": {"review": "solve", "critic": "check", "rounds": arguments.rounds},
-        "select": {"select": "solve", "n": arguments.samples},
-    }
+    review = {"review": "solve", "critic": "check", "rounds": arguments.rounds}
+    select = {"select": "solve", "n": arguments.samples}
+    by_text = {"compare": "number"}
     by_cache = {"handoff": "kv", **({"latent": arguments.latent} if arguments.latent else {})}
-    steps = {"single": {"ask": "solve"}}
-    for name, step in patterns.items():
-        steps[f"{name}-cache"] = {**step, **by_cache}
-        steps[f"{name}-text"] = {**step, "compare": "number"}
+    steps = {
+        "single": {"ask": "solve"},
+        "review-text": {**review, **by_text, "min_rounds": arguments.rounds},
+        "review-early": {**review, **by_text},
+        "review-cache": {**review, **by_cache},
+        "select-text": {**select, **by_text},
+        "select-cache": {**select, **by_cache},
+    }
     skills = {
         "solve": {"input": {"question": "string"}, "prompt": SOLVE, "max_tokens": 160},
         "check": {"input": {"question": "string"}, "prompt": CHECK, "max_tokens": 80},
+        "warm": {"prompt": "Hello.", "max_tokens": 2},
     }
     return {
         "version": 1,
         "models": {"default": {"local": arguments.model}},
+        # Text takes more room, and is not to be slowed by evictions.
+        "services": {"inference": {"cache": "4GiB"}},
         "agents": {"solver": {"owner": "maths", "skills": skills}},
         "flows": {name: {"steps": [step]} for name, step in steps.items()},
     }
@@ -72,9 +85,17 @@ def command(folder: Path, *arguments: str) -> str:
     return subprocess.run(line, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+async def chill(folder: Path) -> None:
+    """Erasing any task has the inference service drop all its caches."""
+    async with folkmoot.connect(folder) as moot:
+        await moot.run("warm", {}, subject=SUBJECT)
+    command(folder, "erase", "--subject", SUBJECT)
+
+
 async def measure(
-    folder: Path, flow: str, asked: list[Json], at_once: int, service: psutil.Process
+    folder: Path, flow: str, asked: Sequence[Json], at_once: int, service: psutil.Process
 ) -> Result:
+    await chill(folder)
     turns, project = asyncio.Semaphore(at_once), Project(folder)
     async with folkmoot.connect(folder) as moot:
 
@@ -102,44 +123,55 @@ async def measure(
     return Result(right, len(calls), decoded, latent, max(read, 0), seconds, used)
 
 
+def compare(
+    folder: Path, flows: Sequence[str], asked: Sequence[Json], at_once: int, service: psutil.Process
+) -> None:
+    results, n = {}, len(asked)
+    print(f"\n{n} problems, {at_once} at a time")
+    print("flow          right  a task: calls decoded latent  read  seconds  model's CPU")
+    for flow in flows:
+        results[flow] = it = asyncio.run(measure(folder, flow, asked, at_once, service))
+        counts = f"{it.decoded / n:7.0f} {it.latent / n:6.0f} {it.read / n:5.0f}"
+        times = f"{it.seconds / n:8.2f} {it.model_seconds / n:12.2f}"
+        print(f"{flow:12} {it.right:3}/{n:<3} {it.calls / n:12.1f} {counts} {times}", flush=True)
+    for pair in PAIRS:
+        if results.keys() >= set(pair):
+            text, cache = (results[flow] for flow in pair)
+            print(
+                f"{pair[0]} over cache: {text.decoded / cache.decoded:.1f} times the decoded "
+                f"tokens ({text.decoded / (cache.decoded + cache.latent):.1f} with latent steps), "
+                f"{text.seconds / cache.seconds:.1f} times the time "
+                f"({text.model_seconds / cache.model_seconds:.1f} of the model's CPU)"
+            )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("flows", nargs="*", help="by default, all")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
-    parser.add_argument("--problems", type=int, default=24)
-    parser.add_argument("--at-once", type=int, default=24, help="tasks under way together")
+    parser.add_argument("--together", type=int, default=24, help="problems to run all at once")
+    parser.add_argument("--alone", type=int, default=6, help="problems to run one at a time")
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--samples", type=int, default=5)
     parser.add_argument("--latent", type=int, help="latent steps, if not the default")
     arguments = parser.parse_args()
-    asked, results = list(itertools.islice(problems(0), arguments.problems)), {}
+    config = configuration(arguments)
+    flows = arguments.flows or list(config["flows"])
+    if unknown := set(flows) - set(config["flows"]):
+        parser.error(f"{min(unknown)} is none of {', '.join(config['flows'])}")
 
     with tempfile.TemporaryDirectory() as name:
-        folder, config = Path(name), configuration(arguments)
+        folder = Path(name)
         (folder / "folkmoot.yaml").write_text(json.dumps(config))
         command(folder, "up", "--detach")
         try:
             processes = json.loads(command(folder, "status", "--json"))["processes"]
             service = psutil.Process(*(p["pid"] for p in processes if p["name"] == "inference"))
-            print("flow          right  a task: calls decoded latent  read  seconds  model's CPU")
-            for flow in config["flows"]:
-                it = asyncio.run(measure(folder, flow, asked, arguments.at_once, service))
-                results[flow], n = it, len(asked)
-                counts = f"{it.decoded / n:7.0f} {it.latent / n:6.0f} {it.read / n:5.0f}"
-                times = f"{it.seconds / n:8.2f} {it.model_seconds / n:12.2f}"
-                print(
-                    f"{flow:12} {it.right:3}/{n:<3} {it.calls / n:12.1f} {counts} {times}",
-                    flush=True,
-                )
+            for count, at_once in (arguments.together, arguments.together), (arguments.alone, 1):
+                if asked := list(itertools.islice(problems(0), count)):
+                    compare(folder, flows, asked, at_once, service)
         finally:
             command(folder, "down")
-    for flow in ("review-text", "select-text"):
-        text, cache = results[flow], results[f"{flow.partition('-')[0]}-cache"]
-        print(
-            f"{flow} over cache: {text.decoded / cache.decoded:.1f} times the decoded "
-            f"tokens ({text.decoded / (cache.decoded + cache.latent):.1f} with latent steps), "
-            f"{text.seconds / cache.seconds:.1f} times the time "
-            f"({text.model_seconds / cache.model_seconds:.1f} of the model's CPU)"
-        )
 
 
 if __name__ == "__main__":

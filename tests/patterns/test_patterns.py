@@ -205,6 +205,17 @@ def test_review_ends_when_the_critic_accepts_or_the_rounds_run_out(critique, mor
     assert team.noted("review", "ending", "revisions") == [ending]
 
 
+@pytest.mark.parametrize(
+    ("drafts", "critique", "ending"),
+    [("abcde", "OK", "accepted"), ("aaaaa", "OK", "stable"), ("aaaaa", "No.", "stable")],
+)
+def test_no_review_ends_before_its_least_rounds(drafts, critique, ending):
+    step = {"review": "draft", "critic": "critique", "rounds": 4, "min_rounds": 3}
+    team = lone(step, draft=in_turn(*drafts), critique=critique)
+    assert team.outcome() == drafts[3]
+    assert team.noted("review", "ending", "revisions") == [(ending, 3)]
+
+
 def test_with_no_critic_the_skill_inside_criticises_itself_in_words():
     step = {"review": {"select": "solve", "compare": "number"}}
     team = lone(step, solve=lambda order: "OK" if order.brief.duty else "7")

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from folkmoot.flow.expressions import holds
 from folkmoot.flow.steps.ask import Ask
@@ -32,7 +33,15 @@ class Review(Pattern):
     critic: Role | None = None
     """Without one, the author is its own."""
     rounds: int = Field(default=2, ge=1, le=100)
+    min_rounds: int = Field(default=0, ge=0)
+    """So many revisions are made whatever the critic says, and however stable the answer is."""
     until: str | None = None
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if self.min_rounds > self.rounds:
+            raise ValueError(f"`min_rounds` is more than the {self.rounds} `rounds`. Raise those")
+        return self
 
     def answering(self) -> Sequence[Block]:
         return [Block(self.kind, [self.review])]
@@ -53,7 +62,8 @@ class Review(Pattern):
         while ending == "rounds" and revisions < self.rounds:
             round = replace(scope, path=f"{scope.path}[{revisions + 1}]")
             critique = await self._criticise(round, speech)
-            if written and self._accepts(round, speech.answer, critique.answer):
+            may_end = written and revisions >= self.min_rounds
+            if may_end and self._accepts(round, speech.answer, critique.answer):
                 ending = "accepted"
                 break
             revisions += 1
@@ -63,7 +73,7 @@ class Review(Pattern):
             before = speech
             speech = await self.answer(self.review, replace(round, brief=brief), "author", author)
             if written and _gist(speech) == _gist(before):
-                ending = "stable"
+                ending = "stable" if revisions >= self.min_rounds else ending
             elif written:
                 old, new = _gist(before), _gist(speech)
                 says = f"{speech.speaker} revised {quoted(old)} to {quoted(new)}"
