@@ -143,6 +143,30 @@ async def test_it_never_falls_back_to_text_or_to_another_model(tmp_path, skill, 
     assert words in task.error.message
 
 
+@pytest.mark.parametrize(
+    ("step", "proposal"),
+    [
+        ("auto", {"skill": "solve", "patterns": ["select"]}),
+        ("plan", {"all": [{"ask": "solve", "id": "a", "by": "select"}]}),
+    ],
+)
+async def test_the_pattern_that_a_planner_chooses_goes_by_cache(tmp_path, step, proposal):
+    flow = f"{{{step}: far, skills: solve, handoff: kv}}"
+    models = {"remote": json.dumps(proposal), "default": json.dumps}
+    async with Sandbox(project(tmp_path, it=flow), models=models) as moot:
+        task = await moot.run("it", "What?")
+        assert "Now give your answer." in task.output  # As is said after latent steps.
+        assert (await moot.verify(task.id)).verdict == "verified"
+
+
+async def test_auto_puts_no_pattern_by_cache_round_another(tmp_path):
+    flow = "{auto: far, skills: solve, patterns: {select: {}, review: {handoff: kv}}}"
+    proposal = json.dumps({"skill": "solve", "patterns": ["select", "review"]})
+    models = {"remote": proposal, "default": ["Asked once."]}
+    async with Sandbox(project(tmp_path, it=flow), models=models) as moot:
+        assert (await moot.run("it", "What?")).output == "Asked once."
+
+
 async def test_check_refuses_what_has_no_cache_to_hand_over(tmp_path):
     cases = {
         "{review: solve, critic: stubborn, handoff: kv}": None,
@@ -153,6 +177,10 @@ async def test_check_refuses_what_has_no_cache_to_hand_over(tmp_path):
         "{select: ancient, handoff: kv}": "its architecture is gpt2",
         "{review: solve, critic: ruled, handoff: kv}": "writer.ruled asks no model",
         "{select: plain, handoff: kv}": "plain is a flow",
+        "{auto: far, skills: [solve, plain], handoff: kv}": None,
+        "{auto: solve, skills: [solve, far], handoff: kv}": "writer.far asks 'remote'",
+        "{plan: solve, skills: ruled, patterns: {select: {by: hidden}}}": "ruled asks no model",
+        "{auto: solve, skills: solve, patterns: {review: {critic: far, handoff: kv}}}": "far asks",
     }
     project(tmp_path, **{f"f{n}": step for n, step in enumerate(cases)})
     found = {each.path.split(".")[1]: each.what for each in await find_mistakes(Project(tmp_path))}

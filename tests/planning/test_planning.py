@@ -221,6 +221,10 @@ async def test_the_manuals_plan_runs_on_the_manuals_project(tmp_path):
         ("{plan: echo, patterns: [plan]}", "a goal cannot be a plan"),
         ("{auto: echo, patterns: {select: {m: 3}}}", "'m' is not a key"),
         ("{auto: echo, patterns: {review: {critic: ehco}}}", "no agent offers 'ehco'"),
+        ("{plan: echo, patterns: [], handoff: kv}", "only within a pattern"),
+        ("{auto: echo, patterns: {plan: {handoff: kv}}}", "only within a pattern"),
+        ("{auto: echo, patterns: {select: {by: agreement}}, handoff: kv}", "Add `latent: 0`"),
+        ("{review: echo, min_rounds: 3}", "more than the 2 `rounds`"),
     ],
 )
 async def test_a_mistake_is_named_with_its_line(tmp_path, step, mistake):

@@ -3,13 +3,15 @@
 import json
 from collections.abc import Iterator
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
 from folkmoot.flow.checks import placed_steps
 from folkmoot.flow.config import Config
 from folkmoot.flow.document import Mistake
 from folkmoot.flow.review import Contracts
-from folkmoot.flow.steps.pattern import Pattern
+from folkmoot.flow.steps.pattern import is_cached
+from folkmoot.flow.steps.planning.planner import Planner
 from folkmoot.models.architecture import obstacle
 from folkmoot.project.folder import Project
 
@@ -19,11 +21,25 @@ _REMEDY = "Give its skills prompts for one `local` model, or hand off text."
 def handoff_mistakes(project: Project, contracts: Contracts) -> Iterator[Mistake]:
     for name, flow in project.config.flows.items():
         for step, place, _ in placed_steps(name, flow):
-            if isinstance(step, Pattern) and step.by_cache:
-                key = "handoff" if step.handoff == "kv" else "by"
-                for fault in dict.fromkeys(_faults(project, contracts, step.cached_skills())):
-                    what = f"this step needs its model's KV cache, but {fault}"
-                    yield project.document.mistake((*place, key), what, _REMEDY)
+            if isinstance(step, Planner):
+                offered = _offered(contracts, step)
+                cached = [each for skill in offered for each in step.cached_patterns(skill)]
+                key = "handoff" if step.handoff == "kv" else "patterns"
+            elif is_cached(step):
+                cached, key = [step], "handoff" if step.handoff == "kv" else "by"
+            else:
+                continue
+            faults = (_faults(project, contracts, each.cached_skills()) for each in cached)
+            for fault in dict.fromkeys(chain.from_iterable(faults)):
+                what = f"this step needs its model's KV cache, but {fault}"
+                yield project.document.mistake((*place, key), what, _REMEDY)
+
+
+def _offered(contracts: Contracts, step: Planner) -> list[str]:
+    """The skills that it may ask through a pattern, which is kept from effects and flows."""
+    effects = {name: each[name].effects for each in contracts.values() for name in each}
+    named = step.skills or sorted(effects)
+    return [target for target in named if effects.get(target.rpartition(".")[2]) is False]
 
 
 def _faults(project: Project, contracts: Contracts, targets: list[str]) -> Iterator[str]:

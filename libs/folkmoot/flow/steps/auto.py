@@ -3,23 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
+from typing import Self
+
+from pydantic import model_validator
 
 from folkmoot.flow.fields import Target
 from folkmoot.flow.steps.ask import Ask
-from folkmoot.flow.steps.pattern import minute
+from folkmoot.flow.steps.pattern import Pattern, is_cached, minute
 from folkmoot.flow.steps.plan import Plan
-from folkmoot.flow.steps.planning.forms import MAX_PATTERNS, approach_form
-from folkmoot.flow.steps.planning.menu import PATTERNS, Entry, Menu, Patterns, Skills, needs_of
+from folkmoot.flow.steps.planning.forms import approach_form
+from folkmoot.flow.steps.planning.menu import Entry, Menu, needs_of
+from folkmoot.flow.steps.planning.planner import Planner
 from folkmoot.flow.steps.planning.pool import Pool
 from folkmoot.flow.steps.planning.pursuit import in_brief
 from folkmoot.flow.steps.planning.tree import object_in
 from folkmoot.flow.steps.planning.wiring import FROM, INPUT, misfit, no_plan
-from folkmoot.flow.steps.step import Scope, Step, sparing
+from folkmoot.flow.steps.step import Scope, sparing
 from folkmoot.mechanisms.precedent import Approach, Precedent, most_promising
 from folkmoot.protocols.brief import Note
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
 
+MAX_PATTERNS = 2
 SHORTLIST = 3
 """How many skills the organizer is shown."""
 _PRECEDENTS_SHOWN = 5
@@ -27,20 +32,34 @@ _KEPT_BACK = 4
 """One part in as many of the budget, for the plain ask."""
 
 
-class Auto(Step):
+class Auto(Planner):
     kind = "auto"
 
     auto: Target
-    skills: Skills = ()
-    patterns: Patterns = PATTERNS
 
     def needs(self) -> Sequence[str]:
         return [self.auto, *self.skills, *needs_of(self.patterns)]
 
+    def cached_patterns(self, skill: str) -> list[Pattern]:
+        plan = self._plan()
+        return [*super().cached_patterns(skill), *(plan.cached_patterns(skill) if plan else ())]
+
+    @model_validator(mode="after")
+    def _can_plan(self) -> Self:
+        self._plan()
+        return self
+
+    def _plan(self) -> Plan | None:
+        inside = self.settings
+        if (own := inside.pop(Plan.kind, None)) is None:
+            return None
+        written = {"skills": self.skills, "patterns": inside, **own, Plan.kind: self.auto}
+        return Plan.model_validate(written)
+
     async def run(self, scope: Scope) -> Json:
         scope = self.limited(scope)
         pool = Pool(scope, self.id or self.kind)
-        menu = Menu.look_up(scope.job, self.skills, self.patterns, scope.given)
+        menu = self.menu(scope)
         approach = await self._choose(scope, menu, pool)
         if not approach.patterns:
             return await self._take(approach, menu, pool, scope)
@@ -83,7 +102,8 @@ class Auto(Step):
     async def _propose(self, menu: Menu, precedents: list[Precedent], scope: Scope) -> Approach:
         past = (Note(kind="precedent", value=asdict(p)) for p in precedents[:_PRECEDENTS_SHOWN])
         brief = scope.brief.afresh().adding("organise", *menu.notes(), *past)
-        asking = replace(scope, brief=brief.but(form=approach_form(menu)), seat=None)
+        form = approach_form(menu, 1 if self.handoff == "kv" else MAX_PATTERNS)
+        asking = replace(scope, brief=brief.but(form=form), seat=None)
         match object_in(await Ask(ask=self.auto).perform(asking, "organizer")):
             case {"skill": str(skill), "patterns": list(names)} if len(names) <= MAX_PATTERNS:
                 approach = Approach(skill[:64], tuple(str(name)[:64] for name in names))
@@ -94,12 +114,8 @@ class Auto(Step):
         return approach
 
     async def _take(self, approach: Approach, menu: Menu, pool: Pool, scope: Scope) -> Json:
-        if Plan.kind in approach.patterns:
-            inside = {name: each for name, each in self.patterns.items() if name != Plan.kind}
-            own = {"skills": self.skills, "patterns": inside, **self.patterns[Plan.kind]}
-            step: Step = Plan.model_validate({**own, Plan.kind: self.auto})
-        else:
-            step = menu.step(approach.skill, approach.patterns)
+        plan = self._plan() if Plan.kind in approach.patterns else None
+        step = plan or menu.step(approach.skill, approach.patterns)
         try:
             result = await step.perform(scope.naming(input=scope.given), step.kind)
         except FolkmootError as error:
@@ -119,6 +135,8 @@ def _flaw(approach: Approach, menu: Menu) -> str:
         return f"{approach.skill} cannot be asked by {odd[0]!r}"
     if names[1:] and (Plan.kind in names or names[0] in names[1:]):
         return "no pattern comes twice, and `plan` goes with no other"
+    if names[1:] and is_cached(menu.step(approach.skill, names[1:])):
+        return f"{names[1]} is by cache, and so goes round no other pattern"
     return ""
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeGuard
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -245,6 +245,10 @@ def _is_bare(role: Step) -> bool:
     if not isinstance(role, Pattern):
         return isinstance(role, Ask)
     return all(block.key != "then" and _is_bare(block.steps[0]) for block in role.answering())
+
+
+def is_cached(step: Step) -> TypeGuard[Pattern]:
+    return isinstance(step, Pattern) and step.by_cache
 
 
 def camps_of(speeches: Sequence[Speech]) -> list[Camp]:

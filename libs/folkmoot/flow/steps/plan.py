@@ -9,11 +9,12 @@ from pydantic import Field, field_validator
 from folkmoot.flow.fields import Target
 from folkmoot.flow.steps.pattern import minute
 from folkmoot.flow.steps.planning.forms import tree_form
-from folkmoot.flow.steps.planning.menu import PATTERNS, Menu, Patterns, Skills, needs_of
+from folkmoot.flow.steps.planning.menu import Menu, needs_of
+from folkmoot.flow.steps.planning.planner import Planner
 from folkmoot.flow.steps.planning.pursuit import Pursuit, in_brief
 from folkmoot.flow.steps.planning.tree import MAX_COST, read_tree
 from folkmoot.flow.steps.role import Role
-from folkmoot.flow.steps.step import Block, Scope, Step, sparing
+from folkmoot.flow.steps.step import Block, Scope, sparing
 from folkmoot.protocols.brief import Note
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
@@ -23,12 +24,10 @@ _KEPT_BACK = 4
 """One part in as many of the budget, while another try may follow."""
 
 
-class Plan(Step):
+class Plan(Planner):
     kind = "plan"
 
     plan: Role
-    skills: Skills = ()
-    patterns: Patterns = PATTERNS
     costs: dict[Target, Annotated[float, Field(ge=0, le=MAX_COST)]] = Field(default_factory=dict)
     replans: int = Field(default=2, ge=0, le=10)
 
@@ -47,7 +46,7 @@ class Plan(Step):
 
     async def run(self, scope: Scope) -> Json:
         scope = self.limited(scope)
-        tries = _Tries(self, Menu.look_up(scope.job, self.skills, self.patterns, scope.given))
+        tries = _Tries(self, self.menu(scope))
         for _ in range(self.replans):
             try:
                 return await sparing(scope, _KEPT_BACK, tries.next)

@@ -8,7 +8,6 @@ from folkmoot.flow.steps.planning.tree import ALL, ANY
 from folkmoot.flow.steps.planning.wiring import FROM, INPUT, JOIN, misfit
 from folkmoot.wire.content import Json
 
-MAX_PATTERNS = 2
 _LEVELS = 3
 _BRANCHES = 8
 _TYPES = ("string", "number", "integer", "boolean", "array", "object")
@@ -30,10 +29,9 @@ def tree_form(menu: Menu, given: Json) -> Json:
     return {**_map({ALL: _list(_ref(f"node{_LEVELS - 1}"))}), "$defs": defined}
 
 
-def approach_form(menu: Menu) -> Json:
+def approach_form(menu: Menu, most: int) -> Json:
     names = {"enum": list(menu.patterns)} if menu.patterns else _TEXT
-    most = min(MAX_PATTERNS, len(menu.patterns))
-    patterns = {"type": "array", "items": names, "maxItems": most}
+    patterns = {"type": "array", "items": names, "maxItems": min(most, len(menu.patterns))}
     return _map({"skill": {"enum": list(menu.entries)}, "patterns": patterns})
 
 

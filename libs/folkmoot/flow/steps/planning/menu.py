@@ -83,16 +83,16 @@ class Menu:
 
     def step(self, skill: str, patterns: Sequence[str]) -> Step:
         """An ask of the skill, inside each of the patterns in turn."""
-        return _nested(skill, patterns, self.patterns)
+        return nested(skill, patterns, self.patterns)
 
 
 def needs_of(patterns: Mapping[str, Json]) -> list[str]:
     """The skills that their settings name, such as a critic."""
-    steps = (s for name in patterns for s in _nested(_ANY_SKILL, [name], patterns).walk())
+    steps = (s for name in patterns for s in nested(_ANY_SKILL, [name], patterns).walk())
     return [skill for step in steps for skill in step.needs() if skill != _ANY_SKILL]
 
 
-def _nested(skill: str, patterns: Sequence[str], settings: Mapping[str, Json]) -> Step:
+def nested(skill: str, patterns: Sequence[str], settings: Mapping[str, Json]) -> Step:
     kind = "ask"
     written: Json = {kind: skill}
     for n, kind in enumerate(patterns):
@@ -115,7 +115,7 @@ def _known(patterns: dict[str, dict[str, Json]]) -> dict[str, dict[str, Json]]:
             raise ValueError(f"{name!r} is no pattern. {suggest(name, _CHEAPEST_FIRST)}")
         if shared := sorted(settings.keys() & {"id", "if", "with", "catch", name}):
             raise ValueError(f"`{shared[0]}` is not among the settings of {name} here")
-        _nested(_ANY_SKILL, [name], patterns)
+        nested(_ANY_SKILL, [name], patterns)
     return {name: patterns[name] for name in _CHEAPEST_FIRST if name in patterns}
 
 
