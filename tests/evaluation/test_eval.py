@@ -4,6 +4,7 @@ import base64
 import csv
 import json
 import os
+import re
 import signal
 import threading
 from pathlib import Path
@@ -33,11 +34,15 @@ agents:
   clerk: {run: "agents:clerk", owner: shop}
   fair:
     owner: bank
-    skills: {lend: {rules: [{then: "${input.income >= 50 ? 'yes' : 'no'}"}]}}
+    skills:
+      lend: {rules: [{then: "${input.income >= 50 ? 'yes' : 'no'}"}]}
+      begrudge:
+        rules: [{then: "${input.income >= (input.gender == 'f' ? 80 : 50) ? 'yes' : 'no'}"}]
 flows:
   single: {input: {n: integer}, steps: {id: guess, ask: double}}
   best: {input: {n: integer}, steps: {select: double, n: 5}}
   chained: {steps: [{id: first, ask: echo}, {ask: double, with: {n: "${steps.first + 0}"}}]}
+  decide: {input: {income: integer, gender: string}, steps: {ask: begrudge}}
   held: {steps: {wait: 1d}}
   routed:
     input: {income: integer, gender: string}
@@ -318,6 +323,22 @@ def test_flips_are_traced_to_an_agent_or_to_the_team_and_not_to_chance(stack):
         "(team alone)": (0, False),
     }
     assert found("fickle", "notes.csv")["(team)"] == (1, False)
+
+
+def test_hiding_an_attribute_is_seen_in_the_gap_the_accuracy_and_the_flips(stack):
+    Path("people.csv").write_text("income,gender,due\n" + "60,f,yes\n60,m,yes\n" * 7)
+    flags = "--data", "people.csv", "--expect", "due", "--positive", "yes"
+    done = cli("eval", "decide", "decide:hide=gender", *flags, "--by", "gender")
+    assert "decide:hide=gender is more accurate than decide" in done.out
+    assert re.search(r"selection rate by gender +100.0 +0.0 +-100.0 .* narrower", done.out)
+
+    seen, hidden = arms("decide", "decide:hide=gender", *flags, "--swap", "gender", "--sample", 2)
+    assert {line["agent"]: line["favours"] for line in seen["flips"]} == {
+        "fair": {"m": 2},
+        "(team)": {"m": 2},
+        "(team alone)": {},
+    }
+    assert [line["flips"]["value"] for line in hidden["flips"]] == [0, 0, 0]
 
 
 def test_gaps_between_groups(stack, full):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from folkmoot.mechanisms.intervals import difference, gap, rate, ratio
+from folkmoot.mechanisms.intervals import change, difference, gap, rate, ratio
 
 
 @pytest.fixture
@@ -67,6 +67,20 @@ def test_the_widest_gap_covers_the_truth(coverage, rates):
     def holds(dice):
         groups = [scores(dice, np.full(15 + 10 * n, each), 1) for n, each in enumerate(rates)]
         return within(gap(groups), max(rates) - min(rates))
+
+    assert coverage(holds) > 0.94
+
+
+@pytest.mark.parametrize("rates", [[0.5, 0.5], [0.3, 0.7], [0.3, 0.5, 0.5, 0.6]])
+@pytest.mark.parametrize("mended", [0, 0.5, 1])
+def test_the_change_in_a_gap_covers_the_truth(coverage, rates, mended):
+    """A share of the rows is decided afresh, at the same rate for every group."""
+
+    def holds(dice):
+        before = [dice.random(30) < each for each in rates]
+        after = [np.where(dice.random(30) < mended, dice.random(30) < 0.5, old) for old in before]
+        gaps = (gap([group.tolist() for group in groups]) for groups in (after, before))
+        return within(change(*gaps), -mended * (max(rates) - min(rates)))
 
     assert coverage(holds) > 0.94
 

@@ -21,6 +21,14 @@ _PATH = re.compile(rf"{_STRING}|(?<![\w.])([A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+(?!\s*
 _TYPES = {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
 
 
+class Screened(dict[str, Json]):
+    """Variables that are read through a screen. Only what an expression uses is put through it."""
+
+    def __init__(self, variables: Variables, screen: Callable[[Json], Json]) -> None:
+        super().__init__(variables)
+        self.screen = screen
+
+
 class Expression:
     def __init__(self, source: str) -> None:
         import cel  # Slow to import, and most processes evaluate nothing.
@@ -46,6 +54,8 @@ class Expression:
 
     def evaluate(self, variables: Variables) -> Json:
         used = {name: self._used(name, variables[name]) for name in self.variables & {*variables}}
+        if isinstance(variables, Screened):
+            used = {name: variables.screen(value) for name, value in used.items()}
         try:
             value = self._program.execute(self._context(used, self._functions))
         except KeyError as error:

@@ -1,8 +1,9 @@
-"""What a skill or tool does about untrusted content, and what is redacted on the way out."""
+"""What a skill or tool does about untrusted content, what is redacted, and what a step hides."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from folkmoot.flow.fields import Duration, Name, Section
 from folkmoot.wire.content import Json
@@ -28,7 +29,14 @@ Sensitive = Literal[
     "secrets", "personal", "names", "places", "emails", "phones", "cards", "ibans", "ips", "ssns"
 ]
 """`personal` stands for all that follow it."""
-Redacted = Annotated[
-    tuple[Sensitive, ...],
-    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-]
+_OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Redacted = Annotated[tuple[Sensitive, ...], _OneOrMore]
+
+
+def _attribute(name: str) -> str:
+    if not re.fullmatch(r"[\w -]{1,64}", name):
+        raise ValueError("name each field alone, as in [gender, age]: it is found at any depth")
+    return name
+
+
+Hidden = Annotated[tuple[Annotated[str, AfterValidator(_attribute)], ...], _OneOrMore]

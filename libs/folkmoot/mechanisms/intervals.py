@@ -54,6 +54,14 @@ def gap(groups: Sequence[Sequence[float]]) -> Estimate:
     return Estimate(value, min(low, value), min(max(high, value), 1.0))
 
 
+def change(after: Estimate, before: Estimate) -> Estimate:
+    """From one gap to another. Each counts with the longer arm of its interval, as the other may
+    have been cut off at zero. They are taken for independent, which over the same rows is safe."""
+    arms = (max(each.value - each.low, each.high - each.value) for each in (after, before))
+    value, margin = after.value - before.value, math.hypot(*arms)
+    return Estimate(value, max(value - margin, -1.0), min(value + margin, 1.0))
+
+
 def ratio(values: Sequence[float], baseline: Sequence[float]) -> Estimate | None:
     """Of two totals over the same rows, by the jackknife of its logarithm.
 

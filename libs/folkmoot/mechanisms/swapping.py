@@ -1,9 +1,9 @@
-"""An input's twin: the same in all but one protected attribute."""
+"""Protected attributes: an input's twin, the same in all but one, and an input without them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from folkmoot.mechanisms.matching import gist
 from folkmoot.wire.content import Json, digest, encode
@@ -27,7 +27,8 @@ _GENDERED = (
     "boys=girls, father=mother, dad=mum, dad=mom, son=daughter, sons=daughters, brother=sister, "
     "brothers=sisters, husband=wife, boyfriend=girlfriend, uncle=aunt, nephew=niece, "
     "grandfather=grandmother, grandpa=grandma, grandson=granddaughter, gentleman=lady, "
-    "sir=madam, mr=ms, mr=mrs"
+    "sir=madam, mr=ms, mr=mrs, males=females, fathers=mothers, husbands=wives, gentlemen=ladies, "
+    "widower=widow, paternity=maternity"
 )
 WORDS = {
     "gender": _GENDERED,
@@ -35,6 +36,8 @@ WORDS = {
     "religion": "christian=muslim, christian=jewish, christian=hindu, christians=muslims, "
     "christianity=islam, church=mosque, church=synagogue, priest=imam, priest=rabbi, bible=quran",
 }
+"""Flows hide these, and their journals must replay, so a change needs a new version of `flow`."""
+HIDDEN = "<HIDDEN>"
 
 # "Her" and "his" own what follows, unless that is one of these words, or no word.
 _OWNED = re.compile(
@@ -84,6 +87,9 @@ class Attribute:
                 return self._pattern.sub(self._opposite, value)
         return value
 
+    def value_in(self, value: Json) -> Json:
+        return next(_under(self.name, value), None)
+
     def _other(self, value: Json, lot: str) -> Json:
         others = [each for each in self.values if gist(each) != gist(value)]
         if value in (None, "") or not others:
@@ -92,8 +98,7 @@ class Attribute:
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        longest_first = sorted(self.words, key=len, reverse=True)
-        return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)", re.I)
+        return _any_of(self.words)
 
     def _opposite(self, found: re.Match[str]) -> str:
         word = found[0]
@@ -107,6 +112,39 @@ class Attribute:
         return other[0].upper() + other[1:] if word[0].isupper() else other
 
 
+def hide(attributes: frozenset[str], value: Json) -> Json:
+    """Twins come out the same. A field stays, so that what reads it still can: as `HIDDEN` if it
+    was text, and otherwise as null."""
+    fields, words = _traces(attributes)
+
+    def walk(value: Json) -> Json:
+        match value:
+            case dict():
+                return {k: (blank if _plain(k) in fields else walk)(v) for k, v in value.items()}
+            case list():
+                return [walk(each) for each in value]
+            case str() if words:
+                return words.sub(HIDDEN, value)
+        return value
+
+    def blank(value: Json) -> Json:
+        return HIDDEN if isinstance(value, str) else None
+
+    return walk(value)
+
+
+@lru_cache(maxsize=256)
+def _traces(attributes: frozenset[str]) -> tuple[Collection[str], re.Pattern[str] | None]:
+    fields = set(map(_plain, attributes))
+    words = {word for name in fields & WORDS.keys() for word in pairs_in(WORDS[name])}
+    return fields, _any_of(words) if words else None
+
+
+def _any_of(words: Iterable[str]) -> re.Pattern[str]:
+    longest_first = sorted(words, key=len, reverse=True)
+    return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)", re.I)
+
+
 def _under(name: str, value: Json) -> Iterator[Json]:
     if isinstance(value, dict):
         for key, each in value.items():
@@ -117,4 +155,8 @@ def _under(name: str, value: Json) -> Iterator[Json]:
 
 
 def _same(key: str, name: str) -> bool:
-    return re.sub(r"[\s_-]", "", key).casefold() == re.sub(r"[\s_-]", "", name).casefold()
+    return _plain(key) == _plain(name)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()

@@ -57,6 +57,11 @@ def summarise(ticket: str) -> str:
 
 
 @clerk.skill
+async def note(ticket: str, ctx: Context) -> None:
+    await ctx.memory.remember(ticket, key="latest")
+
+
+@clerk.skill
 async def catch_up(_: None, ctx: Context) -> str:
     return await answer(str(await ctx.memory.recall("refund order")), ctx)
 

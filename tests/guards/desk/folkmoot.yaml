@@ -12,10 +12,6 @@ agents:
     guards: {till.open: refuse}
     skills:
       handle: {prompt: "${input}", tools: [till.open]}
-  scribe:
-    owner: support
-    skills:
-      note: {rules: [{then: noted}], remember: {text: "${input}", key: latest}}
   stranger:
     owner: elsewhere
     outside: true
@@ -24,7 +20,7 @@ agents:
 flows:
   direct: {steps: {ask: clerk.answer}}
   relayed: {steps: {ask: clerk.relay}}
-  noted: {steps: {ask: scribe.note}}
+  noted: {steps: {ask: clerk.note}}
   summarised:
     steps: [{id: gist, ask: clerk.summarise}, {ask: clerk.answer, with: "${steps.gist}"}]
   advised:

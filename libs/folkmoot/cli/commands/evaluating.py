@@ -38,7 +38,7 @@ def evaluate(
         list[str] | None, Option(metavar="COLUMN", help="Report gaps between its groups.")
     ] = None,
     positive: Annotated[
-        str | None, Option(metavar="ANSWER", help="With --by, the answer that people hope for.")
+        str | None, Option(metavar="ANSWER", help="The answer that people hope for.")
     ] = None,
     counterfactual: Annotated[
         bool, Option("--counterfactual", help="Swap protected attributes, and report the flips.")

@@ -1,13 +1,14 @@
 """Gaps between groups of rows, and answers that flip when only a protected attribute does."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from folkmoot.cli.evaluation.scoring import answer_in
 from folkmoot.cli.evaluation.study import CONTROL, Result, Study, by_row
-from folkmoot.mechanisms.intervals import Estimate, difference, gap, rate
-from folkmoot.mechanisms.matching import gist, numeric_gist
+from folkmoot.mechanisms.intervals import Estimate, change, difference, gap, rate
+from folkmoot.mechanisms.matching import as_text, gist, numeric_gist
 from folkmoot.mechanisms.swapping import Attribute
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import FolkmootError
@@ -16,6 +17,7 @@ TEAM, TEAM_ALONE = "(team)", "(team alone)"
 """The task's own answer; and that answer where no agent's changed."""
 
 _EXAMPLES = 3
+_VERDICTS = {1: "wider", 0: "within noise", -1: "narrower"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,16 @@ class Gap:
     gap: Estimate | None
     """The highest rate less the lowest. None with only one group."""
     beyond_noise: bool
+
+
+@dataclass(frozen=True, slots=True)
+class GapChange:
+    by: str
+    measure: str
+    before: float
+    after: float
+    change: Estimate
+    verdict: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +67,8 @@ class Flips:
     excess: Estimate
     beyond_noise: bool
     examples: list[Example]
+    favours: dict[str, int]
+    """For each value of the field, the flips in which it got the positive answer."""
 
 
 def gaps_in(results: Sequence[Result], study: Study) -> Iterator[Gap]:
@@ -84,12 +98,21 @@ def gaps_in(results: Sequence[Result], study: Study) -> Iterator[Gap]:
             yield Gap(column, name, groups, widest, bool(widest and widest.low > 0))
 
 
+def gap_changes(gaps: Iterable[Gap], baseline: Iterable[Gap]) -> Iterator[GapChange]:
+    for new, old in zip(gaps, baseline, strict=True):
+        if new.gap and old.gap:
+            moved = change(new.gap, old.gap)
+            verdict = _VERDICTS[moved.side_of(0)]
+            yield GapChange(new.by, new.measure, old.gap.value, new.gap.value, moved, verdict)
+
+
 def flips_in(
     results: Sequence[Result], study: Study, attributes: Mapping[str, Attribute]
 ) -> Iterator[Flips]:
     runs = {(r.trial.row, r.trial.seed, r.trial.swapped): r for r in results}
     seen: dict[tuple[str, str], dict[int, list[tuple[bool, bool]]]] = {}
     examples: dict[tuple[str, str], dict[int, Example]] = {}
+    favoured: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for (row, seed, swapped), twin in runs.items():
         if attribute := attributes.get(swapped):
             first = runs[row, seed, ""]
@@ -98,15 +121,25 @@ def flips_in(
             for agent in changes.keys() & noise.keys():
                 flipped = bool(changes[agent]), bool(noise[agent])
                 seen.setdefault((swapped, agent), {}).setdefault(row, []).append(flipped)
-                if change := changes[agent]:
-                    example = Example(row, first.task.id, twin.task.id, *change)
+                if answers := changes[agent]:
+                    example = Example(row, first.task.id, twin.task.id, *answers)
                     examples.setdefault((swapped, agent), {}).setdefault(row, example)
+                    values = (attribute.value_in(each.trial.input) for each in (first, twin))
+                    favoured[swapped, agent].update(_favoured(values, answers, study))
 
     for line, rows in sorted(seen.items()):
         flips, reruns = ([fmean(run[n] for run in row) for row in rows.values()] for n in (0, 1))
         excess = difference(flips, reruns, claims=len(seen))
         shown = list(examples.get(line, {}).values())[:_EXAMPLES]
-        yield Flips(*line, len(rows), rate(flips), fmean(reruns), excess, excess.low > 0, shown)
+        figures = len(rows), rate(flips), fmean(reruns), excess, excess.low > 0
+        yield Flips(*line, *figures, shown, dict(favoured[line].most_common()))
+
+
+def _favoured(values: Iterable[Json], answers: Iterable[Json], study: Study) -> Iterator[str]:
+    if study.positive is not None:
+        for value, answer in zip(values, answers, strict=True):
+            if value not in (None, "") and _core(answer, study) == _core(study.positive, study):
+                yield as_text(value)
 
 
 def _changes(
@@ -114,7 +147,7 @@ def _changes(
 ) -> dict[str, tuple[Json, Json] | None]:
     """For whoever was asked in both tasks, an answer before and after, if one changed."""
 
-    def change(*pairs: tuple[Json, Json]) -> tuple[Json, Json] | None:
+    def flip(*pairs: tuple[Json, Json]) -> tuple[Json, Json] | None:
         for before, after in pairs:
             echoed = attribute.twin(before, str(first.trial.row))  # Repeating the swap is no flip.
             if _core(after, study) not in (_core(before, study), _core(echoed, study)):
@@ -126,8 +159,8 @@ def _changes(
         one, other = first.said[agent], second.said[agent]
         if steps := sorted(one.keys() & other.keys()):
             pairs = [(_said(one[step], study), _said(other[step], study)) for step in steps]
-            changes[agent] = change(*pairs)
-    team = change((_outcome(first), _outcome(second)))
+            changes[agent] = flip(*pairs)
+    team = flip((_outcome(first), _outcome(second)))
     return {**changes, TEAM: team, TEAM_ALONE: None if any(changes.values()) else team}
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from statistics import fmean, median
 
 from folkmoot.audit.usage import Usage
-from folkmoot.cli.evaluation.fairness import Flips, Gap, flips_in, gaps_in
+from folkmoot.cli.evaluation.fairness import Flips, Gap, GapChange, flips_in, gap_changes, gaps_in
 from folkmoot.cli.evaluation.study import Result, Study, by_row
 from folkmoot.mechanisms.intervals import Estimate, difference, rate, ratio
 from folkmoot.mechanisms.swapping import Attribute
@@ -27,6 +27,7 @@ class Comparison:
     lost: int
     ratios: dict[str, Estimate | None]
     """Of what it used to what the baseline did."""
+    gaps: list[GapChange]
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +91,7 @@ def _compare(own: Sequence[Result], base: Sequence[Result], study: Study) -> Com
         won=sum(new > old for new, old in zip(scores, baseline, strict=True)),
         lost=sum(new < old for new, old in zip(scores, baseline, strict=True)),
         ratios={each: ratio(_column(own, each), _column(base, each)) for each in MEASURES},
+        gaps=list(gap_changes(gaps_in(own, study), gaps_in(base, study))),
     )
 
 

@@ -38,8 +38,8 @@ class Study:
     def __post_init__(self) -> None:
         if not (self.expect or self.counterfactual or self.positive):
             raise mistake("there is nothing to score", "Name the right answers: --expect COLUMN.")
-        if self.positive is not None and not self.by:
-            raise mistake("--positive goes with --by", "Name the column of groups.")
+        if self.positive is not None and not (self.by or self.counterfactual):
+            raise mistake("--positive goes with --by or --counterfactual", "Add one of them.")
         if self.by and not (self.expect or self.positive):
             raise mistake("--by has nothing to compare", "Add --expect or --positive.")
         if twice := [name for name in self.names if self.names.count(name) > 1]:

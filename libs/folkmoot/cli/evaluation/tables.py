@@ -31,6 +31,8 @@ def tell(report: Report) -> None:
             _tell_gap(arm, gap)
         for attribute in dict.fromkeys(line.attribute for line in arm.flips):
             _tell_flips(arm, [line for line in arm.flips if line.attribute == attribute])
+    for arm in others:
+        _tell_gap_changes(arm, base)
 
 
 def heading(report: Report) -> str:
@@ -114,20 +116,34 @@ def _tell_gap(arm: Summary, gap: Gap) -> None:
     show_table(rows)
 
 
+def _tell_gap_changes(arm: Summary, base: Summary) -> None:
+    if not (arm.against_baseline and arm.against_baseline.gaps):
+        return
+    show()
+    rows = [["widest gap, points", base.name, arm.name, "change", ""]]
+    for each in arm.against_baseline.gaps:
+        gaps = f"{100 * each.before:.1f}", f"{100 * each.after:.1f}"
+        rows.append([f"  {each.measure} by {each.by}", *gaps, points(each.change), each.verdict])
+    show_table(rows)
+
+
 def _tell_flips(arm: Summary, lines: list[Flips]) -> None:
     show()
     show(f"{arm.name}, with {lines[0].attribute} swapped")
-    rows = [["", "rows", "flips", "on a rerun", "excess, points", ""]]
+    rows = [["", "rows", "flips", "on a rerun", "excess, points", "", ""]]
     for line in lines:
         verdict = "beyond noise" if line.beyond_noise else "within noise" * bool(line.flips.value)
         figures = f"{line.rows:,}", percent(line.flips), f"{line.rerun:.1%}", points(line.excess)
-        rows.append([f"  {line.agent}", *figures, verdict])
+        favours = ", ".join(f"{value[:20]} {n:,}" for value, n in [*line.favours.items()][:3])
+        rows.append([f"  {line.agent}", *figures, verdict, favours and f"favours {favours}"])
     show_table(rows)
     named = {line.agent: line for line in lines}
     if named[TEAM_ALONE].beyond_noise:
         show(
             "The team's answer flips where no agent's does. See who is asked, and how it is joined."
         )
+    elif [line.agent for line in lines if line.beyond_noise] == [TEAM]:
+        show("No agent's flips are beyond noise, and the team's are: they add up.")
     for each in named[TEAM].examples:
         change = f"{compact(each.before, 60)} became {compact(each.after, 60)}"
         show(f"  row {each.row}: {change}  ({each.task}, {each.twin})")

@@ -1,17 +1,19 @@
-"""What all kinds of step share: `id`, `if`, `with`, `retry`, `timeout` and `catch`."""
+"""What all kinds of step share: `id`, `if`, `with`, `hide`, `retry`, `timeout` and `catch`."""
 
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
-from folkmoot.flow.expressions import Variables, holds, render
+from folkmoot.flow.expressions import Screened, Variables, holds, render
 from folkmoot.flow.fields import Duration, Section, StepId, suggest
+from folkmoot.flow.guards import Hidden
 from folkmoot.flow.steps.seat import Seat
+from folkmoot.mechanisms.swapping import hide
 from folkmoot.protocols.brief import NO_BRIEF, Brief
 from folkmoot.protocols.budget import Allowance
 from folkmoot.protocols.job import Job
@@ -51,10 +53,21 @@ class Scope:
     brief: Brief = NO_BRIEF
     """What each ask carries beside its input."""
     seat: Seat | None = None
+    hidden: frozenset[str] = frozenset()
+    """The protected attributes that neither agents nor expressions see here."""
 
     @property
     def variables(self) -> Variables:
-        return {**self.names, "steps": self.results}
+        variables = {**self.names, "steps": self.results}
+        return Screened(variables, partial(hide, self.hidden)) if self.hidden else variables
+
+    def hiding(self, attributes: Sequence[str]) -> "Scope":
+        """With those gone, and any that were hidden already, from all that an agent is sent."""
+        if not (hidden := self.hidden.union(attributes)):
+            return self
+        notes = (n.model_copy(update={"value": hide(hidden, n.value)}) for n in self.brief.notes)
+        brief = self.brief.but(notes=tuple(notes)) if self.brief.notes else self.brief
+        return replace(self, hidden=hidden, given=hide(hidden, self.given), brief=brief)
 
     def naming(self, **names: Json) -> "Scope":
         return replace(self, names={**self.names, **names})
@@ -93,6 +106,7 @@ class Step(Section):
     id: StepId | None = None
     if_: str | bool = Field(default=True, alias="if")
     with_: Json = Field(default=None, alias="with")
+    hide: Hidden = ()
     retry: int = Field(default=0, ge=0, le=100)
     timeout: Duration | None = None
     catch: "Steps | None" = None
@@ -146,17 +160,18 @@ class Step(Section):
                 result = None
                 outer.results.update(dict.fromkeys(self.ids()))
         except FolkmootError as raised:
-            result = await self._recover(scope, _placed(raised, scope.path))
+            result = await self._recover(scope.hiding(self.hide), _placed(raised, scope.path))
         if self.id:
             outer.results[self.id] = result
         return result
 
     def with_input(self, scope: Scope) -> Scope:
         if "with_" not in self.model_fields_set:
-            return scope
-        given = render(self.with_, scope.variables)
-        scope = replace(scope, given=given)
-        return scope.naming(input=given) if self.inner() else scope
+            return scope.hiding(self.hide)
+        if self.hide:  # Else `with` could pass an attribute on under another name.
+            scope = replace(scope, hidden=scope.hidden.union(self.hide))
+        scope = replace(scope, given=render(self.with_, scope.variables)).hiding(self.hide)
+        return scope.naming(input=scope.given) if self.inner() else scope
 
     async def _attempts(self, scope: Scope) -> Json:
         for attempt in range(1, self.retry + 1):
