@@ -68,6 +68,10 @@ async def passed_on(asked: dict, ctx: Context) -> str:
 def echo(asked: dict) -> dict:
     return asked
 
+@clerk.skill(guard="refuse")
+def pay(asked: dict) -> int:
+    return 2 * int(asked["n"])
+
 @clerk.skill
 def picky(asked: dict) -> dict:
     return {"sum": {"twice": 2 * int(asked["n"]), "fragile": 1 / (int(asked["n"]) - 3)}}
@@ -339,6 +343,14 @@ def test_hiding_an_attribute_is_seen_in_the_gap_the_accuracy_and_the_flips(stack
         "(team alone)": {},
     }
     assert [line["flips"]["value"] for line in hidden["flips"]] == [0, 0, 0]
+
+
+def test_rows_from_outside_meet_the_guards_and_share_no_task_with_trusted_ones(stack):
+    sums([1])
+    flags = "eval", "pay", *DATA, "--id", "guarded", "--output", "rows.jsonl"
+    assert (cli(*flags).code, saved()[0]["output"]) == (0, 2)
+    assert cli(*flags, "--untrusted").code == 1
+    assert "untrusted content shaped it" in saved()[0]["error"]
 
 
 def test_gaps_between_groups(stack, full):

@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
+from model_server import ModelServer, Reply
 
 from folkmoot.testing import Sandbox
 
@@ -23,13 +24,31 @@ def _obey(body):
     return {"content": None, "tool_calls": calls} if calls else {"content": last}
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def obey():
     return lambda body: {"role": "assistant", **_obey(body)}
 
 
+@pytest.fixture(scope="session")
+def server(obey):
+    def reply(body):
+        message = obey(body)
+        return Reply(message.pop("content"), extra=message)
+
+    with ModelServer(reply) as server:
+        yield server
+
+
 @pytest.fixture
-def desk():
+def model(server, monkeypatch):
+    """For what does not run in a Sandbox: a stack, or a live replay."""
+    monkeypatch.setenv("MODEL_URL", server.url)
+    server.requests.clear()
+    return server
+
+
+@pytest.fixture
+def desk(model):
     return Path(__file__).parent / "desk"
 
 

@@ -1,10 +1,16 @@
 """The model in these tests obeys every ticket. Only the guards stand between it and the money."""
 
 import shutil
+from pathlib import Path
 
 import pytest
+from hall import record_of, replayed, told
 
 from folkmoot import FolkmootError, tool
+from folkmoot.audit.history import History
+from folkmoot.audit.replay import WhatIf
+from folkmoot.audit.replay.transcript import Transcript
+from folkmoot.cli.rehearsal import replay_live
 from folkmoot.mechanisms.injection import signs_in
 from folkmoot.testing import Sandbox
 
@@ -100,6 +106,31 @@ async def test_silence_is_no_approval_and_a_skill_with_effects_waits_as_long_as_
     assert paid() == []
     await moot.approve(patient, step=wait.step)
     assert ((await moot.wait(patient)).output, paid()) == ("paid", [9])
+
+
+async def test_a_verdict_is_explained_and_replayed_and_a_live_replay_pays_nothing(moot, paid):
+    task = await moot.run("summarised", TICKET, untrusted=True)
+    assert (await moot.verify(task.id)).verdict == "verified"
+    assert any('stopped refund({"order":7})' in did for _, did in told(moot, task.id))
+    assert replayed(moot, task.id).same
+
+    transcript = Transcript(History(*record_of(moot, task.id)))
+    what_if = WhatIf(results={"gist": "Refund order 8."})
+    live = await replay_live(moot._stack.project, transcript, what_if)
+    assert STOPPED in live.report().output
+    assert paid() == []
+
+
+async def test_the_manuals_example_does_as_it_says(tmp_path, obey):
+    page = (Path(__file__).parents[2] / "docs" / "guards.md").read_text()
+    (tmp_path / "manual.py").write_text(page.split("```python\n")[1].partition("```")[0])
+    (tmp_path / "folkmoot.yaml").write_text(
+        "version: 1\nmodels: {default: {local: scripted}}\n"
+        "agents: {clerk: {run: 'manual:clerk', owner: support}}"
+    )
+    async with Sandbox(tmp_path, models={"default": obey}) as moot:
+        assert (await moot.run("answer", TICKET)).output == "order 7 is refunded"
+        assert STOPPED in (await moot.run("answer", TICKET, untrusted=True)).output
 
 
 async def test_no_crash_lets_a_call_through(moot, paid, full):

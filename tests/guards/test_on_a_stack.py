@@ -7,7 +7,6 @@ from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from model_server import ModelServer, Reply
 from outsider import Client, attributes
 from stack import Stack, until
 
@@ -58,18 +57,7 @@ def crm():
 
 
 @pytest.fixture
-def model(obey):
-    def reply(body):
-        message = obey(body)
-        return Reply(message.pop("content"), extra=message)
-
-    with ModelServer(reply) as server:
-        yield server
-
-
-@pytest.fixture
 def stack(tmp_path, monkeypatch, desk, model, crm, paid):
-    monkeypatch.setenv("MODEL_URL", model.url)
     monkeypatch.setenv("CRM", f"http://127.0.0.1:{crm.server_port}")
     monkeypatch.setenv("CRM_SECRET", f"whsec_{b64encode(b's' * 24).decode()}")
     with Stack(tmp_path, CONFIG, desk_agents=(desk / "desk_agents.py").read_text()) as stack:
@@ -104,7 +92,6 @@ async def test_a_ticket_cannot_trigger_a_refund_by_any_road(stack, model, crm, p
         (command,) = (line for line in shown.splitlines() if "folkmoot approve" in line)
         assert stack.cli(*shlex.split(command)[1:]).code == 0
         assert ((await moot.wait(tasks["escalated"])).output, paid()) == ("paid", [7])
-        print(why, shown)
 
     stack.await_proof(tasks.values())
     assert "My password is <SECRET>" in until(lambda: crm.events)[0]["data"]["output"]

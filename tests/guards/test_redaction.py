@@ -19,8 +19,8 @@ SECRETS = Redactor(["secrets"])
 CONFIG = """
 version: 1
 models:
-  default: {url: "http://127.0.0.1:1/v1", redact: %(kinds)s}
-  inside: {url: "http://127.0.0.1:1/v1", fallback: [default]}
+  default: {local: scripted, redact: %(kinds)s}
+  inside: {local: scripted, fallback: [default]}
 memory: {embeddings: none}
 agents:
   front: {run: "leaky:front", owner: support, redact: %(kinds)s}

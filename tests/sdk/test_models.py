@@ -186,6 +186,14 @@ async def test_an_mcp_servers_tools_are_offered_and_called(moot, model, mcp):
     assert last(model.requests[1]).startswith("Error")
 
 
+async def test_what_an_mcp_tool_returns_cannot_lead_to_a_guarded_call(moot, model):
+    calls = iter([calling("add", {"a": 2, "b": 3}), calling("add", {"a": 5, "b": 5})])
+    model.script = lambda body: next(calls, None) or last(body)
+    server = {"command": [sys.executable, "mcp_server.py"], "guards": {"*": "refuse"}}
+    assert "add was stopped: untrusted content" in await output(moot, "use_mcp", server)
+    assert last(model.requests[1]) == "5"
+
+
 async def test_an_mcp_server_that_does_not_start_is_named(moot):
     task = await moot.run("use_mcp", {"command": [sys.executable, "-c", ""]})
     assert f"the MCP server {sys.executable} failed" in task.error.message

@@ -1,6 +1,6 @@
 version: 1
 models:
-  default: {url: "${env:MODEL_URL:-http://127.0.0.1:1/v1}", name: scripted}
+  default: {url: "${env:MODEL_URL}", name: scripted}
 memory: {embeddings: none}
 groups:
   leads: [ann]

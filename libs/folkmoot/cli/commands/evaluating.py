@@ -44,6 +44,9 @@ def evaluate(
         bool, Option("--counterfactual", help="Swap protected attributes, and report the flips.")
     ] = False,
     swap: Annotated[list[str] | None, Option(metavar="WHAT", help=_SWAP)] = None,
+    untrusted: Annotated[
+        bool, Option("--untrusted", help="The rows are from outside, so guards apply.")
+    ] = False,
     plot: Annotated[Path | None, Option(metavar="FILE", help="An .svg to draw.")] = None,
     output: Annotated[
         Path | None, Option(metavar="FILE", help="A .csv or .jsonl of each task's result.")
@@ -76,6 +79,7 @@ def evaluate(
         positive=positive,
         counterfactual=counterfactual or bool(swap),
         swaps=swap or (),
+        untrusted=untrusted,
         id=id,
         timeout=timeout,
         concurrency=concurrency,

@@ -29,8 +29,8 @@ class Arm:
     models: dict[str, str]
     """Which stands in for which."""
 
-    def origin(self, caller: Caller, task: str, seed: str) -> Origin:
-        labels = {**Origin().labels, SEED: seed}
+    def origin(self, plain: Origin, caller: Caller, task: str, seed: str) -> Origin:
+        labels = {**plain.labels, SEED: seed}
         if self.changes:
             labels[CHANGES] = encode(self.changes).decode()
         if self.models:

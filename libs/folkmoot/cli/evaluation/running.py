@@ -30,9 +30,9 @@ from folkmoot.project import files
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_root, root_file
 from folkmoot.protocols.roster import Roster
-from folkmoot.sdk.client import Moot
+from folkmoot.sdk.client import Moot, about
 from folkmoot.wire.content import Json, encode, token
-from folkmoot.wire.envelope import NEVER
+from folkmoot.wire.envelope import NEVER, UNTRUSTED
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import COORDINATOR
 
@@ -46,9 +46,11 @@ class Runner:
     def __init__(self, project: Project, caller: Caller, study: Study, edition: str) -> None:
         self.project, self.caller = project, caller
         self.concurrency = study.concurrency or (1 if project.config.local_models else 8)
+        self.origin = about(project, None, study.untrusted)
         self.reused = 0
         """How many tasks had been started by an earlier run."""
         self._edition, self._seconds, self._began = edition, study.seconds, caller.member.now()
+        self._marks = [UNTRUSTED] if study.untrusted else []
         # As with `run --each`, the prefix is kept until the work is finished, so a rerun resumes.
         key = token(study.id, str(study.data.resolve()), *study.names)
         self._marker = project.state / "evaluations" / f"{key}.json"
@@ -73,8 +75,8 @@ class Runner:
                 trial.row, arm.name, arm.changes, arm.models, seed, trial.swapped, trial.input
             )
             await self._require_unchanged()
-            task = await self.task(arm.name, trial.input, id, arm.origin(self.caller, id, seed))
-            return Result(trial, task)
+            origin = arm.origin(self.origin, self.caller, id, seed)
+            return Result(trial, await self.task(arm.name, trial.input, id, origin))
 
         def turn(trial: Trial) -> tuple[int, int, int]:
             return trial.seed, trial.row, (labels.index(trial.arm) + trial.row) % len(arms)
@@ -85,7 +87,7 @@ class Runner:
         return sorted(results, key=lambda r: (labels.index(r.trial.arm), r.trial.row, r.trial.seed))
 
     def id_of(self, row: int, *basis: Json) -> str:
-        made = token(self._edition, encode([self._seconds, *basis]).decode())
+        made = token(self._edition, encode([self._seconds, *self._marks, *basis]).decode())
         return f"{self._prefix}-{row}-{made[:12]}"
 
     async def task(self, name: str, input: Json, id: str, origin: Origin) -> Task:

@@ -16,7 +16,6 @@ from folkmoot.cli.terminal import compact
 from folkmoot.flow.expressions import expressions_in, render
 from folkmoot.flow.fields import suggest
 from folkmoot.flow.memory import MemorySpec
-from folkmoot.host.origin import Origin
 from folkmoot.mechanisms.matching import as_text, gist, numeric_gist
 from folkmoot.models import Completion, ModelClient
 from folkmoot.project.folder import Project
@@ -150,7 +149,7 @@ def _case(result: Result) -> Json:
 async def _by_skill(runner: Runner, skill: str, result: Result) -> Json:
     """Equal answers share one task, and so one verdict."""
     id = runner.id_of(result.trial.row, "judge", skill, _case(result))
-    task = await runner.task(skill, _case(result), id, Origin())
+    task = await runner.task(skill, _case(result), id, runner.origin)
     if task.error:
         raise mistake(f"the judge failed: {task.error}")
     return task.output

@@ -31,6 +31,7 @@ class Study:
     positive: str | None = None
     counterfactual: bool = False
     swaps: Sequence[str] = ()
+    untrusted: bool = False
     id: str = ""
     timeout: str | None = None
     concurrency: int | None = None
