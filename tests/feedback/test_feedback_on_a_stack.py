@@ -2,14 +2,18 @@
 
 import pytest
 from outsider import Client, attributes
-from stack import Stack
+from stack import Stack, until
 
 from folkmoot.project.tokens import make_token
 from folkmoot.protocols.feedback import FEEDBACK
 
 CONFIG = """
     version: 1
+    agents:
+      sage: {owner: north, skills: {guess: {rules: [{then: right}]}}}
+      fool: {owner: south, skills: {guess: {rules: [{then: wrong}]}}}
     flows:
+      poll: {steps: {vote: guess, weights: trust, ties: [south]}}
       echo: {steps: {value: "${input}"}}
       other: {steps: {value: 1}}
 """
@@ -48,6 +52,26 @@ async def test_a_token_needs_the_right_and_may_then_judge_anyones_task(stack):
         'crm: right, expected "refund", note "on appeal"',
         "",
     ]
+
+
+async def test_feedback_by_every_way_in_is_credited_and_turns_the_next_vote(stack):
+    truth = {"expected": {"winner": "right"}}
+    crm = Client(stack.status()["gateway"], make_token(stack.project, "judge", ["feedback"]))
+    async with stack.connect() as moot:
+        for id in ("sdk", "api", "event", "cli"):
+            assert (await moot.run("poll", id=id)).output["winner"] == "wrong"
+        await moot.feedback("sdk", **truth)
+        crm.send("/v1/tasks/api/feedback", truth)
+        crm.publish(attributes(FEEDBACK), {"task": "event", **truth})
+        stack.cli("feedback", "cli", "--expected", '{"winner": "right"}')
+
+        def owners():
+            lines = stack.cli("standing", "guess", "--json").lines
+            return {e["owner"]: (e["right"], e["wrong"]) for e in lines if not e["agent"]}
+
+        until(lambda: owners() == {"north": (4, 0), "south": (0, 4)})
+        assert (await moot.run("poll")).output["winner"] == "right"
+    assert 'fool (south) gave "wrong" for guess: wrong' in stack.cli("explain", "cli").out
 
 
 async def test_a_file_of_feedback_is_taken_row_by_row_and_its_tasks_still_verify(stack, full):

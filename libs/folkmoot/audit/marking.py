@@ -86,16 +86,16 @@ class _Source:
             for key in self.path:
                 if isinstance(key, str):
                     part = part.get(key) if isinstance(part, dict) else None
-                elif isinstance(part, list):  # A ballot may be a ranking, or just its first choice.
+                elif isinstance(part, list):
                     part = part[0] if part else None
             yield answer, part
 
-    def fit(self, name: str, value: bytes) -> tuple[bool, bool, bool]:
+    def fit(self, name: str, value: bytes) -> tuple[bool, ...]:
         """How likely it is that an output's field of that name got its value here."""
         question = self.question
         names = question.skill, *question.step.split("/"), *self.path[-1:]
         prevailed = self.given[value] == max(self.given.values())
-        return bool(name) and name in names, not self.path, prevailed
+        return bool(name) and name in names, not self.path, question.polled, prevailed
 
 
 class _Sources:

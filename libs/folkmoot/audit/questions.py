@@ -91,6 +91,10 @@ def _opinions(answer: Json, motion: Message | None) -> list[Json]:
         sound = all(type(mass) in (int, float) for mass in masses.values())
         return [max(masses, key=masses.__getitem__)] if masses and sound else []
     poll = Order.of(motion).input
-    abstentions = map(encode, poll.get("abstain", ()))
-    declined = answer in (None, []) and bool(poll.get("method") or poll.get("options"))
-    return [] if declined or encode(answer) in abstentions else [answer]
+    if encode(answer) in map(encode, poll.get("abstain", ())):
+        return []
+    options = poll.get("options", ())
+    if answer in options or not (poll.get("method") or options):
+        return [answer]
+    ranking = answer if isinstance(answer, list) else [] if answer is None else [answer]
+    return ranking[:1]
