@@ -50,7 +50,7 @@ class Scene:
         owner, _, agent = agent.rpartition("/")
         number = next(self._numbers)
         task = parent.task if parent else task or f"t{number}"
-        asker = parent.agent if parent else "coordinator"
+        asker = parent.agent if parent else envelope.pop("sender", "operator")
         order = self.say(
             value,
             sender=asker,
@@ -62,7 +62,7 @@ class Scene:
             performative=REQUEST,
             **envelope,
         )
-        platform = ("coordinator", "negotiator")
+        platform = ("coordinator", "negotiator", "operator")
         counts = asker in platform and agent not in platform
         work = Work(order, agent, owner or agent, skill, task, counts, parent)
         self.open[order.envelope.conversation] = work

@@ -28,7 +28,7 @@ class Pace:
 
 class Waiting(Detector):
     seconds: float = Field(default=60, gt=0, allow_inf_nan=False)
-    factor: float = Field(default=5, ge=1, allow_inf_nan=False)
+    factor: float = Field(default=10, ge=1, allow_inf_nan=False)
     """Times the longest that the skill has lately taken, if that is more than `seconds`."""
 
     paces: dict[str, Pace] = Field(default_factory=dict)

@@ -12,6 +12,7 @@ from pydantic import Field, PrivateAttr, model_validator
 from folkmoot.mechanisms.likeness import cosine, words
 from folkmoot.mechanisms.positions import texts
 from folkmoot.monitoring.detector import Detector, Finding, Findings
+from folkmoot.monitoring.detectors._chain import is_task
 from folkmoot.monitoring.detectors._memory import kept, note
 from folkmoot.monitoring.observations import Ended
 from folkmoot.wire.content import Json
@@ -62,7 +63,7 @@ class Contradiction(Detector):
                 yield _finding(ended, *pair)
             for claim in new:
                 note(earlier, claim, _MOST_SENTENCES)
-        if work.parent is None:
+        if is_task(work):
             self._claims.pop(work.task, None)
 
     def _denies(self, one: _Claim, other: _Claim, now: int) -> bool:

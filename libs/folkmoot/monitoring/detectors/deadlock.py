@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from folkmoot.monitoring.detector import Finding, Findings
-from folkmoot.monitoring.detectors._chain import above, answerable
+from folkmoot.monitoring.detectors._chain import chain, trouble
 from folkmoot.monitoring.detectors._waiting import Waiting
 from folkmoot.monitoring.observations import Ended, Work
 from folkmoot.protocols.hold import KEEP
@@ -37,8 +37,7 @@ class Deadlock(Waiting):
     def stopped(self, works: list[Work], now: int) -> Iterator[Finding]:
         waits: dict[tuple[str, str], Work] = {}
         for work in works:
-            chain = [each for each in (work, *above(work)) if each.agent not in PLATFORM]
-            for asked, asker in pairwise(chain):
+            for asked, asker in pairwise(w for w in chain(work) if w.agent not in PLATFORM):
                 if asked.agent != asker.agent:
                     waits.setdefault((asker.agent, asked.agent), asked)
         if len(waits) < 2:
@@ -48,14 +47,6 @@ class Deadlock(Waiting):
 
         for agents in networkx.strongly_connected_components(networkx.DiGraph(list(waits))):
             if knot := [work for edge, work in waits.items() if agents.issuperset(edge)]:
-                youngest = max(map(answerable, knot), key=lambda work: work.order.position)
-                yield Finding(
-                    kind="deadlock",
-                    agent=youngest.agent,
-                    skill=youngest.skill,
-                    reason=f"{', '.join(sorted(agents))} wait for each other, and none goes on",
-                    task=youngest.task,
-                    others=tuple(sorted(agents - {youngest.agent})),
-                    tasks=tuple(sorted({work.task for work in knot})),
-                    messages=tuple(work.order.id for work in knot),
-                )
+                youngest = max(knot, key=lambda work: min(w.order.position for w in chain(work)))
+                reason = f"{', '.join(sorted(agents))} wait for each other, and none goes on"
+                yield trouble("deadlock", youngest, reason, knot)

@@ -16,7 +16,7 @@ from folkmoot.wire.content import Json, encode
 WINDOW = 100
 _PAST = 5 * WINDOW
 _SORTS = 251
-_SPREADS = 5
+_SPREADS = 3
 """How far past chance a divergence must be, in standard deviations."""
 _SETTLED = 20
 """After this many windows, the new spread is the usual one."""
@@ -41,7 +41,7 @@ class Drift(Detector):
 
     kinds = ("drift",)
 
-    bits: float = Field(default=0.1, ge=0, lt=1)
+    bits: float = Field(default=0.08, ge=0, lt=1)
     """The least divergence, beyond chance, that matters."""
     windows: int = Field(default=3, ge=1, lt=_SETTLED)
 

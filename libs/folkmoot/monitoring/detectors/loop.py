@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from folkmoot.monitoring.detector import Detector, Finding, Findings
-from folkmoot.monitoring.detectors._chain import above, answerable
+from folkmoot.monitoring.detector import Detector, Findings
+from folkmoot.monitoring.detectors._chain import chain, is_task, trouble
 from folkmoot.monitoring.detectors._memory import kept, put
 from folkmoot.monitoring.observations import Ended, Work
 from folkmoot.wire.content import digest
@@ -27,18 +27,24 @@ class Loop(Detector):
     """For each exchange, how many times in a row it was made, and its last position and time."""
 
     def began(self, work: Work, /) -> Findings:
-        same = [each for each in above(work) if _question(each) == _question(work)]
-        if len(same) >= self.returns:
-            reason = f"{work.agent} was asked for {work.skill} {len(same) + 1} times within itself"
-            yield _finding(work, f"{reason}, always with the same input", same)
+        alike = [
+            each for each in chain(work) if (each.agent, each.skill) == (work.agent, work.skill)
+        ]
+        if len(alike) <= self.returns:
+            return
+        same = [each for each in alike if each.order.signed.content == work.order.signed.content]
+        if len(same) > self.returns:
+            reason = f"{work.agent} was asked for {work.skill} {len(same)} times within itself"
+            yield trouble("loop", work, f"{reason}, always with the same input", same)
 
     def ended(self, ended: Ended, /) -> Findings:
         work = ended.work
-        if work.parent is None:
+        if is_task(work):
             self.tasks.pop(work.task, None)
-        elif ended.answered and work.agent not in PLATFORM and not work.shadow:
+        elif work.parent and ended.answered and work.agent not in PLATFORM and not work.shadow:
             exchanges = kept(self.tasks, work.task, dict, _MOST_TASKS)
-            exchange = digest(*_question(work), ended.ending.signed.content)[:8].hex()
+            said = work.order.signed.content, b" ", ended.ending.signed.content
+            exchange = digest(f"{work.agent} {work.skill} ".encode(), *said)[:8].hex()
             times, position, at = exchanges.pop(exchange, (0, 0, 0))
             in_a_row = position < work.order.position and work.order.at - at < _PAUSE_MS
             times = times + 1 if in_a_row else 1
@@ -46,22 +52,6 @@ class Loop(Detector):
             put(exchanges, exchange, latest, _MOST_QUESTIONS)
             if times % self.repeats == 0:
                 reason = f"{work.asker} asked {work.agent} for {work.skill} {times} times in a row"
-                yield _finding(work.parent, f"{reason}, with one input and one answer", [work])
-
-
-def _question(work: Work) -> tuple[bytes, bytes]:
-    return f"{work.agent} {work.skill} ".encode(), work.order.signed.content
-
-
-def _finding(work: Work, reason: str, evidence: list[Work]) -> Finding:
-    blamed = answerable(work)
-    return Finding(
-        kind="loop",
-        agent=blamed.agent,
-        skill=blamed.skill,
-        reason=reason,
-        task=work.task,
-        others=tuple({each.agent for each in evidence} - {blamed.agent}),
-        tasks=(work.task,),
-        messages=tuple(each.order.id for each in evidence),
-    )
+                yield trouble(
+                    "loop", work.parent, f"{reason}, with one input and one answer", [work]
+                )

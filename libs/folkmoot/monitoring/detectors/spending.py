@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pydantic import Field
 
 from folkmoot.monitoring.detector import Detector, Finding, Findings
+from folkmoot.monitoring.detectors._chain import is_task
 from folkmoot.monitoring.detectors._memory import kept, put
 from folkmoot.monitoring.observations import Called, Ended, Work
 
@@ -37,7 +38,7 @@ class Bill:
 class Spending(Detector):
     kinds = ("spending",)
 
-    factor: float = Field(default=5, ge=1, allow_inf_nan=False)
+    factor: float = Field(default=10, ge=1, allow_inf_nan=False)
     """Times the most that a task of that flow or skill has lately used."""
     least: int = Field(default=20_000, ge=0)
     most: int = Field(default=1_000_000, ge=0)
@@ -47,14 +48,16 @@ class Spending(Detector):
     bills: dict[str, Bill] = Field(default_factory=dict)
 
     def began(self, work: Work, /) -> Findings:
-        if work.parent is None and work.task not in self.bills:
+        if is_task(work) and work.task not in self.bills:
             put(self.bills, work.task, Bill(work.skill), _MOST_TASKS)
+        if (bill := self.bills.get(work.task)) and (work.counts or work.asker in bill.called):
+            bill.called.setdefault(work.agent, 0)
         return None
 
     def called(self, called: Called, /) -> Findings:
-        if called.tokens and called.task in self.bills:
-            spent = self.bills[called.task].called
-            spent[called.agent] = spent.get(called.agent, 0) + called.tokens
+        bill = self.bills.get(called.task)
+        if bill and called.agent in bill.called:  # A span may name any task.
+            bill.called[called.agent] += called.tokens
             yield from self._check(called.task)
 
     def ended(self, ended: Ended, /) -> Findings:
@@ -64,7 +67,7 @@ class Spending(Detector):
         if work.counts and ended.tokens and not work.shadow:
             bill.answered[work.agent] = bill.answered.get(work.agent, 0) + ended.tokens
             yield from self._check(work.task)
-        if work.parent is None:
+        if is_task(work):
             self.bills.pop(work.task)
             if tokens := sum(bill.by_agent.values()):
                 habit = kept(self.habits, bill.skill, Habit)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from folkmoot.monitoring.detector import Finding
-from folkmoot.monitoring.detectors._chain import answerable
+from folkmoot.monitoring.detectors._chain import trouble
 from folkmoot.monitoring.detectors._waiting import Waiting
 from folkmoot.monitoring.observations import Work
 
@@ -15,16 +15,8 @@ class Stall(Waiting):
 
     def stopped(self, works: list[Work], now: int) -> Iterator[Finding]:
         for work in works[:_MOST_AT_ONCE]:
-            blamed, seconds = answerable(work), (now - work.order.at) / 1000
-            yield Finding(
-                kind="stall",
-                agent=blamed.agent,
-                skill=blamed.skill,
-                reason=f"{work.agent} is alive, and has not answered {work.skill} in "
-                f"{seconds:,.0f} s, though it waits for no other agent",
-                task=work.task,
-                others=tuple({work.agent} - {blamed.agent}),
-                tasks=(work.task,),
-                messages=(work.order.id,),
-                figures={"seconds": seconds},
+            reason = (
+                f"{work.agent} is alive, and has not answered {work.skill} in "
+                f"{(now - work.order.at) / 1000:,.0f} s, though it waits for no other agent"
             )
+            yield trouble("stall", work, reason, [work])
