@@ -29,6 +29,7 @@ from folkmoot.wire import subjects
 from folkmoot.wire.content import Json, pack, token
 from folkmoot.wire.subjects import COORDINATOR, MONITOR, NEGOTIATOR, OPERATOR
 from folkmoot_services.monitor.loading import load_detectors
+from folkmoot_services.monitor.reading import read
 from folkmoot_services.monitor.standing import Standings
 from folkmoot_services.monitor.watch import Watch
 
@@ -133,8 +134,9 @@ async def main(messages: int, folder: Path) -> None:
         for _ in range(batches):
             batch = list(islice(source, BATCH))
             now, began = batch[-1].at, time.process_time()
-            await watch.read(batch)
-            await standings.read(batch, member)
+            heard = await read(member, batch)
+            await watch.hear(heard, batch[-1].position)
+            standings.hear(heard, batch[-1].position)
             spent += time.process_time() - began
         each, memory = 1e6 * spent / batches / BATCH, psutil.Process().memory_info().rss / 2**20
         cells = f"{each:.0f} µs | {memory:.1f} MiB | {sink.saved / 1024:.0f} KiB | {sink.alerts}"

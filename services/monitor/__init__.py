@@ -21,6 +21,7 @@ from folkmoot.wire.errors import FolkmootError
 
 from .loading import load_detectors
 from .presence import Presence
+from .reading import read
 from .standing import Standings, seal_standings
 from .watch import Watch
 
@@ -53,8 +54,9 @@ async def serve(process: Process) -> None:
         process.ready()
         after = min(roster.open_from, watch.position)
         async for batch in follow(member.bus, subjects.MESSAGES, after):
-            await watch.read(batch)  # First, so that alerts are out before the roster moves on.
-            await standings.read(batch, member)
+            heard, up_to = await read(member, batch), batch[-1].position
+            await watch.hear(heard, up_to)  # First, so alerts are out before the roster moves on.
+            standings.hear(heard, up_to)
             stirred.set()
 
 

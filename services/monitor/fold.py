@@ -139,11 +139,9 @@ class Fold:
     def _end(self, key: str, job: _Job, ending: Said) -> Iterator[Seen]:
         self._drop(key)
         work, parent = job.work, job.parent
-        if ending.envelope.reply and ending.envelope.performative == INFORM:
-            ended = Ended(work, ending, succeeded=True)
-        else:
-            message = ending.as_message()
-            ended = Ended(work, ending, succeeded_by(message), message.error().code)
+        succeeded = succeeded_by(ending)
+        error = "" if succeeded else ending.as_message().error().code
+        ended = Ended(work, ending, succeeded, error)
         yield ended
 
         if parent and parent.parts is not None:

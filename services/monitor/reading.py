@@ -1,7 +1,7 @@
 """From the bus's bytes to what the monitor can believe."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status, TracesData
 
@@ -12,9 +12,12 @@ from folkmoot.identity.trust import parse
 from folkmoot.monitoring import Called, Ended, Minute, Refused, Said
 from folkmoot.v1.envelope_pb2 import Envelope, Signed
 from folkmoot.wire import subjects
+from folkmoot.wire.content import digest
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.refusal import REFUSAL, Refusal
 from folkmoot.wire.subjects import COORDINATOR, MESSAGES, PLATFORM, PLATFORM_OWNER
+
+Heard = Said | Refused
 
 _CERTIFICATES = subjects.certificate("")
 _ONLY_A_RECIPIENT_KNOWS = (Code.REPLAYED, Code.MISADDRESSED, Code.OUT_OF_TURN, Code.REVOKED)
@@ -22,27 +25,45 @@ _CALLS = {"chat": "model", "execute_tool": "tool"}
 _MARKS = tuple(f"{operation} ".encode() for operation in _CALLS)
 
 
-async def read(member: Member, stored: Stored) -> Said | Refused | None:
-    """Most messages are the platform's own, and the server has already checked their login.
+async def read(member: Member, batch: Iterable[Stored]) -> list[Heard]:
+    """Without certificates, and without an agent's copies of what the platform said."""
+    heard: list[Heard] = []
+    for stored in batch:
+        try:
+            if said := _by_its_login(stored) or await _by_its_signature(member, stored):
+                heard.append(said)
+        except FolkmootError as error:
+            if error.code == Code.UNREACHABLE:
+                raise
+            heard.append(_refused(stored, error, stored.at))
+    return heard
 
-    Only the others' signatures are verified, which is most of what reading costs.
+
+def _by_its_login(stored: Stored) -> Said | None:
+    """Most messages are the platform's own moves, and the server has already checked its logins.
+
+    Their signatures would be most of what reading costs.
     """
+    if (carrier := subjects.carrier(stored.subject)) not in PLATFORM:
+        return None
+    signed = parse(Signed, stored.data)
+    claim = parse(Envelope, signed.body)
+    whole = digest(signed.salt, signed.content) == claim.content_digest
+    if whole and claim.protocol and claim.sender == carrier:
+        return Said(stored.position, stored.at, claim, PLATFORM_OWNER, signed)
+    return None
+
+
+async def _by_its_signature(member: Member, stored: Stored) -> Said | None:
     if stored.subject.startswith(_CERTIFICATES):
         return None
-    carrier = subjects.carrier(stored.subject)
-    try:
-        signed = parse(Signed, stored.data)
-        if carrier in PLATFORM and (claim := parse(Envelope, signed.body)).sender == carrier:
-            return Said(stored.position, stored.at, claim, PLATFORM_OWNER, signed)
-        message = await member.message(signed)
-        sender = message.envelope.sender
-        if carrier != sender and carrier not in PLATFORM and sender not in PLATFORM:
-            raise FolkmootError(Code.FORGED, f"{carrier} carried a message of {sender}'s")
-    except FolkmootError as error:
-        if error.code == Code.UNREACHABLE:
-            raise
-        return _refused(stored, error, stored.at)
-    return Said(stored.position, stored.at, message.envelope, message.owner, signed)
+    message = await member.message(parse(Signed, stored.data))
+    sender, carrier = message.envelope.sender, subjects.carrier(stored.subject)
+    if carrier != sender and carrier not in PLATFORM:
+        if sender in PLATFORM:
+            return None
+        raise FolkmootError(Code.FORGED, f"{carrier} carried a message of {sender}'s")
+    return Said(stored.position, stored.at, message.envelope, message.owner, message.signed)
 
 
 def is_refusal(said: Said) -> bool:

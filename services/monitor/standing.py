@@ -1,13 +1,11 @@
 """Each agent's standing, from how its work turned out and what feedback said of its answers."""
 
-import contextlib
-from collections import Counter
+from collections import Counter, OrderedDict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from folkmoot.bus.connection import Stored
-from folkmoot.host.member import Member
 from folkmoot.identity.signing import Signer
-from folkmoot.identity.trust import parse
+from folkmoot.monitoring import Refused, Said
 from folkmoot.protocols.conversation import CONTROL
 from folkmoot.protocols.credit import Credit, Mark, is_credit
 from folkmoot.protocols.perform import BROADCAST, HANDLER
@@ -23,15 +21,15 @@ from folkmoot.v1.envelope_pb2 import (
     REFUSE,
     REQUEST,
     Envelope,
-    Signed,
 )
-from folkmoot.wire import subjects
-from folkmoot.wire.envelope import DELEGATED, Message
-from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.envelope import DELEGATED
+from folkmoot.wire.errors import Code
 from folkmoot.wire.subjects import PLATFORM
 
 MOST_SEALS = 256
 """As the roster has to fit a message. The skills with most work done come first."""
+MOST_ORDERS = 100_000
+"""Past this the oldest is forgotten, as some never end: an erased task's, or a shadow question."""
 
 _ORDERS = (REQUEST, QUERY_REF, ACCEPT_PROPOSAL)
 _ENDINGS = (INFORM, FAILURE, REFUSE, NOT_UNDERSTOOD, CANCEL)
@@ -57,39 +55,29 @@ class Standings:
 
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
-        self._open: dict[tuple[str, str, str, str], _Order] = {}
+        self._open: OrderedDict[tuple[str, str, str, str], _Order] = OrderedDict()
 
-    async def read(self, batch: list[Stored], member: Member) -> None:
+    def hear(self, heard: Iterable[Said | Refused], up_to: int) -> None:
         """The roster changes all at once, so that its counts and its position always agree."""
-        news = [found for stored in batch if (found := await self._news(stored, member))]
-        for stored, message, order in news:
-            if stored.position <= self._roster.counted_to:
-                continue
-            if order:
-                self._count(order, message, took=stored.at - order.at)
-            elif credit := Credit.of(message):
-                self._credit(credit)
-        self._roster.counted_to = max(self._roster.counted_to, batch[-1].position)
+        for said in heard:
+            if isinstance(said, Said):
+                self._take(said, new=said.position > self._roster.counted_to)
+        self._roster.counted_to = max(self._roster.counted_to, up_to)
         oldest = next(iter(self._open.values()), None)
-        self._roster.open_from = oldest.position - 1 if oldest else batch[-1].position
+        self._roster.open_from = oldest.position - 1 if oldest else up_to
 
-    async def _news(
-        self, stored: Stored, member: Member
-    ) -> tuple[Stored, Message, _Order | None] | None:
-        """Credit, or an ending with its order."""
-        with contextlib.suppress(FolkmootError):
-            signed = parse(Signed, stored.data)
-            claim = parse(Envelope, signed.body)
-            key = _conversation(claim)
-            if key in self._open and claim.performative in _ENDINGS:
-                return stored, await member.message(signed), self._open.pop(key)
-            if is_credit(claim):
-                return stored, await member.message(signed), None
-            if _is_order(claim) and subjects.carrier(stored.subject) == claim.sender:
-                # The platform's own login published it, and only a verified ending counts.
-                order = _Order(stored.position, stored.at, claim.skill, self._owner(claim))
-                self._open.setdefault(key, order)
-        return None
+    def _take(self, said: Said, *, new: bool) -> None:
+        envelope = said.envelope
+        if envelope.performative in _ENDINGS:
+            if (order := self._open.pop(_conversation(envelope), None)) and new:
+                self._count(order, said)
+        elif _is_order(envelope):
+            order = _Order(said.position, said.at, envelope.skill, self._owner(envelope))
+            self._open.setdefault(_conversation(envelope), order)
+            if len(self._open) > MOST_ORDERS:
+                self._open.popitem(last=False)
+        if new and is_credit(envelope) and (credit := Credit.of(said.as_message())):
+            self._credit(credit)
 
     def _owner(self, order: Envelope) -> str:
         """Votes and events go to every agent that wants them, so more keys would earn more."""
@@ -97,13 +85,13 @@ class Standings:
         to_all = order.performative == QUERY_REF or order.step.startswith((BROADCAST, HANDLER))
         return listing.owner if listing and not to_all else ""
 
-    def _count(self, order: _Order, ending: Message, took: int) -> None:
+    def _count(self, order: _Order, ending: Said) -> None:
         if (succeeded := succeeded_by(ending)) is None:
             return
         agent = _conversation(ending.envelope)[1]
         records = self._own(agent, order.skill), self._owners(order.owner, order.skill)
         for record in filter(None, records):
-            record.recent = record.form.after_work(succeeded, took)
+            record.recent = record.form.after_work(succeeded, ending.at - order.at)
             record.successes += succeeded
             record.failures += not succeeded
 
@@ -144,13 +132,15 @@ def seal_standings(roster: Roster, signer: Signer) -> None:
     roster.seals = {skill: seal(signer, skill, roster.offers(skill)) for skill in contested}
 
 
-def succeeded_by(ending: Message) -> bool | None:
+def succeeded_by(ending: Said) -> bool | None:
     """None if the ending says nothing about the agent."""
-    if not ending.envelope.reply:
-        return False if ending.error().code in _LET_DOWN else None
-    if ending.envelope.performative == INFORM:
+    reply = ending.envelope.reply
+    if reply and ending.envelope.performative == INFORM:
         return True
-    return None if ending.error().code in _BLAMELESS or ending.error().is_answer else False
+    error = ending.as_message().error()
+    if not reply:
+        return False if error.code in _LET_DOWN else None
+    return None if error.code in _BLAMELESS or error.is_answer else False
 
 
 def _is_order(envelope: Envelope) -> bool:

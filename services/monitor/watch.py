@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from nats.aio.msg import Msg
 
-from folkmoot.bus.connection import Stored
 from folkmoot.flow.config import Config
 from folkmoot.host.member import Member
 from folkmoot.monitoring import Called, Detector, Finding, Minute, Said, Tick, Work
@@ -31,7 +30,7 @@ from .cases import Cases, owner_of
 from .fold import Audition, Fold, Patterned
 from .memory import Memory, Saved
 from .probation import weigh
-from .reading import calls_in, is_refusal, minutes_of, read, refusal_in
+from .reading import Heard, calls_in, is_refusal, minutes_of, read, refusal_in
 
 TICK_MS = 1000
 SAVE_MS = 10_000
@@ -85,11 +84,12 @@ class Watch:
         watch._cases.review(saved.at)
         return watch
 
-    async def read(self, batch: list[Stored]) -> None:
+    async def hear(self, heard: list[Heard], up_to: int) -> None:
         async with self._turn:
-            for stored in batch:
-                if stored.position > self.position:
-                    await self._take(stored)
+            for each in heard:
+                if each.position > self.position:
+                    await self._take(each)
+            self.position = max(self.position, up_to)
             await self._act()
 
     async def rest(self) -> None:
@@ -101,27 +101,26 @@ class Watch:
                 self._advance(now)
             await self._act()
 
-    async def _take(self, stored: Stored) -> None:
-        self._advance(stored.at)
-        self.position = stored.position
-        said = await read(self._member, stored)
-        if said is not None:
-            self._show(said)
+    async def _take(self, said: Heard) -> None:
+        self._advance(said.at)
+        self.position = said.position
+        self._show(said)
         if not isinstance(said, Said):
             return
         for seen in self._fold.take(said):
             if self._cases.restraining:
                 weigh(self._cases, seen, self._now)
             if isinstance(seen, Patterned):
-                wanted = self._panel.wants(Minute)
-                for minute in (
-                    await minutes_of(self._member, seen.key, seen.ended) if wanted else ()
-                ):
-                    self._show(minute)
+                await self._show_minutes(seen)
             elif not isinstance(seen, Audition):
                 self._show(seen)
         if not said.envelope.protocol:
             await self._heed(said)
+
+    async def _show_minutes(self, flow: Patterned) -> None:
+        if self._panel.wants(Minute):
+            for minute in await minutes_of(self._member, flow.key, flow.ended):
+                self._show(minute)
 
     async def _heed(self, notice: Said) -> None:
         if (notice.envelope.sender, notice.envelope.ontology) == (OPERATOR, CLEAR):
@@ -220,7 +219,7 @@ class Watch:
         for n in range(0, len(held), _AT_ONCE):
             times = dict(held[n : n + _AT_ONCE])
             found = await asyncio.gather(*(self._member.bus.at(MESSAGES, each) for each in times))
-            for stored in filter(None, found):
-                said = await read(self._member, replace(stored, at=times[stored.position]))
+            timed = (replace(each, at=times[each.position]) for each in found if each)
+            for said in await read(self._member, timed):
                 if isinstance(said, Said):
                     list(self._fold.take(said))

@@ -361,6 +361,17 @@ async def test_alerts_and_standing_show_what_went_wrong(page, stack):
         os.kill(stopped, signal.SIGCONT)
 
 
+async def test_an_alert_has_its_plot_and_loses_its_quote_to_erasure(page, stack, moot):
+    await moot.run("complain", MARKUP, id="sulk", subject="Cy")
+    await visit(page, stack, "alerts")
+    alert = page.get_by_role("row", name="sulky warm")
+    await expect(alert).to_contain_text(re.compile("it sulks.*lower trust.*signed.*sulk.*<img"))
+    await expect(alert.get_by_role("img", name=MARKUP).locator("circle")).to_have_count(5)
+    await expect(page.locator("main :is(img, script)")).to_have_count(0)
+    assert (await asyncio.to_thread(stack.cli, "erase", "--subject", "Cy")).code == 0
+    await expect(alert).to_contain_text(re.compile(r"sulk\s*erased"))
+
+
 async def test_an_outage_is_told_and_keeps_what_was_shown(page, stack):
     await visit(page, stack, "tasks")
     await expect(page.get_by_role("link", name="ticket-1")).to_be_visible()

@@ -77,6 +77,8 @@ async def test_a_shadow_causes_nothing_and_costs_a_budget_nothing(moot):
     for flow in "poll", "sort":
         assert (await moot.verify((await moot.run(flow, "yes")).id)).verdict == "verified"
     assert (moot.sorters.ASKED.count("cy"), moot.sorters.PAID) == (2, [])
+    await moot.point("risky", "cy")
+    assert await moot.voters() == WITHOUT_CY and moot.sorters.ASKED.count("cy") == 2
 
 
 async def test_an_agent_with_nothing_to_be_judged_by_serves_a_term_unless_it_is_banned(moot):

@@ -1,18 +1,16 @@
 """One owner with a hundred agents gains nothing over the same owner with one."""
 
-import asyncio
 import random
 from collections import Counter
-from types import SimpleNamespace
 
 import pytest
 from assembly import SILENT, Assembly
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from folkmoot.bus.connection import Stored
 from folkmoot.mechanisms.bidding import PANEL
 from folkmoot.mechanisms.standing import Form
+from folkmoot.monitoring import Said
 from folkmoot.protocols.register import Register
 from folkmoot.protocols.roster import (
     CARD,
@@ -26,7 +24,6 @@ from folkmoot.protocols.roster import (
 )
 from folkmoot.testing import Sandbox
 from folkmoot.v1.envelope_pb2 import INFORM, REQUEST, Envelope
-from folkmoot.wire import subjects
 from folkmoot.wire.content import MAX_BYTES, encode, pack
 from folkmoot.wire.envelope import Draft, Message
 from folkmoot_services.monitor.presence import Presence
@@ -55,7 +52,7 @@ class Market(Assembly):
     def run(self, name, input=None):
         self.sent, self.machines, self._tasks = [], {}, self._tasks + 1
         ending = super().run(name, input)
-        asyncio.run(self._count())
+        self._count()
         return ending
 
     def start(self, name, input=None):
@@ -72,21 +69,10 @@ class Market(Assembly):
     def owners(self, agents):
         return [self.agents[agent][0] for agent in agents]
 
-    async def _count(self):
-        by_signature = {message.signed.signature: message for message in self.sent}
-
-        async def verified(signed):
-            return by_signature[signed.signature]
-
-        batch = [
-            Stored(
-                position,
-                subjects.message(each.envelope.recipient, each.envelope.sender),
-                each.signed.SerializeToString(),
-            )
-            for position, each in enumerate(self.sent, self.roster.counted_to + 1)
-        ]
-        await self._standings.read(batch, SimpleNamespace(message=verified))
+    def _count(self):
+        placed = enumerate(self.sent, self.roster.counted_to + 1)
+        heard = [Said(n, 0, each.envelope, each.owner, each.signed) for n, each in placed]
+        self._standings.hear(heard, heard[-1].position)
 
     def _fact(self, agent, kind, name):
         return self.roster.offers(name) if kind == "offers" else super()._fact(agent, kind, name)

@@ -35,7 +35,8 @@ def shadow(job: Job, skill: str, order: Order, step: str, allowance: Allowance) 
     counts = asked.sender in PLATFORM and DELEGATED not in asked.labels
     if not counts or allowance.purse.left or len(encode(content)) > _MOST_SHADOW_BYTES:
         return
-    drawn = [offer for offer in aside if offer.alive and int(lot, 16) % WHOLE < offer.shadow]
+    may_see = (offer for offer in aside if offer.alive and not offer.approval)
+    drawn = [offer for offer in may_see if int(lot, 16) % WHOLE < offer.shadow]
     deadline = min(allowance.deadline, job.now + _SHADOW_MS)
     for offer in sorted(drawn, key=lambda each: token(lot, each.agent))[:_MOST_SHADOWS]:
         query = job.begin(FIPA_QUERY, offer.agent, skill, step + SHADOW, 1)

@@ -1,6 +1,7 @@
 """A help desk that votes, prompts a model, pays, fails and loses track."""
 
 from folkmoot import Agent, Context, FolkmootError
+from folkmoot.monitoring import Detector, Finding, Series, Work
 
 sorter, writer, till = Agent("sorter"), Agent("writer"), Agent("till")
 
@@ -33,3 +34,11 @@ async def wire(ctx: Context):
         raise TimeoutError
 
     return await ctx.step("wire", lost, once=ctx.task)
+
+
+class Sulks(Detector):
+    def began(self, work: Work):
+        if work.task == "sulk" and work.counts:
+            series = Series(label=work.input, values=[1, 2, 1, 8, 9], usual=1.5, change=3)
+            said = {"reason": "it sulks", "quotes": {work.task: work.input}, "series": series}
+            yield Finding(kind="sulky", agent=work.agent, skill="complain", **said)

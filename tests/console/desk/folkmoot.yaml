@@ -23,3 +23,7 @@ flows:
     steps: {select: [{ask: classify, with: money}, {value: "${input}"}]}
   sweep:
     steps: {id: each, parallel: {ask: classify, with: "${item}"}, over: "${input}"}
+monitor:
+  detectors: {sulks: {run: "desk:Sulks"}}
+policies:
+  - {when: sulky, do: lower_trust}
