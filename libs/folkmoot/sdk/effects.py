@@ -2,12 +2,18 @@
 
 The key is claimed in a ledger before the effect, and its result is put there after. A claim with
 no result and nobody working on it is a doubt, which only `check` or a person can settle.
+
+Whoever made that claim may only have stalled. So a claim says how soon its effect must begin, and
+others let that time pass before they look. Each goes by its own clock, which need not agree.
 """
 
 import asyncio
+import contextlib
 import inspect
 import logging
+import math
 import os
+import time
 from collections.abc import Callable, Sized
 from typing import Any
 
@@ -28,13 +34,22 @@ from folkmoot.wire.errors import Code, FolkmootError
 log = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 0.25
+_CLAIM_SECONDS = 1
 
 
-async def call(function: Callable[[], Any]) -> Any:
+class _Lapsed(Exception):
+    """The function was not called, as its time had passed."""
+
+
+async def call(function: Callable[[], Any], by: float = math.inf) -> Any:
     """A function that may be async. A plain one runs in a thread."""
-    if inspect.iscoroutinefunction(function):
-        return await function()
-    result = await asyncio.to_thread(function)
+
+    def begin() -> Any:
+        if time.monotonic() > by:
+            raise _Lapsed
+        return function()
+
+    result = begin() if inspect.iscoroutinefunction(function) else await asyncio.to_thread(begin)
     return await result if inspect.isawaitable(result) else result
 
 
@@ -66,6 +81,9 @@ class _Effect:
         self._step = step
         self._key = key
         self._job = journal_key(work.calls.order.envelope)
+        self._within = _CLAIM_SECONDS
+        self._spent = ""
+        """The last claim under which the effect is known to be past beginning."""
 
     async def ensure(self, cause: Callable[[], Any], check: Callable[[], Any] | None) -> Json:
         raised = None
@@ -79,6 +97,8 @@ class _Effect:
             elif await self._is_being_caused(claim):
                 async with self._work.slot.freed():
                     await self._effects.member.bus.pause(_LOOK_SECONDS)
+            elif claim["run"] != self._spent:
+                await self._outwait(claim)
             elif not (check and claim["job"] == self._job and await self._checked(round, check)):
                 await self._put_to_a_person(round, raised)
                 raised = None
@@ -88,11 +108,16 @@ class _Effect:
 
     async def _attempt(self, round: int, cause: Callable[[], Any]) -> Exception | None:
         """Claim the key and cause the effect, unless another gets there first."""
-        claim = {"job": self._job, "run": os.urandom(8).hex(), "step": self._step.name}
+        claim: Json = {"job": self._job, "run": os.urandom(8).hex(), "step": self._step.name}
+        claim |= {"within": self._within}
+        self._spent, by = claim["run"], time.monotonic() + self._within
         self._effects.running.add(claim["run"])
         try:
             if await self._move(CLAIM, round, claim) == claim:
-                await self._move(DONE, round, _storable(await call(cause)))
+                await self._move(DONE, round, _storable(await call(cause, by)))
+        except _Lapsed:
+            self._within *= 2  # Or a slow bus would never let it begin.
+            await self._move(RELEASE, round, None)
         except FolkmootError as error:
             if error.is_answer:  # The code's own word that nothing happened.
                 await self._move(RELEASE, round, None)
@@ -105,6 +130,13 @@ class _Effect:
         finally:
             self._effects.running.discard(claim["run"])
         return None
+
+    async def _outwait(self, claim: Json) -> None:
+        with contextlib.suppress(TimeoutError):
+            timeout = self._effects.member.pace.timeout(claim.get("within", 0))
+            async with self._work.slot.freed(), timeout:
+                await asyncio.Future()
+        self._spent = claim["run"]
 
     async def _is_being_caused(self, claim: Json) -> bool:
         """Another job's claim is that job's to settle, for as long as it lives."""
