@@ -1,6 +1,6 @@
 """`check`: every mistake that can be found with no stack and no model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 
 from folkmoot.cli.handoffs import handoff_mistakes
@@ -8,7 +8,7 @@ from folkmoot.cli.inventory import take_inventory
 from folkmoot.cli.terminal import BAD_INPUT, say, show, show_json
 from folkmoot.flow.checks import placed_steps
 from folkmoot.flow.document import Mistake
-from folkmoot.flow.review import review
+from folkmoot.flow.review import Contracts, review
 from folkmoot.flow.steps.aggregate import Aggregate
 from folkmoot.models import Endpoint
 from folkmoot.project import delay
@@ -25,8 +25,9 @@ from folkmoot.wire.subjects import GATEWAY, STRANGERS
 _LOCAL_EXTRA = ("torch", "transformers", "llguidance", "jinja2")
 
 
-async def check(project: Project, *, json: bool) -> int:
-    mistakes = await find_mistakes(project)
+async def check(project: Project, *, json: bool, then: Callable[[Contracts], int] | None) -> int:
+    """`then` goes on with a project that has no mistakes, and gives the exit code."""
+    mistakes, contracts = await _examine(project)
     for each in mistakes:
         if json:
             place = {"file": each.file, "line": each.line, "path": each.path}
@@ -34,15 +35,20 @@ async def check(project: Project, *, json: bool) -> int:
         else:
             show(str(each))
     say(f"{len(mistakes) or 'no'} mistake{'s' * (len(mistakes) != 1)} in {project.file.name}")
-    return BAD_INPUT if mistakes else 0
+    return BAD_INPUT if mistakes else then(contracts) if then else 0
 
 
 async def find_mistakes(project: Project) -> list[Mistake]:
     """In the order of their lines. The project is left with the configuration that was checked."""
+    return (await _examine(project))[0]
+
+
+async def _examine(project: Project) -> tuple[list[Mistake], Contracts]:
+    contracts: Contracts = {}
     try:
         document = project.document = project.read(tolerant=True)
     except Mistake as mistake:
-        return [mistake]
+        return [mistake], contracts
     found = [*document.mistakes, *model_mistakes(project), *_missing_extra(project)]
     found += [*missing_brokers(project), *_missing_delay_proof(project)]
     found += [*_missing_noise(project), *missing_redaction(project)]
@@ -54,7 +60,8 @@ async def find_mistakes(project: Project) -> list[Mistake]:
         callers = [*tokens, *outsiders(project), *project.config.sources]
         found += [*unloaded, *review(document, contracts, callers)]
         found += handoff_mistakes(project, contracts)
-    return sorted({str(each): each for each in found}.values(), key=lambda each: each.line)
+    distinct = {str(each): each for each in found}
+    return sorted(distinct.values(), key=lambda each: each.line), contracts
 
 
 def model_mistakes(project: Project) -> Iterator[Mistake]:

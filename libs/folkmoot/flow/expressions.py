@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -11,13 +12,13 @@ from folkmoot.wire.errors import Code, FolkmootError
 
 Variables: TypeAlias = Mapping[str, Json]
 
-_STRING = r"""[rR](?:"[^"]*"|'[^']*')|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
+STRING = r"""[rR](?:"[^"]*"|'[^']*')|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 _MACRO = r"\.\s*(?:map|filter|all|exists|exists_one|existsOne)\s*\("
-_BRACE = re.compile(rf"{_STRING}|[{{}}]")
+_BRACE = re.compile(rf"{STRING}|[{{}}]")
 _OPENING = re.compile(r"\$?\$\{")
-_ORDERED_MACRO = re.compile(rf"{_STRING}|({_MACRO})")
+_ORDERED_MACRO = re.compile(rf"{STRING}|({_MACRO})")
 _BINDING = re.compile(rf"{_MACRO}\s*(\w+)")
-_PATH = re.compile(rf"{_STRING}|(?<![\w.])([A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+(?!\s*\())*)")
+_PATH = re.compile(rf"{STRING}|(?<![\w.])([A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+(?!\s*\())*)")
 _TYPES = {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
 
 
@@ -82,6 +83,12 @@ class Expression:
         return FolkmootError(Code.BAD_EXPRESSION, f"${{{self.source}}} {what}", remedy)
 
 
+evaluator: ContextVar[Callable[[Expression, Variables], Json]] = ContextVar(
+    "evaluator", default=Expression.evaluate
+)
+"""The explorer has its own, for data that is not known."""
+
+
 def render(template: Json, variables: Variables) -> Json:
     """Fill in a value. Text that is one expression and nothing else keeps the result's type."""
     match template:
@@ -90,8 +97,8 @@ def render(template: Json, variables: Variables) -> Json:
         case list():
             return [render(value, variables) for value in template]
         case str():
-            parts = _split(template)
-            values = [p if isinstance(p, str) else p.evaluate(variables) for p in parts]
+            parts, evaluate = _split(template), evaluator.get()
+            values = [p if isinstance(p, str) else evaluate(p, variables) for p in parts]
             if len(values) == 1:
                 return values[0]
             return "".join(v if isinstance(v, str) else encode(v).decode() for v in values)

@@ -1,5 +1,6 @@
 """Commands for a project and its stack."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -21,11 +22,39 @@ def init(
 
 
 @app.command()
-def check(context: typer.Context, file: File = None, json: AsJson = False) -> None:
+def check(
+    context: typer.Context,
+    explore: Annotated[
+        bool, typer.Option("--explore", help="Ask too whether a flow can hang, and show how.")
+    ] = False,
+    reach: Annotated[
+        str | None,
+        typer.Option(
+            metavar="STEP",
+            help="Ask instead whether this step id, skill or flow can begin with no approval.",
+        ),
+    ] = None,
+    without: Annotated[
+        str | None,
+        typer.Option(metavar="APPROVAL", help="Count only the approval with this id or group."),
+    ] = None,
+    flow: Annotated[str | None, typer.Option(metavar="NAME", help="Explore only this one.")] = None,
+    states: Annotated[int, typer.Option(min=1, help="Give up on a flow after so many.")] = 20_000,
+    file: File = None,
+    json: AsJson = False,
+) -> None:
     """Find every mistake that can be found without running anything."""
     from folkmoot.cli import check
 
-    finish(check.check(project_of(context, file), json=json))
+    if without and not reach:
+        raise typer.BadParameter("name the step with --reach", param_hint="--without")
+    project, then = project_of(context, file), None
+    if explore or reach or flow:
+        from folkmoot.cli import explore as exploring
+
+        question = exploring.Question(flow, reach, without, states)
+        then = partial(exploring.explore, project, question, json=json)
+    finish(check.check(project, json=json, then=then))
 
 
 @app.command()
