@@ -22,13 +22,13 @@ from folkmoot.v1.journal_pb2 import Entry, StoredEntry
 from folkmoot.wire import subjects
 from folkmoot.wire.envelope import NEVER, Message
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.refusal import REFUSAL, Refusal
+from folkmoot.wire.refusal import PARKED, REFUSAL, Refusal
 
 from .scribe import Scribe
 
 log = logging.getLogger(__name__)
 
-_ONLY_A_RECIPIENT_KNOWS = (Code.REPLAYED, Code.MISADDRESSED, Code.OUT_OF_TURN)
+_ONLY_A_RECIPIENT_KNOWS = (Code.REPLAYED, Code.MISADDRESSED, Code.OUT_OF_TURN, PARKED)
 
 
 class Intake:
@@ -76,7 +76,7 @@ class _Sifted:
     said: list[Said] = field(default_factory=list)
     unverified: list[tuple[int, bytes]] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
-    notices: list[Message] = field(default_factory=list)
+    notices: list[tuple[Stored, Message]] = field(default_factory=list)
 
     async def take(self, member: Member, stored: Stored) -> None:
         position, subject, data = stored.position, stored.subject, stored.data
@@ -96,20 +96,22 @@ class _Sifted:
         self.leaves.append(Item(Kind.MESSAGE, position, subject, message.envelope.task, data))
         self.said.append(Said(position, message.signed, message.envelope, message.owner))
         if message.envelope.ontology == REFUSAL:
-            self.notices.append(message)
+            self.notices.append((stored, message))
 
     def add_to(self, batch: Batch) -> None:
         batch.add_leaves(self.leaves)
         batch.index(self.said)
         batch.add_unverified(self.unverified)
-        reported = (_reported(notice, batch) for notice in self.notices)
+        reported = (_reported(stored, notice, batch) for stored, notice in self.notices)
         batch.add_refusals([*self.refusals, *filter(None, reported)])
 
 
-def _reported(notice: Message, batch: Batch) -> Refusal | None:
+def _reported(stored: Stored, notice: Message, batch: Batch) -> Refusal | None:
     """An agent is believed only about its own inbox."""
     reporter, error = notice.envelope.sender, notice.error()
     position = notice.value.get("position") if isinstance(notice.value, dict) else None
+    if error.code == PARKED and position is None:  # A timer or an event: the notice stands for it.
+        return Refusal.of(stored.position, stored.subject, b"", error, reporter)
     if error.code in _ONLY_A_RECIPIENT_KNOWS and type(position) is int and 0 < position < NEVER:
         subject, data = batch.message_at(position) or ("", b"")
         if subject.startswith(subjects.message(reporter, "")):

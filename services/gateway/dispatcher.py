@@ -9,6 +9,7 @@ from functools import partial
 from folkmoot.bus.pull import Delivery, Inbox
 from folkmoot.host.arrivals import done, key_of, read
 from folkmoot.host.caller import Caller
+from folkmoot.host.parking import Parking
 from folkmoot.telemetry import metrics
 from folkmoot.v1.events_pb2 import Arrival
 from folkmoot.wire import event, subjects
@@ -32,7 +33,8 @@ class Dispatcher:
         self._signals = Signals(caller.member)
 
     async def run(self) -> None:
-        await Inbox(self._bus, subjects.EVENTS, _IN_FLIGHT).serve(partial(guarded, self._take))
+        inbox = Inbox(self._bus, subjects.EVENTS, _IN_FLIGHT)
+        await inbox.serve(partial(guarded, Parking(self._caller.member), self._take))
 
     async def _take(self, delivery: Delivery) -> None:
         key, arrival = key_of(delivery.stored), read(delivery.stored)

@@ -12,6 +12,7 @@ from folkmoot.bus.connection import Bus
 from folkmoot.bus.pull import Delivery, Inbox
 from folkmoot.flow.config import Config
 from folkmoot.host.member import Member
+from folkmoot.host.parking import Parking
 from folkmoot.protocols.signals import AWAIT, WAKE
 from folkmoot.telemetry import metrics
 from folkmoot.v1.envelope_pb2 import CANCEL, QUERY_REF, REQUEST
@@ -27,7 +28,6 @@ from .signals import Signals
 log = logging.getLogger(__name__)
 
 _IN_FLIGHT = 64
-_RETRY_SECONDS = 5.0
 _DRAIN_SECONDS = 3
 
 
@@ -45,15 +45,15 @@ class _Wake(_Keyed):
     value: Json
 
 
-async def guarded(handle: Callable[[Delivery], Awaitable[None]], delivery: Delivery) -> None:
+async def guarded(
+    parking: Parking, handle: Callable[[Delivery], Awaitable[None]], delivery: Delivery
+) -> None:
     """Acknowledge a delivery once it is handled, or have it come again."""
     metrics.delivered(delivery.count)
     try:
         await handle(delivery)
-    except Exception:
-        metrics.faults.add()
-        log.exception("delivery %d will be tried again", delivery.stored.position)
-        await delivery.put_back(_RETRY_SECONDS)
+    except Exception as error:
+        await parking.put_back(delivery, error)
     else:
         await delivery.ack()
 
@@ -77,7 +77,7 @@ class Mailroom:
 
     async def run(self) -> None:
         inbox = Inbox(self._member.bus, subjects.MESSAGES, _IN_FLIGHT)
-        await inbox.serve(partial(guarded, self._take))
+        await inbox.serve(partial(guarded, Parking(self._member), self._take))
 
     async def _take(self, delivery: Delivery) -> None:
         member, position = self._member, delivery.stored.position

@@ -16,6 +16,7 @@ from folkmoot.host.calls import Calls, Runner
 from folkmoot.host.journal import Busy, Journal, Journals, Page
 from folkmoot.host.logbook import served, traced
 from folkmoot.host.member import Member
+from folkmoot.host.parking import Parking
 from folkmoot.host.tombstone import Buried
 from folkmoot.identity.trust import parse
 from folkmoot.protocols.conversation import CONTROL, journal_key, not_understood
@@ -35,7 +36,6 @@ log = logging.getLogger(__name__)
 
 IN_FLIGHT = 64
 
-_RETRY_SECONDS = 5.0
 _LOOK_SECONDS = 1.0
 _EARLY_TRIES = 20
 _TRACED = ("model", "tool", "step")
@@ -52,6 +52,7 @@ class Host:
         self._runner = runner
         self._stopping = asyncio.Event()
         self._journals = Journals(member, machines)
+        self._parking = Parking(member)
         store = partial(member.bus.store, subjects.spans(member.name))
         self._spans = Exporter(member.name, store, member.pace.batch_seconds)
 
@@ -90,10 +91,8 @@ class Host:
             await delivery.ack()
         except Busy:
             await delivery.put_back(0.01)
-        except Exception:
-            metrics.faults.add()
-            log.exception("delivery %d will be tried again", delivery.stored.position)
-            await delivery.put_back(_RETRY_SECONDS)
+        except Exception as error:
+            await self._parking.put_back(delivery, error)
 
     async def _on_message(self, delivery: Delivery) -> None:
         position = delivery.stored.position

@@ -10,6 +10,8 @@ from folkmoot.wire.envelope import Draft, error_as_json, notice
 from folkmoot.wire.errors import FolkmootError
 
 REFUSAL = "folkmoot.refusal"
+PARKED = "parked"
+"""The kind of one that its recipient fails on, and keeps trying."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,5 +39,6 @@ class Refusal:
         return cls(position, error.code, error.message[:500], carrier, sender, task, reporter)
 
 
-def refusal_notice(position: int, error: FolkmootError, now: int) -> Draft:
+def refusal_notice(position: int | None, error: FolkmootError, now: int) -> Draft:
+    """With no position, it is about something other than a message in the reporter's inbox."""
     return notice(subjects.AUDITOR, REFUSAL, {"position": position, **error_as_json(error)}, now)

@@ -10,6 +10,7 @@ from functools import partial
 from folkmoot.bus.pull import Delivery, Inbox
 from folkmoot.flow.edge import ALERTED, OWN_TYPES, RESULT
 from folkmoot.host.outbox import Outbox, Parcel
+from folkmoot.host.parking import Parking
 from folkmoot.host.task import as_json, ended_by
 from folkmoot.host.tombstone import erased_ending
 from folkmoot.identity.trust import parse
@@ -36,7 +37,9 @@ async def send_out(gateway: Gateway) -> None:
         for name in gateway.project.config.destinations:
             work.create_task(Courier(gateway.project, gateway.member, outbox, name).run())
         inbox = Inbox(bus, subjects.MESSAGES, _IN_FLIGHT, subjects.OUTBOX)
-        await inbox.serve(partial(guarded, partial(_sort, gateway, outbox)))
+        await inbox.serve(
+            partial(guarded, Parking(gateway.member), partial(_sort, gateway, outbox))
+        )
 
 
 async def _sort(gateway: Gateway, outbox: Outbox, delivery: Delivery) -> None:
