@@ -1,14 +1,17 @@
 """`init`: a small project that works, with no model."""
 
+import json
 import os
 import shlex
 from pathlib import Path
 
 from folkmoot.cli.terminal import say
+from folkmoot.flow.json_schema import config_schema
 from folkmoot.project.folder import CONFIG_NAME
 from folkmoot.wire.errors import Code, FolkmootError
 
 _CONFIG = """\
+# yaml-language-server: $schema=folkmoot.schema.json
 version: 1
 
 # For skills that call `ctx.generate`, name any OpenAI-compatible server:
@@ -83,7 +86,6 @@ def test_a_ticket_about_money_goes_to_billing():
     assert task.output["topic"] == "billing"
 """
 
-_FILES = {CONFIG_NAME: _CONFIG, "agents.py": _AGENTS, "test_answer.py": _TEST}
 _NEXT = (
     "pytest",
     "folkmoot up --detach",
@@ -92,14 +94,20 @@ _NEXT = (
 )
 
 
+def schema() -> str:
+    return json.dumps(config_schema(), indent=1) + "\n"
+
+
 def init(folder: Path) -> None:
-    if taken := [name for name in _FILES if os.path.lexists(folder / name)]:
+    files = {CONFIG_NAME: _CONFIG, "agents.py": _AGENTS, "test_answer.py": _TEST}
+    files["folkmoot.schema.json"] = schema()
+    if taken := [name for name in files if os.path.lexists(folder / name)]:
         message = f"{folder.resolve()} already has {', '.join(taken)}"
         raise FolkmootError(Code.CONFLICT, message, "Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    for name, text in _FILES.items():
+    for name, text in files.items():
         with (folder / name).open("x", encoding="utf-8") as file:
             file.write(text)
-    say(f"made {', '.join(_FILES)}. Next:")
+    say(f"made {', '.join(files)}. Next:")
     for command in [f"cd {shlex.quote(str(folder))}"] * (folder != Path()) + list(_NEXT):
         say(f"  {command}")

@@ -26,7 +26,6 @@ app = typer.Typer(
     epilog="Exit codes: 0 success, 1 a task or a verification failed, 2 bad usage or input, "
     "3 the stack is unreachable.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )

@@ -58,6 +58,14 @@ def check(
 
 
 @app.command()
+def schema() -> None:
+    """Print the JSON Schema of folkmoot.yaml, which gives an editor completion."""
+    from folkmoot.cli import scaffold
+
+    print(scaffold.schema(), end="")
+
+
+@app.command()
 def up(
     context: typer.Context,
     detach: Annotated[bool, typer.Option("--detach", "-d", help="Return once ready.")] = False,

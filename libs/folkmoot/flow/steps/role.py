@@ -13,13 +13,13 @@ from folkmoot.wire.content import Json
 MOST_SEATS = 64
 
 
-def _role(value: Json) -> Step:
+def parse_role(value: Json) -> Step:
     if not isinstance(value, str | dict):
         raise ValueError("this is a skill's name, or a step such as {ask: draft, retry: 2}")
     return parse_step({"ask": value} if isinstance(value, str) else value)
 
 
-Role = Annotated[Step, PlainValidator(_role)]
+Role = Annotated[Step, PlainValidator(parse_role)]
 Roles = Annotated[
     list[Role],
     BeforeValidator(lambda value: value if isinstance(value, list) else [value]),

@@ -30,7 +30,7 @@ class Wait(Step):
 
     wait: str | float | Awaited
 
-    @field_validator("wait", mode="plain")
+    @field_validator("wait", mode="plain", json_schema_input_type=str | float | Awaited)
     @classmethod
     def _readable(cls, value: Json) -> Json:
         if isinstance(value, dict):
