@@ -10,3 +10,6 @@ flows:
   over:
     steps:
       - {parallel: {ask: a.echo}, over: "${input}"}
+  week:
+    steps:
+      - {wait: 7d}
