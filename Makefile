@@ -19,7 +19,7 @@ TORCH_CPU_INDEX := https://download.pytorch.org/whl/cpu
 # Tests spend much of their time waiting, so two cores keep three workers going.
 WORKERS := 3
 
-.PHONY: simulate install install-local install-dev demo test test-full lint bench chaos fuzz release-fixtures proto lock
+.PHONY: simulate install install-local install-dev demo test test-full lint bench chaos fuzz release-fixtures references proto lock
 # Two pips in one environment would undo each other's work.
 .NOTPARALLEL:
 
@@ -63,6 +63,9 @@ release-fixtures: $(VENV)/.dev
 simulate: $(VENV)/.dev
 	PYTHONPATH=tests $(BIN)/python -m simulation \
 	    $(HISTORIES:%=--histories %) $(SEED:%=--seed %) $(BUG:%=--bug %)
+
+references: $(VENV)/.dev
+	PYTHONPATH=tests $(BIN)/python -m manual.references
 
 proto: $(VENV)/.dev
 	$(PROTOC) --python_out=libs --pyi_out=libs proto/folkmoot/v1/*.proto

@@ -52,7 +52,7 @@ class _ForEditors(GenerateJsonSchema):
             written["patternProperties"] = {"^<<$": {}}  # YAML's merge key.
         else:  # A protocol's own type, which fills in what its shorthand leaves out.
             written = {"properties": written["properties"]}
-        notes = {key: note for base in reversed(model.__mro__) for key, note in _notes(base)}
+        notes = notes_on(model)
         for name, field in model.model_fields.items():
             if name in notes:
                 written["properties"][field.alias or name]["description"] = notes[name]
@@ -88,8 +88,12 @@ class _ForEditors(GenerateJsonSchema):
         return super().function_plain_schema(schema) if "json_schema_input_schema" in schema else {}
 
 
-def _notes(model: type) -> list[tuple[str, str]]:
+def notes_on(model: type) -> dict[str, str]:
     """The docstring of each field that has one. Pydantic would read them at every start."""
+    return {key: note for base in reversed(model.__mro__) for key, note in _own_notes(base)}
+
+
+def _own_notes(model: type) -> list[tuple[str, str]]:
     if not model.__module__.startswith("folkmoot"):
         return []
     (definition,) = ast.parse(textwrap.dedent(inspect.getsource(model))).body

@@ -1,0 +1,85 @@
+"""A project that a page shows whole is run. A fragment is held to the real parser or signature."""
+
+import ast
+import inspect
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+import typer
+from manual.pages import PAGES, AnySetting, examples, save_files
+
+from folkmoot import Agent, Context
+from folkmoot.cli.commands import app
+from folkmoot.flow.config import Config
+from folkmoot.flow.document import Document
+from folkmoot.sdk.memory import Memory
+from folkmoot.testing import Sandbox
+
+WHOLE = [p for p in PAGES if any(e.file == "folkmoot.yaml" for e in examples("yaml", on=[p]))]
+RECEIVERS = {"ctx": Context, "ctx.memory": Memory, "moot": Sandbox}
+
+
+@pytest.mark.parametrize("page", WHOLE, ids=lambda page: page.stem)
+async def test_a_whole_project_starts_and_passes_its_tests(page, tmp_path):
+    save_files(page, tmp_path)
+    async with Sandbox(tmp_path):
+        pass
+    if list(tmp_path.glob("test_*.py")):
+        plugins = ["--disable-plugin-autoload", "-p", "asyncio", "--asyncio-mode", "auto"]
+        subprocess.run([sys.executable, "-m", "pytest", "-q", *plugins], cwd=tmp_path, check=True)
+
+
+def test_each_piece_of_yaml_is_a_valid_part_of_a_configuration():
+    mistakes = []
+    for each in examples("yaml"):
+        text = re.sub(r"\A(#.*\n)+", "", each.text)
+        if text.startswith("- "):
+            text = "flows:\n shown:\n  steps:\n" + re.sub("(?m)^", "   ", text)
+        elif text.partition(":")[0] not in Config.model_fields:
+            mistakes.append(f"{each.place}: it starts with no section")
+            continue
+        text = text if text.startswith("version") else f"version: 1\n{text}"
+        found = Document(each.place, text, AnySetting(), tolerant=True).mistakes
+        mistakes += [str(one) for one in found if "there is no model" not in one.what]
+    assert mistakes == []
+
+
+def test_each_call_in_python_fits_its_signature():
+    calls = 0
+    for each in examples("python"):
+        for call in ast.walk(ast.parse(each.text, each.place)):
+            if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute):
+                name = call.func.attr
+                kind = (
+                    Agent
+                    if name in ("skill", "on")
+                    else RECEIVERS.get(ast.unparse(call.func.value))
+                )
+                if kind:
+                    keywords = {given.arg: None for given in call.keywords}
+                    inspect.signature(getattr(kind, name)).bind(None, *call.args, **keywords)
+                    calls += 1
+    assert calls > 30
+
+
+def test_each_command_and_its_flags_exist():
+    root, mistakes, lines = typer.main.get_command(app), [], 0
+    for each in examples("sh", "console", "text"):
+        for line in re.findall(
+            r"(?m)(?:^|\$ |\$\(|&& )folkmoot ([^|>)#\n]*)", each.text.replace("\\\n", "")
+        ):
+            command, words = (
+                root,
+                shlex.split(line, posix=False) if "'" not in line else line.split(),
+            )
+            while getattr(command, "commands", None) and words and words[0] in command.commands:
+                command = command.commands[words.pop(0)]
+            known = {flag for p in command.params for flag in (*p.opts, *p.secondary_opts)}
+            unknown = [w for w in words if re.fullmatch(r"--?[a-z][\w-]*", w) and w not in known]
+            if command is root or unknown:
+                mistakes.append(f"{each.place}: folkmoot {line}")
+            lines += 1
+    assert (mistakes, lines > 50) == ([], True)
