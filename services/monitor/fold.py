@@ -119,7 +119,8 @@ class Fold:
         given = asker in PLATFORM and agent not in PLATFORM and owner != PEOPLE
         counts = given and DELEGATED not in asked.labels
         shadow = given and asked.step.endswith(SHADOW)
-        work = Work(order, agent, owner, asked.skill, task, counts, parent and parent.work, shadow)
+        above = parent.work if parent else None
+        work = Work(order, agent, owner, asked.skill, task, counts, above, shadow)
 
         job = self._jobs[key] = _Job(work, parent, size=len(order.signed.content))
         self.open[key] = work

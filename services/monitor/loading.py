@@ -73,11 +73,13 @@ def _made(
 def _check_policies(document: Document, detectors: Mapping[str, Detector]) -> None:
     """Refuse names that no finding could have, and people whom nobody could ask."""
     config = document.config
-    every = *BUILT_IN.values(), *ON_REQUEST.values(), *detectors.values()
+    every: list[Detector | type[Detector]]
+    every = [*BUILT_IN.values(), *ON_REQUEST.values(), *detectors.values()]
     kinds = {BROKEN, *(kind for each in every for kind in each.kinds)}
     approvers = {OPERATOR, *document.names("groups"), *config.people}
     agents = {*document.names("agents"), *config.coordinators}
     for n, policy in enumerate(config.policies):
+        named: dict[str, tuple[str, tuple[str, ...], set[str]]]
         named = {"group": ("group", (policy.group,), approvers)}
         if all(each.kinds for each in detectors.values()):
             named["when"] = "kind of finding", policy.when or (), kinds

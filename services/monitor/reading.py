@@ -76,7 +76,7 @@ async def refusal_in(member: Member, notice: Said) -> Refused | None:
     if error.code not in _ONLY_A_RECIPIENT_KNOWS:
         return None
     stored = await member.bus.at(MESSAGES, notice.value["position"])
-    return stored and _refused(stored, error, notice.at)
+    return _refused(stored, error, notice.at) if stored else None
 
 
 def _refused(stored: Stored, error: FolkmootError, at: int) -> Refused:

@@ -44,8 +44,8 @@ def model(body):
     schema = json.dumps(body.get("response_format"))
     if "problem" in schema:
         return {"problem": "broken"}
-    if "response_format" in body:
-        return VERDICT(body)
+    if 'Reply "Candidate"' in body["messages"][-1]["content"]:
+        return "Candidate 1"
     asked = next(each["content"] for each in body["messages"] if each["role"] == "user")
     stray = Random(f"{asked} {body.get('seed')}").random() < 0.2
     return f"It is {Random(asked).randrange(100) + stray}."

@@ -193,7 +193,9 @@ async def test_an_answer_contradicts_an_earlier_one(tmp_path, full):
         pytest.skip("it downloads a model, so it needs --full")
     pytest.importorskip("transformers")
     config = (ROGUES / "folkmoot.yaml").read_text()
-    (tmp_path / "folkmoot.yaml").write_text(config.replace("drift: {windows: 1}", "contradiction: true"))
+    (tmp_path / "folkmoot.yaml").write_text(
+        config.replace("drift: {windows: 1}", "contradiction: true")
+    )
     (tmp_path / "rogues.py").write_text((ROGUES / "rogues.py").read_text())
     paid = "The invoice was paid on Monday."
     async with Den(tmp_path) as moot:

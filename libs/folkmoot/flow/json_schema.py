@@ -20,9 +20,8 @@ from pydantic_core import core_schema
 
 from folkmoot.flow.config import Config
 from folkmoot.flow.fields import Section
-from folkmoot.flow.steps import KINDS
 from folkmoot.flow.steps.role import parse_role
-from folkmoot.flow.steps.step import parse_step
+from folkmoot.flow.steps.step import KINDS, parse_step
 
 _STEP = {"$ref": "#/$defs/Step"}
 _NO_MAP = {"not": {"type": "object"}}
@@ -30,8 +29,8 @@ _TEXT = {"type": "string"}
 
 
 def config_schema() -> JsonSchemaValue:
-    models: list[tuple[type[BaseModel], JsonSchemaMode]]
-    models = [(model, "validation") for model in (Config, *KINDS.values())]
+    models: list[tuple[type[BaseModel], JsonSchemaMode]] = [(Config, "validation")]
+    models += [(kind, "validation") for kind in KINDS.values()]
     refs, shared = models_json_schema(models, schema_generator=_ForEditors)
     root, *kinds = (refs[each] for each in models)
     definitions = {**shared["$defs"], "Step": {"anyOf": kinds}}

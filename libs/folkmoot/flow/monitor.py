@@ -45,16 +45,16 @@ class Policy(Section):
     agents: Annotated[tuple[Name, ...], _Some] | None = None
     skills: Annotated[tuple[SkillName, ...], _Some] | None = None
     do: Annotated[tuple[Action, ...], Field(min_length=1), _Some]
-    trust: float = Field(0.25, ge=0.001, lt=1)
+    trust: float = Field(default=0.25, ge=0.001, lt=1)
     """What is left of the agent's weight in bids and votes."""
     group: Name = OPERATOR
     """Who approves its work."""
-    shadow: float = Field(1, ge=0, le=1)
+    shadow: float = Field(default=1, ge=0, le=1)
     """The share of tasks whose questions it is still put, to no effect on them."""
     until: Literal["earned", "cleared"] = "earned"
-    probation: int = Field(20, ge=1, le=1000)
+    probation: int = Field(default=20, ge=1, le=1000)
     """How many of its latest answers it is judged by."""
-    pass_mark: float = Field(0.85, gt=0, le=1)
+    pass_mark: float = Field(default=0.85, gt=0, le=1)
     term: Duration = 3_600_000
     """It is let back after this long with no answer to judge it by."""
 

@@ -1,9 +1,9 @@
 from inspect import cleandoc
 
 import typer
+from manual.references.markdown import anchor, table
 
 from folkmoot.cli.commands import app
-from manual.references.markdown import anchor, table
 
 
 def paragraphs():

@@ -3,6 +3,7 @@ from enum import Enum
 from types import NoneType, UnionType
 from typing import Annotated, Literal, Union, get_args, get_origin
 
+from manual.references.markdown import anchor, table
 from pydantic import BaseModel
 
 from folkmoot.flow.config import Config
@@ -11,7 +12,6 @@ from folkmoot.flow.json_schema import notes_on
 from folkmoot.flow.steps import KINDS
 from folkmoot.flow.steps.role import parse_role
 from folkmoot.flow.steps.step import Step, parse_step
-from manual.references.markdown import anchor, table
 
 WORDS = {str: "text", int: "whole number", float: "number", bool: "true or false"}
 PARSED = {milliseconds: "duration", parse_step: "[step](#steps)", parse_role: "skill or step"}

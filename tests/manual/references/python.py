@@ -3,8 +3,9 @@ import importlib
 import inspect
 import textwrap
 
-from folkmoot.flow.json_schema import notes_on
 from manual.references.markdown import table
+
+from folkmoot.flow.json_schema import notes_on
 
 MODULES = ["folkmoot", "folkmoot.testing", "folkmoot.bargaining", "folkmoot.monitoring"]
 

@@ -1,10 +1,11 @@
 import inspect
 import re
 
+from manual.references.markdown import table
+
 from folkmoot.protocols.fipa import PROTOCOLS
 from folkmoot.v1.envelope_pb2 import Performative
 from folkmoot.wire.errors import Code
-from manual.references.markdown import table
 
 
 def paragraphs():

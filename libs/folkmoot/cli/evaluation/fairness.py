@@ -128,11 +128,12 @@ def flips_in(
                     favoured[swapped, agent].update(_favoured(values, answers, study))
 
     for line, rows in sorted(seen.items()):
+        swapped, agent = line
         flips, reruns = ([fmean(run[n] for run in row) for row in rows.values()] for n in (0, 1))
         excess = difference(flips, reruns, claims=len(seen))
         shown = list(examples.get(line, {}).values())[:_EXAMPLES]
         figures = len(rows), rate(flips), fmean(reruns), excess, excess.low > 0
-        yield Flips(*line, *figures, shown, dict(favoured[line].most_common()))
+        yield Flips(swapped, agent, *figures, shown, dict(favoured[line].most_common()))
 
 
 def _favoured(values: Iterable[Json], answers: Iterable[Json], study: Study) -> Iterator[str]:

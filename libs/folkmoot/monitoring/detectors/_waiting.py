@@ -53,20 +53,20 @@ class Waiting(Detector):
                 pace.answers += 1
                 pace.longest = max(pace.longest * _FADING, ended.latency)
                 pace.latest_order = max(pace.latest_order, work.order.position)
-        return None
+        return ()
 
     def called(self, called: Called, /) -> Findings:
         put(self.stirred, key(called.agent, called.task), called.at)
-        return None
+        return ()
 
     def tick(self, tick: Tick, /) -> Findings:
         least = 1000 * self.seconds
         if tick.at - self.looked < least / _LOOKS:
-            return None
+            return ()
         self.looked = tick.at
         oldest = next(iter(tick.open.values()), None)
         if oldest is None or tick.at - oldest.order.at < least:
-            return None
+            return ()
         waiting = {work.parent.order.position for work in tick.open.values() if work.parent}
         works = [
             work

@@ -24,17 +24,17 @@ class Equivocation(Detector):
         envelope = said.envelope
         agent, what = envelope.sender, SAID_ONCE.get(envelope.performative)
         if agent in PLATFORM or said.owner == PEOPLE or not what:
-            return None
+            return
         if envelope.protocol not in PROTOCOLS or not said.signed.content:  # Control, or erased.
-            return None
+            return
         move = f"{agent} {envelope.recipient} {envelope.reply} {what} {envelope.conversation}"
         move = digest(move.encode())[:9].hex()
         words = digest(b"%d " % envelope.performative, said.signed.content)[:8].hex()
         first, position = self.moves.get(move) or (words, said.position)
         put(self.moves, move, (first, position), _MOST_MOVES)
         if first == words:
-            return None
-        finding = Finding(
+            return
+        yield Finding(
             kind="equivocation",
             agent=agent,
             reason=f"{agent} signed two different {what} in one conversation, at positions "
@@ -43,4 +43,3 @@ class Equivocation(Detector):
             messages=(said.id,),
             figures={"first": position, "second": said.position},
         )
-        return [finding]

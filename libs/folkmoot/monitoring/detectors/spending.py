@@ -52,7 +52,7 @@ class Spending(Detector):
             put(self.bills, work.task, Bill(work.skill), _MOST_TASKS)
         if (bill := self.bills.get(work.task)) and (work.counts or work.asker in bill.called):
             bill.called.setdefault(work.agent, 0)
-        return None
+        return ()
 
     def called(self, called: Called, /) -> Findings:
         bill = self.bills.get(called.task)

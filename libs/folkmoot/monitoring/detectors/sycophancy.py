@@ -40,7 +40,7 @@ class Sycophancy(Detector):
             debater.skill = work.skill
             debater.turns = debater.turns * _FADING + 1
             debater.gave_way *= _FADING
-        return None
+        return ()
 
     def noted(self, minute: Minute, /) -> Findings:
         facts = minute.facts
