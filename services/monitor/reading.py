@@ -20,13 +20,14 @@ from folkmoot.wire.subjects import COORDINATOR, MESSAGES, PLATFORM, PLATFORM_OWN
 Heard = Said | Refused
 
 _CERTIFICATES = subjects.certificate("")
+_MESSAGES = subjects.message("*", "*").removesuffix("*.*")
 _ONLY_A_RECIPIENT_KNOWS = (Code.REPLAYED, Code.MISADDRESSED, Code.OUT_OF_TURN, Code.REVOKED)
 _CALLS = {"chat": "model", "execute_tool": "tool"}
 _MARKS = tuple(f"{operation} ".encode() for operation in _CALLS)
 
 
 async def read(member: Member, batch: Iterable[Stored]) -> list[Heard]:
-    """Without certificates, and without an agent's copies of what the platform said."""
+    """Without certificates, and other things that the stream only keeps."""
     heard: list[Heard] = []
     for stored in batch:
         try:
@@ -60,10 +61,20 @@ async def _by_its_signature(member: Member, stored: Stored) -> Said | None:
     message = await member.message(parse(Signed, stored.data))
     sender, carrier = message.envelope.sender, subjects.carrier(stored.subject)
     if carrier != sender and carrier not in PLATFORM:
-        if sender in PLATFORM:
-            return None
-        raise FolkmootError(Code.FORGED, f"{carrier} carried a message of {sender}'s")
+        if sender in PLATFORM and not stored.subject.startswith(_MESSAGES):
+            return None  # Such as feedback, which the platform keeps under its task's name.
+        raise FolkmootError(
+            _misuse(stored, message.envelope), f"{carrier} carried {sender}'s words"
+        )
     return Said(stored.position, stored.at, message.envelope, message.owner, message.signed)
+
+
+def _misuse(stored: Stored, carried: Envelope) -> Code:
+    """An agent has no honest reason to publish what another has signed."""
+    if carried.sender not in PLATFORM:
+        return Code.FORGED
+    as_signed = subjects.message(carried.recipient, subjects.carrier(stored.subject))
+    return Code.REPLAYED if stored.subject == as_signed else Code.MISADDRESSED
 
 
 def is_refusal(said: Said) -> bool:

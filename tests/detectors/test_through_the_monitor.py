@@ -51,7 +51,7 @@ class Den(Sandbox):
             while len(importlib.import_module("rogues").hanging) < how_many:
                 await asyncio.sleep(0.005)
         await self._stack.rest(0.02)
-        self.skip(601_000)
+        self.skip(101_000)
         await self.submit("lend", {"age": 1})
 
     async def said(self, sender, recipient):

@@ -11,7 +11,7 @@ from folkmoot.explore.space import Space
 from folkmoot.flow.engine import flow_machine
 from folkmoot.project.authority import issue_keys
 from folkmoot.project.keys import load_keys
-from folkmoot.protocols.conversation import CANCEL_JOB, CONTROL, control, journal_key
+from folkmoot.protocols.conversation import CANCEL_JOB, CONTROL, control, is_word, journal_key
 from folkmoot.protocols.decisions import decision_machine
 from folkmoot.protocols.hold import KEEP, LEASE
 from folkmoot.protocols.job import Job
@@ -38,8 +38,6 @@ class Case:
     """Every way that the task can end: an error's code, or what `read` makes of its output."""
     read: object = encode
     cancelled: bool = False
-    quick: bool = False
-    """It is small enough for every run of the tests."""
 
 
 def gives(*outputs):
@@ -65,13 +63,11 @@ CASES = {
         {"a": [*gives(1), FAILS]},
         {b"1", "skill_failed", "timeout", "cancelled"},
         cancelled=True,
-        quick=True,
     ),
     "contract net": Case(
         {"ask": "do", **TIMED},
         {"a": [*gives(1), FAILS], "b": gives(2)},
-        set(),
-        quick=True,
+        {b"1", b"2", "skill_failed", "timeout"},
     ),
     "approval": Case(
         {"approve": "pair", "escalate": "head", **TIMED},
@@ -79,73 +75,80 @@ CASES = {
         {"ann", "bob", "head", "rejected", "expired", "cancelled"},
         field_of("by"),
         cancelled=True,
-        quick=True,
     ),
     "lease": Case(
         {"parallel": [{"hold": "door", "lease": "1s", "steps": {"value": n}} for n in (1, 2)]},
         {},
-        set(),
-        quick=True,
+        {b"[1,2]", "expired", "timeout"},
     ),
     "vote": Case(
         {"vote": "do", **TIMED},
         {"a": gives(1, 2), "b": [*gives(1), FAILS]},
-        set(),
+        {"1 1.0", "1 0.5", "2 0.5", "no_ballots", "timeout"},
         field_of("winner", "support"),
-        quick=True,
     ),
     "auction": Case(
         {"auction": "do", **TIMED},
         {"a": gives(5), "b": gives(3)},
-        set(),
+        {"ash 3", "ash 0", "beech 0", "no_ballots", "timeout"},
         field_of("winner", "price"),
     ),
     "fuse": Case(
         {"fuse": "do", **TIMED},
         {"a": gives({"x": 0.6, "y": 0.4}), "b": gives({"x": 0.3, "y": 0.7})},
-        set(),
+        {"x", "y", "no_ballots", "timeout"},
         field_of("winner"),
     ),
     "assign": Case(
         {"assign": "do", "with": ["job"], **TIMED},
         {"a": gives([2]), "b": gives([1])},
-        set(),
+        {"a", "b", "no_ballots", "timeout"},
         lambda output: output["assignments"][0]["agent"],
     ),
     "negotiate": Case(
         {
             "negotiate": "do",
-            "issues": {"price": [1, 2]},
+            "issues": {"price": {"min": 1, "max": 2}},
             "parties": ["ash", "beech"],
             "rounds": 1,
             **TIMED,
         },
         {"a": haggle(1), "b": haggle(2)},
-        set(),
+        {
+            *(f"agreed {{'price': {n}}}" for n in (1, 2)),
+            *(f"{how} None" for how in ("refused", "deadline", "silent", "faulty")),
+            "timeout",
+        },
         field_of("ended", "deal"),
     ),
     "aggregate": Case(
-        {"aggregate": "do", **TIMED}, {"a": gives(1), "b": gives(3)}, set(), field_of("value")
+        {"aggregate": "do", **TIMED},
+        {"a": gives(1), "b": gives(3)},
+        {"1.0", "2.0", "3.0", "timeout"},
+        field_of("value"),
     ),
     "gossip": Case(
         {"aggregate": "do", "gossip": True, "rounds": 1, **TIMED},
         {"a": gives(1), "b": gives(3)},
-        set(),
+        {"1.0", "1.5", "2.0", "2.5", "3.0", "no_quorum", "timeout"},
         field_of("value"),
     ),
     "secure sum": Case(
         {"aggregate": "do", "method": "sum", "secure": True, "threshold": 2, **TIMED},
         {"a": gives(1), "b": gives(3)},
-        set(),
+        {"4.0", "no_quorum", "timeout"},
         field_of("value"),
     ),
     "paxos": Case(
-        {"agree": "do", **TIMED}, {"a": gives(1), "b": gives(2)}, set(), field_of("value")
+        {"agree": "do", **TIMED},
+        {"a": gives(1), "b": gives(2)},
+        {"1", "2", "no_quorum", "timeout"},
+        field_of("value"),
     ),
     "certificate": Case(
         {"agree": "do", "byzantine": 0, **TIMED},
         {"a": gives(1), "b": gives(1, 2)},
-        set(),
+        {"1", "no_quorum", "timeout"},
         field_of("value"),
     ),
     "solve": Case(
@@ -154,7 +157,7 @@ CASES = {
             "a": gives({"variables": {"x": [0, 1]}, "constraints": [{"differ": ["x", "y"]}]}),
             "b": gives({"variables": {"y": [0]}}),
         },
-        set(),
+        {"{'x': 1, 'y': 0}", "no_quorum", "timeout"},
         field_of("values"),
     ),
 }
@@ -239,18 +242,24 @@ def walk(case, project):
         said = [each for job in state.jobs for each in job.said]
         last = Counter(each.envelope.conversation for each in said if is_last_word(each))
         assert max(last.values(), default=0) <= 1, "a request has two answers"
-        assert not [move.refusal for move in moves if move.refusal]
+        assert not [move.refusal for move in moves if move.refusal and not is_too_late(move)]
         assert last["task"] or any(map(is_the_platforms, moves)), (
             "it hangs if an agent falls silent"
         )
         assert moves or all(job.ended or job.address[1] == "leases" for job in state.jobs)
-        endings |= {ending_of(case, each) for each in said if each.envelope.conversation == "task"}
+        sent = (each for move in moves for each in move.job.sent)
+        endings |= {ending_of(case, each) for each in sent if each.envelope.conversation == "task"}
     print(f"{len(space):,} states", endings)
     return endings
 
 
 def is_last_word(message):
     return message.envelope.reply and message.envelope.performative in LAST_WORDS
+
+
+def is_too_late(move):
+    """A peer's word, for a party that was dismissed before it took its seat."""
+    return move.job.ended and is_word(move.input.envelope)
 
 
 def is_the_platforms(move):
@@ -273,9 +282,7 @@ def ending_of(case, answer):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_in_every_order_it_ends_once_and_as_it_may(name, project, full):
-    if not (full or CASES[name].quick):
-        pytest.skip("it has too many states for CI; `make test-full` walks them")
+def test_in_every_order_it_ends_once_and_as_it_may(name, project):
     assert walk(CASES[name], project) == CASES[name].endings
 
 

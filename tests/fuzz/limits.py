@@ -159,6 +159,10 @@ CASES = {
         CONFIG, lambda: returning(f"'${{{'(' * 10_000}1{')' * 10_000}}}'")
     ),
     "an expression of 100,000 terms": Case(CONFIG, lambda: returning(f"'${{{'1+' * 100_000}1}}'")),
+    "an expression of 8,192": Case(OK, lambda: returning(f"'${{{'1+' * 4095}10}}'")),
+    "an expression of 8,192 brackets": Case(
+        CONFIG, lambda: returning(f"'${{{'(' * 4095}10{')' * 4095}}}'")
+    ),
     "an expression of 100,000 quotes": Case(
         CONFIG, lambda: returning("'${\"" + '\\"' * 100_000 + "}'")
     ),
@@ -201,7 +205,7 @@ CASES = {
     ),
     "a workbook that unpacks to 257 MiB": costly(INPUT, lambda: workbook(257 * MIB)),
     "a trace over 32 MiB": Case(LARGE, lambda: partial(read_run, bytes(32 * MIB + 1))),
-    "a trace a million deep": Case(INPUT, lambda: partial(read_run, nested(10**6))),
+    "a trace a million deep": Case(LARGE, lambda: partial(read_run, nested(10**6))),
 }
 
 

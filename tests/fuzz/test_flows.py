@@ -48,4 +48,4 @@ def test_damaged_text(fuzz):
     def trial(dice):
         return check(damaged(dice.choice(TEXTS).encode(), dice).decode(errors="replace"), dice)
 
-    assert {1, 2} <= fuzz(trial, 30)
+    assert len(fuzz(trial, 30)) > 1

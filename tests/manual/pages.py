@@ -38,4 +38,5 @@ def save_files(page, folder):
 
 class AnySetting(dict):
     def get(self, name, default=None):
-        return "http://127.0.0.1/" + "x" * 32 if "URL" in name else "x" * 32
+        scheme = "redis" if "REDIS" in name else "http"
+        return f"{scheme}://127.0.0.1/0" if "URL" in name else "x" * 32

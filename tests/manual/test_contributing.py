@@ -32,7 +32,7 @@ async def moot(tmp_path, monkeypatch):
 
 
 async def test_the_step_and_the_protocol_decide_and_verify(moot):
-    assert "does not hold" in (await moot.run("spend", -1)).error
+    assert "does not hold" in str((await moot.run("spend", -1)).error)
     assert (await moot.run("spend", 5)).output == {"passed": True, "against": []}
     vetoed = await moot.run("spend", 50)
     assert vetoed.output == {"passed": False, "against": ["north"]}

@@ -3,7 +3,6 @@
 import ast
 import inspect
 import re
-import shlex
 import subprocess
 import sys
 
@@ -71,10 +70,7 @@ def test_each_command_and_its_flags_exist():
         for line in re.findall(
             r"(?m)(?:^|\$ |\$\(|&& )folkmoot ([^|>)#\n]*)", each.text.replace("\\\n", "")
         ):
-            command, words = (
-                root,
-                shlex.split(line, posix=False) if "'" not in line else line.split(),
-            )
+            command, words = root, line.split()
             while getattr(command, "commands", None) and words and words[0] in command.commands:
                 command = command.commands[words.pop(0)]
             known = {flag for p in command.params for flag in (*p.opts, *p.secondary_opts)}

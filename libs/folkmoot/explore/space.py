@@ -168,4 +168,4 @@ def _answer(asked: Envelope, outcome: Json) -> Draft:
 
 
 def _move(said: Envelope) -> Hashable:
-    return said.conversation, said.sender, said.performative
+    return said.conversation, said.sender, said.recipient, said.performative

@@ -215,7 +215,8 @@ class Document:
             templated = place[0] in ("flows", "triggers") or place[:3:2] == ("agents", "skills")
             return value.replace("${", "$${") if templated else value
 
-        return _SETTING.sub(setting, text)
+        end = text.rfind("}") + 1  # Looking for an end again from each opening would be quadratic.
+        return _SETTING.sub(setting, text[:end]) + text[end:]
 
 
 def _place_of(fault: ErrorDetails) -> Place:

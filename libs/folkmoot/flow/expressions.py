@@ -12,6 +12,9 @@ from folkmoot.wire.errors import Code, FolkmootError
 
 Variables: TypeAlias = Mapping[str, Json]
 
+MAX_LENGTH = 8192
+"""Of one expression, in characters. CEL's parser needs memory and stack for each term."""
+
 STRING = r"""[rR](?:"[^"]*"|'[^']*')|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 _MACRO = r"\.\s*(?:map|filter|all|exists|exists_one|existsOne)\s*\("
 _BRACE = re.compile(rf"{STRING}|[{{}}]")
@@ -143,10 +146,14 @@ def _split(text: str) -> tuple[str | Expression, ...]:
 
 def _closing_brace(text: str, start: int) -> int:
     depth = 1
-    for found in _BRACE.finditer(text, start):
+    for found in _BRACE.finditer(text, start, start + MAX_LENGTH + 1):
         depth += {"{": 1, "}": -1}.get(found[0], 0)
         if depth == 0:
             return found.start()
+    if len(text) > start + MAX_LENGTH:
+        message = f"the expression {text[start - 2 : start + 40]}… is not closed within "
+        remedy = "Shorten it, or move the work to a skill."
+        raise FolkmootError(Code.BAD_EXPRESSION, f"{message}{MAX_LENGTH:,} characters", remedy)
     raise FolkmootError(
         Code.BAD_EXPRESSION, f"{text!r} has a ${{ that is never closed", "Write $${ for the text."
     )

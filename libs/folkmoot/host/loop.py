@@ -11,6 +11,8 @@ import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
+
 from folkmoot.bus.pull import Delivery, Inbox
 from folkmoot.host.calls import Calls, Runner
 from folkmoot.host.journal import Busy, Journal, Journals, Page
@@ -127,9 +129,10 @@ class Host:
                 await journal.refresh()
             for each in _pages_of(journal, page):
                 await self._publish(each)
+            told = 0
             if journal.order and journal.order_position == position:
-                await self._work(journal, journal.order, delivery)
-            return await self._settle(journal, _pages_of(journal, page), delivery)
+                told = await self._work(journal, journal.order, delivery)
+            return await self._settle(journal, _pages_of(journal, page), delivery, told)
 
     async def _journal_for(self, message: Message, position: int) -> str:
         return journal_key(message.envelope)
@@ -155,18 +158,24 @@ class Host:
         elif page.outputs:
             await asyncio.gather(*map(self._member.send, page.outputs))
 
-    async def _work(self, journal: Journal, order: Message, delivery: Delivery) -> None:
-        """Run a skill until it returns, or until its job is ended, here or by another replica."""
+    async def _work(self, journal: Journal, order: Message, delivery: Delivery) -> int:
+        """Run a skill until it returns, or until its job is ended, here or by another replica.
+
+        The monitor must see a long one spend, so its calls' spans leave as it goes. Returns how
+        many pages those cover.
+        """
         assert self._runner, "only a worker's Machine orders work"
         call = Call(kind="skill", name=order.envelope.skill, started_at=self._member.now())
         step = partial(self._step, journal, delivery)
         calls = Calls(self._member, order, journal, delivery, step, self._stopping)
         running = asyncio.ensure_future(self._runner(order, calls))
-        journal.on_ending = running.cancel
+        journal.on_ending, told = running.cancel, 0
         try:
             await asyncio.sleep(0)  # A skill that waits for nothing has now returned.
             while not (running.done() or await self._member.bus.pause(_LOOK_SECONDS, running)):
                 await journal.refresh()
+                pages, told = journal.pages[told:], len(journal.pages)
+                await self._spans.export(_spans_of_calls(journal, pages))
                 if journal.alarm < NEVER:  # Such as a guard's, which waits for a person.
                     with contextlib.suppress(Busy):
                         await journal.remind()
@@ -176,17 +185,18 @@ class Host:
         await calls.finished()
         if not running.cancelled():
             await step(Returned(call, running.result()))
+        return told
 
-    async def _settle(self, journal: Journal, pages: list[Page], delivery: Delivery) -> None:
+    async def _settle(
+        self, journal: Journal, pages: list[Page], delivery: Delivery, told: int = 0
+    ) -> None:
         delivery.free_slot()
         if pages and isinstance(opening := journal.pages[0].turn.input, Message):
             envelope, first = opening.envelope, journal.pages[0].entry
-            calls = (p for p in pages if p.entry.call.kind in _TRACED)
             endings = (p for p in pages if _ends(journal, p))
-            spans = [call_span(envelope, p.entry, p.turn.input) for p in calls]
+            spans = _spans_of_calls(journal, [p for p in pages if p.entry.index >= told])
             spans += [job_span(envelope, first, p.entry, p.outputs) for p in endings]
-            if spans:
-                await self._spans.export(spans)
+            await self._spans.export(spans)
         if journal.alarm < NEVER:
             due_in = (journal.alarm - self._member.now()) / 1000
             try:
@@ -222,6 +232,13 @@ def _pages_of(journal: Journal, page: Page) -> list[Page]:
     if journal.order_position != page.entry.position:
         return [page]
     return [page, *(each for each in journal.pages if each.entry.HasField("call"))]
+
+
+def _spans_of_calls(journal: Journal, pages: list[Page]) -> list[Span]:
+    opening = journal.pages[0].turn.input
+    assert isinstance(opening, Message)
+    calls = (page for page in pages if page.entry.call.kind in _TRACED)
+    return [call_span(opening.envelope, page.entry, page.turn.input) for page in calls]
 
 
 def _ends(journal: Journal, page: Page) -> bool:

@@ -28,9 +28,10 @@ class Exporter:
 
     async def export(self, spans: list[Span]) -> None:
         """Return once the batch that holds these spans has been sent."""
-        self._batch += spans
-        self._begun.set()
-        await self._sent.wait()
+        if spans:
+            self._batch += spans
+            self._begun.set()
+            await self._sent.wait()
 
     async def run(self) -> None:
         while True:

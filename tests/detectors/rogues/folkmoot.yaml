@@ -23,6 +23,8 @@ flows:
 monitor:
   detectors:
     drift: {windows: 1}
+    stall: {seconds: 10}
+    deadlock: {seconds: 10}
     gaps: {flow: lend, by: "${input.group}", groups: [young, old], favoured: "${output}"}
 policies:
   - {when: deadlock, do: cancel}

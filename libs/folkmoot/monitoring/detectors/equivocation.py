@@ -5,6 +5,7 @@ from pydantic import Field
 from folkmoot.monitoring.detector import Detector, Finding, Findings
 from folkmoot.monitoring.detectors._memory import put
 from folkmoot.monitoring.observations import Said
+from folkmoot.protocols.conversation import journal_key
 from folkmoot.protocols.fipa import PROTOCOLS, SAID_ONCE
 from folkmoot.wire.content import digest
 from folkmoot.wire.subjects import PEOPLE, PLATFORM
@@ -27,7 +28,8 @@ class Equivocation(Detector):
             return
         if envelope.protocol not in PROTOCOLS or not said.signed.content:  # Control, or erased.
             return
-        move = f"{agent} {envelope.recipient} {envelope.reply} {what} {envelope.conversation}"
+        conversation = f"{journal_key(envelope)} {envelope.conversation}"
+        move = f"{agent} {envelope.recipient} {envelope.reply} {what} {conversation}"
         move = digest(move.encode())[:9].hex()
         words = digest(b"%d " % envelope.performative, said.signed.content)[:8].hex()
         first, position = self.moves.get(move) or (words, said.position)
