@@ -53,7 +53,7 @@ async def _webhook(destination: Destination) -> AsyncIterator[Sender]:
         body, now = encode(event), datetime.now(UTC)
         headers = {
             "content-type": STRUCTURED,
-            "traceparent": event["traceparent"],
+            **_traced(event),
             "webhook-id": event["id"],
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": " ".join(each.sign(event["id"], now, body) for each in signers),
@@ -84,6 +84,11 @@ async def _webhook(destination: Destination) -> AsyncIterator[Sender]:
         yield send
 
 
+def _traced(event: Json) -> dict[str, str]:
+    """An alert is of no one task, and has no trace."""
+    return {"traceparent": event["traceparent"]} if "traceparent" in event else {}
+
+
 class _Subject:
     """In the subscriber's own account, which may be made after the gateway has started."""
 
@@ -108,7 +113,7 @@ class _Subject:
             await self._nats.close()
 
     async def _send(self, connection: Client, event: Json) -> None:
-        headers = {"Content-Type": STRUCTURED, "traceparent": event["traceparent"]}
+        headers = {"Content-Type": STRUCTURED, **_traced(event)}
         replies = await connection.subscribe(connection.new_inbox())
         try:
             await connection.publish(self._subject, encode(event), replies.subject, headers)
