@@ -62,7 +62,8 @@ class Cases:
         self._roster = roster
         self._open = {_key(c.alert): c for c in saved if c.alert.state == "open"}
         self._lifted = {_key(c.alert): c for c in saved if c.alert.state == "cleared"}
-        self._restraining = [case for case in self._open.values() if case.restrains]
+        self._restraining: list[Case] = []
+        self._restrain()  # The last roster may be older than what was saved.
 
     def saved(self) -> list[Case]:
         return [*self._lifted.values(), *self._open.values()]
