@@ -144,6 +144,9 @@ class Redactor:
                 yield from _analyzer(model).find(each, self._entities)
 
 
+NO_REDACTION = Redactor()
+
+
 def missing_redaction(project: Project) -> Iterator[Mistake]:
     for section in "models", "agents", "destinations":
         for name, spec in getattr(project.config, section).items():

@@ -4,7 +4,9 @@ A job runs a script, which speaks and listens through it. The job admits each in
 branch that waits for it, and answers the caller exactly once.
 """
 
+import weakref
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from folkmoot.protocols.budget import Cost, Purse
 from folkmoot.protocols.conversation import (
@@ -74,7 +76,9 @@ class Job(Voice):
     """The branch that hears the skill's calls."""
 
     def __init__(self, name: str, script: Callable[["Job"], Script], agent: str, key: str) -> None:
-        super().__init__(key, span_id(agent, key), Fibers(self._finish))
+        # Without a cycle, a job that has ended is freed at once, and spares the collector.
+        fibers = Fibers(partial(Job._finish, weakref.proxy(self)))
+        super().__init__(key, span_id(agent, key), fibers)
         self.name = name
         self.ending = Ending.ENDING_NONE
         self.order: Message | None = None

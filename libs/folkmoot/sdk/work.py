@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from folkmoot.host.calls import Calls
-from folkmoot.project.redaction import Redactor
+from folkmoot.project.redaction import NO_REDACTION, Redactor
 from folkmoot.protocols.brief import NO_BRIEF, Brief
 from folkmoot.protocols.budget import Cost, Purse
 from folkmoot.protocols.machine import Returned
@@ -75,7 +75,7 @@ class Work:
     """Under `handoff: kv`, the handle and summary that the latest model call gave."""
     keeps_own_time: bool = False
     """The skill has effects, so whoever asked waits for it, past any deadline."""
-    redactor: Redactor = field(default_factory=Redactor)
+    redactor: Redactor = NO_REDACTION
     """For all that the agent gives to others."""
 
     async def see_through(self) -> None:
