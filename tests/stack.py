@@ -1,6 +1,8 @@
 """A real stack in a folder of its own, driven through the command line as a user would."""
 
 import asyncio
+import functools
+import itertools
 import json
 import os
 import random
@@ -148,10 +150,15 @@ class Stack:
 
 def own_ports(*names):
     """A port for each name, from a range that no other worker, and no `up`, draws from."""
+    return {name: next(_ports()) for name in names}
+
+
+@functools.cache
+def _ports():
     worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
     workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
-    ports = random.sample(range(12_000 + worker, 20_000, workers), len(names))
-    return dict(zip(names, ports, strict=True))
+    mine = range(12_000 + worker, 20_000, workers)
+    return itertools.cycle(random.sample(mine, len(mine)))
 
 
 def until(condition, seconds=90):

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 import shutil
 import statistics
 import sys
@@ -36,6 +37,9 @@ def shares(total, worlds):
 
 def run(kind, folder, *arguments):
     (folder / kind).mkdir()
+    # So that the worlds draw their ports from ranges of their own.
+    os.environ["PYTEST_XDIST_WORKER"] = str(list(FAULTS).index(kind))
+    os.environ["PYTEST_XDIST_WORKER_COUNT"] = str(len(FAULTS))
     return asyncio.run(trial.run(kind, folder / kind, *arguments))
 
 

@@ -24,7 +24,7 @@ class Relay:
             writer.close()
 
     async def _join(self, reader, writer):
-        with contextlib.suppress(OSError), contextlib.closing(writer):
+        with contextlib.suppress(OSError, asyncio.CancelledError), contextlib.closing(writer):
             far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.to)
             self._writers |= {writer, far_writer}
             await asyncio.gather(self._pass(reader, far_writer), self._pass(far_reader, writer))

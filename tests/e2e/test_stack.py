@@ -1,5 +1,7 @@
+import resource
 import signal
 import socket
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -144,3 +146,18 @@ def test_spans_reach_the_users_collector_even_if_it_is_busy_at_first(tmp_path):
     assert (flow.name, skill.name) == ("invoke_workflow f", "invoke_agent solo")
     assert flow.parent_span_id == b""
     assert (skill.trace_id, skill.parent_span_id) == (flow.trace_id, flow.span_id)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process")
+def test_the_supervisor_restarts_an_agent_while_it_can_write_nothing(tmp_path):
+    with Stack(tmp_path, CONFIG, agents=AGENTS) as stack:
+        supervisor = psutil.Process(stack.pids("solo")[0]).parent()
+        before = set(supervisor.children())
+        supervisor.rlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+        stack.kill("solo")
+        (new,) = until(lambda: set(supervisor.children()) - before)
+        new.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        supervisor.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        until(lambda: stack.pids("solo", "running") == [new.pid])
+        assert stack.run("f", None)["state"] == "done"
+        assert not list(stack.project.state.glob("run/.*"))

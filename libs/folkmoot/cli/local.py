@@ -169,7 +169,10 @@ class LocalStack:
             for each in (*self._nats, *self._crew.everyone)
             if each.process
         ]
-        self._run.save(processes, ready=self._ready)
+        try:
+            self._run.save(processes, ready=self._ready)
+        except OSError:  # A full disk is no reason to stop the stack.
+            asyncio.get_running_loop().call_later(1, self._changed)
 
 
 async def _without_the_revoked(lineup: Lineup) -> Lineup:

@@ -1,5 +1,6 @@
 """Results go to standard output and all else to standard error. Agents' text stays text."""
 
+import contextlib
 import re
 import sys
 from datetime import UTC, datetime
@@ -48,7 +49,8 @@ def show_json(value: Json) -> None:
 
 
 def say(line: str) -> None:
-    print(_safe(line), file=sys.stderr, flush=True)
+    with contextlib.suppress(OSError):  # It may be a log on a full disk.
+        print(_safe(line), file=sys.stderr, flush=True)
 
 
 def compact(value: Json, width: int = 0) -> str:

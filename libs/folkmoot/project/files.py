@@ -18,11 +18,16 @@ def write_private(path: Path, data: bytes, *, secret: bool = False) -> None:
     if same_form and vault.read(path) == data:
         return
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
-        draft.write(kept)
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(path)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(kept)
+            file.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(path)
+    except OSError:
+        Path(draft).unlink()
+        raise
 
 
 def save(path: Path, fields: dict[str, Json], *, secret: bool = False) -> None:
