@@ -9,6 +9,8 @@ import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from stack import until
+
 from chaos import judge
 from chaos.faults import FAULTS, WORKERS, schedule
 from chaos.load import MIX, Load
@@ -84,7 +86,7 @@ class Trial:
         while any(each["state"] != "running" for each in self.world.processes()):
             await asyncio.sleep(0.1)
         if self.world.cluster:
-            await asyncio.to_thread(self.world.cluster.heal)
+            await asyncio.to_thread(until, self.world.cluster.is_whole)
         if fault.endswith("auditor"):
             async with caught_up(self.world.stack.project):
                 pass

@@ -78,6 +78,7 @@ class RelayedCluster(Cluster):
 
     def __init__(self, project, folder):
         super().__init__(project, folder)
+        self._streams = 1
         ports = own_ports(*permutations(self.nodes, 2))
         self._nowhere = socket.socket()  # Ours, and not listening.
         self._nowhere.bind(("127.0.0.1", 0))
@@ -95,6 +96,13 @@ class RelayedCluster(Cluster):
                 "routes": [f"nats://127.0.0.1:{port}" for port in others],
             }
             node.configure(access, cluster=routes)
+
+    def is_whole(self):
+        """`healthz` would do, but a node of 2.10 may mourn a reader's lapsed consumer for ever."""
+        led = [stream["cluster"].get("replicas", ()) for stream in self.streams().values()]
+        self._streams = max(self._streams, len(led))
+        current = [sum(each["current"] for each in replicas) for replicas in led]
+        return current == [2] * self._streams
 
 
 def _all_but_logs(folder, names):

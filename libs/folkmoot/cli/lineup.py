@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import os
+import shutil
 import sys
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -44,7 +45,10 @@ class Lineup:
 
     def nats(self, program: Path, lock_fd: int) -> Child:
         project, access = self.project, access_file(self.project)
-        jetstream = {"store_dir": str(access.parent)}
+        # By default the limit is most of what is free at the start, and a server that holds more
+        # than that leaves its streams unopened.
+        room = shutil.disk_usage(project.state).total
+        jetstream = {"store_dir": str(access.parent), "max_file_store": room}
         if project.config.services.nats.sync:
             jetstream["sync_interval"] = "always"
         path = access.with_name("nats.conf")
