@@ -19,6 +19,10 @@ def test_the_promises_hold_under_every_kind_of_fault(stage, full):
     assert {fault for each in ran for fault in each.faults} == set(Fault)
 
 
+def test_a_replica_that_wakes_ends_the_job_and_dies_loses_no_answer(stage):
+    assert not history.run(stage, 8249).broken
+
+
 def test_a_seed_replays(stage):
     for seed in range(3):
         first, again = [], []

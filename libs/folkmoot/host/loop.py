@@ -127,11 +127,13 @@ class Host:
 
             if delivery.count > 1:
                 await journal.refresh()
+            known, told = len(journal.pages), 0
             for each in _pages_of(journal, page):
                 await self._publish(each)
-            told = 0
-            if journal.order and journal.order_position == position:
-                told = await self._work(journal, journal.order, delivery)
+            if journal.order_position == position:
+                if journal.order:
+                    told = await self._work(journal, journal.order, delivery)
+                await self._stand_in(journal.pages[known:])
             return await self._settle(journal, _pages_of(journal, page), delivery, told)
 
     async def _journal_for(self, message: Message, position: int) -> str:
@@ -175,6 +177,7 @@ class Host:
             while not (running.done() or await self._member.bus.pause(_LOOK_SECONDS, running)):
                 await journal.refresh()
                 pages, told = journal.pages[told:], len(journal.pages)
+                await self._stand_in(pages)
                 await self._spans.export(_spans_of_calls(journal, pages))
                 if journal.alarm < NEVER:  # Such as a guard's, which waits for a person.
                     with contextlib.suppress(Busy):
@@ -186,6 +189,13 @@ class Host:
         if not running.cancelled():
             await step(Returned(call, running.result()))
         return told
+
+    async def _stand_in(self, pages: list[Page]) -> None:
+        """A replica that stalled may wake, record a call of this order and die. What follows from
+        that is then this delivery's to send."""
+        for page in pages:
+            if page.entry.HasField("call") and not page.written_here:
+                await self._publish(page)
 
     async def _settle(
         self, journal: Journal, pages: list[Page], delivery: Delivery, told: int = 0
