@@ -11,7 +11,7 @@ from folkmoot.host.member import Member
 from folkmoot.mechanisms.bidding import WHOLE
 from folkmoot.protocols.brief import Order
 from folkmoot.protocols.budget import Allowance
-from folkmoot.sdk.agent import Agent
+from folkmoot.sdk.agent import WATCHED, Agent, watched_among
 from folkmoot.sdk.context import Context
 from folkmoot.sdk.effects import Effects
 from folkmoot.sdk.guard import admit
@@ -39,6 +39,7 @@ class Skills:
         self._skills = agent._skills
         self._concurrency = agent._concurrency
         self._redactor = agent._redactor
+        self._watched = [*watched_among(self._skills.values()), *WATCHED]
         self._models = models
         self._deps = deps
         self._effects = Effects(member)
@@ -100,7 +101,7 @@ class Skills:
         """An answer that fails its type or its conditions goes back, if the skill takes `ctx`."""
         order = Order.of(work.calls.order)
         work.brief, work.keeps_own_time = order.brief, skill.effects
-        work.redactor = self._redactor
+        work.redactor, work.watched = self._redactor, self._watched
         if self._redactor and order.brief.handoff:
             message = f"{self._name} redacts its answers, and a cache cannot be redacted"
             raise FolkmootError(Code.BAD_CONFIG, message, "Use `handoff: text`.")

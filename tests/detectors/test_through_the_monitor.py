@@ -126,7 +126,8 @@ async def test_a_flow_favours_the_young(moot):
     [
         ("ann.pass_on", {"n": 0, "step": 1}, {("ping_pong", "ann")}),
         ("ann.pass_on", {"n": 0, "step": 0}, {("ping_pong", "ann"), ("loop", "ann")}),
-        ("insist", {}, {("loop", "coordinator")}),
+        ("ann.nag", "bob", {("loop", "ann")}),
+        ("batch", [{}] * 12, set()),
     ],
 )
 async def test_work_goes_round(moot, name, input, found):

@@ -69,6 +69,15 @@ WAYS_ROUND = {
         PAY,
     ],
     "a value fails": [catching("{value: '${input.a.b}'}", then="ask: pay"), YES],
+    "it is blind to the field": [
+        "{steps: {approve: leads, if: '${input.age == 17}'}, hide: age}",
+        "{ask: pay, if: '${input.age == 17}'}",
+    ],
+    "the question is too large": [catching(YES, "too_large"), PAY],
+    "the third of three is needed": [
+        "{parallel: {steps: {ask: pay, if: '${item == 3}'}}, "
+        "over: [1, 2, 3], need: 3, concurrency: 1}"
+    ],
     "a pattern asks for it": ["{review: draft, critic: pay}", YES],
     "a planner is offered it": ["{plan: think, skills: [pay]}", YES],
 }

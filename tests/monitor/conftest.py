@@ -49,7 +49,13 @@ class Desk(Sandbox):
         return [alert for alert in await self.alerts() if alert.kind in (*own, "broken_detector")]
 
 
+def wiring(body):
+    call = {"id": "1", "type": "function", "function": {"name": "wire", "arguments": "{}"}}
+    asks = {"role": "assistant", "content": None, "tool_calls": [call]}
+    return "done" if body["messages"][-1]["role"] == "tool" else asks
+
+
 @pytest.fixture
 async def moot():
-    async with Desk(Path(__file__).with_name("desk")) as moot:
+    async with Desk(Path(__file__).with_name("desk"), models={"default": wiring}) as moot:
         yield moot

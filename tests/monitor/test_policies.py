@@ -81,6 +81,14 @@ async def test_a_shadow_causes_nothing_and_costs_a_budget_nothing(moot):
     assert await moot.voters() == WITHOUT_CY and moot.sorters.ASKED.count("cy") == 2
 
 
+async def test_a_shadows_model_uses_no_tool(moot):
+    moot.sorters.ACTS["cy"] = "use a tool"
+    assert (await moot.voters(), moot.sorters.PAID) == (ALL, ["wired"])
+    await moot.point("rogue", "cy")
+    assert (await moot.voters(), moot.sorters.PAID) == (WITHOUT_CY, ["wired"])
+    assert moot.sorters.ASKED.count("cy") == 2
+
+
 async def test_an_agent_with_nothing_to_be_judged_by_serves_a_term_unless_it_is_banned(moot):
     await moot.point("rogue", "cy")
     await moot.point("banned", "bob")
@@ -114,7 +122,9 @@ async def test_work_waits_for_a_person_where_approval_is_required(moot, yes):
     await moot.approve("paid", yes=yes, by="ana")
     assert ((await moot.wait("paid")).state == "done", moot.sorters.PAID) == (yes, ["Ann"] * yes)
 
-    first = (await moot.run("sort", "yes", id="bid")).waits[0].about["agent"]
+    task = await moot.run("sort", "yes", id="bid")
+    assert (task.state, len(task.waits)) == ("waiting", 1)
+    first = task.waits[0].about["agent"]
     await moot.approve("bid", yes=yes, by="ana")
     if not yes:
         await moot.approve("bid", by="ana")

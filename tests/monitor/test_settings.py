@@ -39,6 +39,8 @@ def test_detectors_are_added_set_and_turned_off(tmp_path):
     ("text", "told"),
     [
         (detectors("latancy: false"), "no detector 'latancy'. Did you mean 'latency'?"),
+        ("policies: [{when: [], do: alert}]", "policies[0].when"),
+        ("policies: [{when: unfairness, do: quarantine}]", "it can only be an alert"),
         (detectors("latency: 3"), "detectors.latency: write true, false, or its settings"),
         (detectors("accuracy: {dorp: 0.3}"), "'dorp' is not a key here. Did you mean 'drop'?"),
         (detectors("accuracy: {drop: 3}"), "accuracy.drop: Input should be less than 1"),

@@ -39,6 +39,7 @@ _AROUND_A_FLOW = (
     Code.OVER_BUDGET,
     Code.TIMEOUT,
     Code.BAD_EXPRESSION,
+    Code.TOO_LARGE,
 )
 """How a flow that is asked can fail, though none of its steps does."""
 
@@ -150,6 +151,8 @@ class Sketcher:
         written["retry"] = min(step.retry, 1)
         if "with_" in step.model_fields_set:
             written["with"] = step.with_
+        if step.hide:
+            written["hide"] = list(step.hide)
         if step.catch:
             written["catch"] = self._block(Block("catch", step.catch), place, selective=True)
         return written | self._body(step, place)
@@ -159,8 +162,8 @@ class Sketcher:
             return _AROUND_A_FLOW
         inside = [each.if_ for block in step.inner() for each in block.steps]
         if not expressions_in([*inside, *(each.value for each in step.templates())]):
-            return ()
-        return [Code.BAD_EXPRESSION, *[Code.INVALID_INPUT] * isinstance(step, Hold)]
+            return [Code.TOO_LARGE] * isinstance(step, Approve)
+        return [Code.BAD_EXPRESSION, Code.TOO_LARGE, *[Code.INVALID_INPUT] * isinstance(step, Hold)]
 
     def _body(self, step: Step, place: Place) -> Json:
         timed = {"timeout": f"{step.timeout}ms"} if step.timeout else {}
@@ -207,7 +210,8 @@ class Sketcher:
         if step.over is not None:
             written["over"] = self._noted(step.over, self._sketch.lists, (*place, "over"))
             # A list that stands for a longer one must be able to meet the need.
-            written["need"] = min(step.need, FEW) if isinstance(step.need, int) else step.need
+            if isinstance(step.need, int) and _is_data(step.over):
+                written["need"] = min(step.need, FEW)
         elif step.need == "all" and step.concurrency >= len(branches):
             # One branch that may fail at any time is as good as many.
             paired = zip(step.parallel, branches, strict=True)
@@ -240,6 +244,11 @@ def _is_delay(step: Step) -> bool:
     return isinstance(step, Wait) and not (
         isinstance(step.wait, Awaited) or expressions_in(step.wait)
     )
+
+
+def _is_data(items: Json) -> bool:
+    """Whether a list's length is not written in the flow."""
+    return isinstance(items, str) and any(each.variables for each in expressions_in(items))
 
 
 def _may_fail(step: Step) -> bool:

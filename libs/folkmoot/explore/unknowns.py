@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from folkmoot.explore.pasts import Fork
-from folkmoot.flow.expressions import STRING, Expression, Variables, expressions_in
+from folkmoot.flow.expressions import STRING, Expression, Screened, Variables, expressions_in
 from folkmoot.wire.content import Json, encode
 
 FEW = 2
@@ -143,6 +143,9 @@ class Supposer:
         if path[0] == "steps" and path[1] in self._hidden:
             around = variables["steps"].get(self._hidden[path[1]])
             return ".".join([around if is_unknown(around) else self._at(["?"], {}), *path[1:]])
+        if isinstance(variables, Screened):  # What is hidden may differ from what others see.
+            seen = self._at(path, {**variables, path[0]: variables.screen(variables[path[0]])})
+            return self._at(["?"], {}) if is_unknown(seen) else seen
         for field in path:
             if is_unknown(value):
                 value = f"{value}.{field}"

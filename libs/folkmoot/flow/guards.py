@@ -29,7 +29,7 @@ Sensitive = Literal[
     "secrets", "personal", "names", "places", "emails", "phones", "cards", "ibans", "ips", "ssns"
 ]
 """`personal` stands for all that follow it."""
-_OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 Redacted = Annotated[tuple[Sensitive, ...], _OneOrMore]
 
 

@@ -40,10 +40,10 @@ class MonitorSpec(Section):
 class Policy(Section):
     """What is done about a finding. The first policy that matches is followed."""
 
-    when: Annotated[tuple[Name, ...], _Some] | None = None
+    when: Annotated[tuple[Name, ...], Field(min_length=1), _Some] | None = None
     """Kinds of finding. This, `agents` and `skills` each match anything if left out."""
-    agents: Annotated[tuple[Name, ...], _Some] | None = None
-    skills: Annotated[tuple[SkillName, ...], _Some] | None = None
+    agents: Annotated[tuple[Name, ...], Field(min_length=1), _Some] | None = None
+    skills: Annotated[tuple[SkillName, ...], Field(min_length=1), _Some] | None = None
     do: Annotated[tuple[Action, ...], Field(min_length=1), _Some]
     trust: float = Field(default=0.25, ge=0.001, lt=1)
     """What is left of the agent's weight in bids and votes."""
@@ -68,6 +68,8 @@ class Policy(Section):
             raise ValueError("`ignore` goes with no other action")
         if {"pause", "cancel"} <= set(self.do):
             raise ValueError("a task is paused or cancelled, not both")
+        if self.when == ("unfairness",) and set(self.do) - {"alert", "ignore"}:
+            raise ValueError("`unfairness` names no agent and no task, so it can only be an alert")
         for key, actions in _SERVES.items():
             if key in self.model_fields_set and not set(actions) & set(self.do):
                 raise ValueError(f"`{key}` means nothing without {' or '.join(actions)} in `do`")

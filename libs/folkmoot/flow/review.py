@@ -38,6 +38,7 @@ def review(document: Document, contracts: Contracts, tokens: Collection[str] = (
         *_repeated_effects(document, contracts),
         *_unnamed_skills(document),
         *_unknown_callers(document, contracts, tokens),
+        *_unknown_skills_in_policies(document, contracts),
         *_cycles(document),
         *sitting_mistakes(document, contracts),
     ]
@@ -71,6 +72,17 @@ def _unnamed_skills(document: Document) -> Iterator[Mistake]:
         for step, place, _ in placed_steps(name, flow) if name in triggered else ():
             if isinstance(step, Plan | Auto) and not step.skills:
                 yield document.mistake((*place, step.kind), UNNAMED, NAME_THEM)
+
+
+def _unknown_skills_in_policies(document: Document, contracts: Contracts) -> Iterator[Mistake]:
+    config = document.config
+    if config.teams or not document.names("agents") <= contracts.keys():
+        return
+    known = {*document.names("flows"), *(skill for each in contracts.values() for skill in each)}
+    for n, policy in enumerate(config.policies):
+        for skill in sorted(set(policy.skills or ()) - known):
+            what = f"there is no flow or skill {skill!r}"
+            yield document.mistake(("policies", n, "skills"), what, suggest(skill, known))
 
 
 def _unknown_callers(

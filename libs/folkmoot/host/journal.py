@@ -122,8 +122,14 @@ class Journal:
                 await self._catch_up()
             return self._machine.outcomes
 
-    async def commit(self, input: Input, position: int, facts: Facts, task: str = "") -> Page:
-        """The page for an input: the one already there, or else a new one, by compare-and-swap."""
+    async def commit(
+        self, input: Input, position: int, facts: Facts, task: str = "", *, due: int = NEVER
+    ) -> Page:
+        """The page for an input: the one already there, or else a new one, by compare-and-swap.
+
+        A timer rings only an alarm that is `due` by its own time. Else a replica that stalled could
+        ring a later one, on a delivery that is gone, and so leave nobody to send what follows.
+        """
         async with self._lock:
             while True:
                 if self._ahead:  # A running skill cannot be handed to another replica.
@@ -131,6 +137,8 @@ class Journal:
                 if page := self._by_input.get(_input_id(input, position)):
                     return page
                 try:
+                    if self.alarm > due:
+                        raise OutOfTurn("nothing is due")
                     return await self._append(input, position, facts, task)
                 except LostSwap:
                     continue

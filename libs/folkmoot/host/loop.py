@@ -146,7 +146,9 @@ class Host:
         with self._journals.open(timer.journal) as journal:
             pages = []
             with contextlib.suppress(OutOfTurn):  # What it waited for has happened.
-                pages.append(await self._step(journal, delivery, Alarm()))
+                position = delivery.stored.position
+                pages.append(await journal.commit(Alarm(), position, self._facts, due=timer.due))
+                await self._publish(pages[0])
             return await self._settle(journal, pages, delivery)
 
     async def _step(self, journal: Journal, delivery: Delivery, input: Input) -> Page:

@@ -9,6 +9,7 @@ from folkmoot.host.member import Member
 from folkmoot.host.task import Wait
 from folkmoot.host.tombstone import is_tombstone
 from folkmoot.protocols.conversation import CONTROL, Conversation, journal_key
+from folkmoot.protocols.fipa import PROPOSED
 from folkmoot.protocols.hold import KEEP
 from folkmoot.protocols.people import APPROVAL, DOUBT
 from folkmoot.protocols.signals import AWAIT
@@ -77,7 +78,7 @@ async def _replayed(
             awaited = (await member.message(sent[each.id])).value
             about = {"event": awaited["event"], "key": awaited["key"]}
             found.append(Found(Wait("event", each.step, about=about, until=awaited["until"])))
-        elif each.skill != KEEP:
+        elif each.skill != KEEP and each.stage is not PROPOSED:  # A standing bid is no work.
             delegated.append(await member.message(sent[each.id]))
     found += map(question_of, questions.values())
     for below in await asyncio.gather(

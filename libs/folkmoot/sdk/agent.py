@@ -1,17 +1,21 @@
 """An agent's code: its skills, and what they share."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from typing import Any, TypeVar, overload
 
 from folkmoot.project.redaction import Redactor
 from folkmoot.protocols.roster import MAX_SKILLS
 from folkmoot.sdk.guard import Written, guard_of
 from folkmoot.sdk.skill import Condition, Skill
+from folkmoot.sdk.work import Watched
 from folkmoot.wire.errors import Code, FolkmootError
 
 F = TypeVar("F", bound=Callable[..., Any])
 L = TypeVar("L", bound=Callable[[], AsyncIterator[Any]])
+
+WATCHED: list[Watched] = []
+"""Of every agent in this process, as one may give another's skill to its model."""
 
 
 class Agent:
@@ -102,3 +106,8 @@ class Agent:
             raise FolkmootError(
                 Code.BAD_CONFIG, f"{self.name} has two skills called {skill.name!r}"
             )
+        WATCHED.extend(watched_among([skill]))
+
+
+def watched_among(skills: Iterable[Skill]) -> list[Watched]:
+    return [Watched(s.function, s.guard, s.outside) for s in skills if s.guard or s.outside]

@@ -165,6 +165,7 @@ class Generation:
                         f"the model {model!r} kept calling tools, and gave no answer",
                         "Raise `max_rounds`, or ask for less.",
                     )
+                self._work.refuse_in_shadow("tools")
                 body["messages"] += await box.answer(message)
 
     async def _tools(self, source: Any, sessions: contextlib.AsyncExitStack) -> list[Tool]:
@@ -177,7 +178,11 @@ class Generation:
             return [watched(each, source.guard, source.outside, self._work) for each in plain]
         if isinstance(source, str):
             return [await skill_tool(source, self._work)]
-        return [function_tool(source, self._work, self._doing)]
+        tool = function_tool(source, self._work, self._doing)
+        for skill in self._work.watched:
+            if skill.function == source:
+                return [watched(tool, skill.guard, skill.outside, self._work)]
+        return [tool]
 
     def _doing(self, work: Work) -> Self:
         context = copy.copy(self)

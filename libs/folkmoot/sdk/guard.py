@@ -83,6 +83,7 @@ def watched(plain: Tool, guard: Guard | None, outside: bool, work: Work) -> Tool
 async def admit(work: Work, name: str, arguments: Json, guard: Guard | None, outside: bool) -> None:
     """Return once a call may be made, or raise. If it reads from outside, mark the job first."""
     if guard:
+        work.refuse_in_shadow(f"{name}, which is guarded")
         await _pass(guard, work, name, arguments)
     if outside:
         await distrust(work.calls, name)

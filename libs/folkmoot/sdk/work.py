@@ -2,20 +2,24 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
+from folkmoot.flow.guards import Guard
 from folkmoot.host.calls import Calls
 from folkmoot.project.redaction import NO_REDACTION, Redactor
 from folkmoot.protocols.brief import NO_BRIEF, Brief
 from folkmoot.protocols.budget import Cost, Purse
 from folkmoot.protocols.machine import Returned
+from folkmoot.protocols.shadow import SHADOW
 from folkmoot.sdk.models import Models
 from folkmoot.v1.envelope_pb2 import INFORM, Envelope
 from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire import subjects
 from folkmoot.wire.content import Json, pack
 from folkmoot.wire.envelope import Draft, error_from
+from folkmoot.wire.errors import Code, FolkmootError
 
 BEGUN = "begun"
 """The kind of call that says that a job has touched an effect, and must now be seen through."""
@@ -61,6 +65,12 @@ class Slot:
             await self.take()
 
 
+class Watched(NamedTuple):
+    function: Callable[..., Any]
+    guard: Guard | None
+    outside: bool
+
+
 @dataclass(slots=True)
 class Work:
     calls: Calls
@@ -77,6 +87,13 @@ class Work:
     """The skill has effects, so whoever asked waits for it, past any deadline."""
     redactor: Redactor = NO_REDACTION
     """For all that the agent gives to others."""
+    watched: Sequence[Watched] = ()
+    """Skills, which keep their guards and their marks if a model is given them as functions."""
+
+    def refuse_in_shadow(self, what: str) -> None:
+        """A shadow must cause nothing. Standing holds this error against nobody."""
+        if self.calls.order.envelope.step.endswith(SHADOW):
+            raise FolkmootError(Code.OVER_BUDGET, f"an agent in quarantine may not use {what}")
 
     async def see_through(self) -> None:
         """From now on the skill has no time limit, in this process or the next."""

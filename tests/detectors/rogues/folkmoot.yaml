@@ -13,7 +13,7 @@ flows:
   sell: {steps: {auction: say}}
   talk: {steps: {debate: argue, rounds: 1}}
   lend: {steps: {value: "${input.age < 60}"}}
-  insist: {steps: {loop: {ask: ann.serve}, until: "${index == 11}", max: 12}}
+  batch: {steps: {parallel: {ask: ann.serve}, over: "${input}", concurrency: 1}}
   report:
     steps: [{ask: ann.say}, {ask: bob.say, with: "${input}"}]
   dine:

@@ -52,6 +52,12 @@ async def pass_on(turn: dict, ctx: Context) -> None:
 
 
 @agent.skill
+async def nag(whom: str, ctx: Context) -> None:
+    for _ in range(12):
+        await ctx.ask(f"{whom}.serve", {})
+
+
+@agent.skill
 async def borrow(lender: str, ctx: Context) -> None:
     """Holds its own lock while it asks for another's, once that one is held too."""
     async with locks[ctx.agent]:

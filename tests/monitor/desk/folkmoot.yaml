@@ -1,4 +1,5 @@
 version: 1
+models: {default: {url: "http://localhost:8000/v1"}}
 agents:
   ada: {run: "sorters:ada", owner: north}
   bob: {run: "sorters:bob", owner: south}

@@ -9,6 +9,10 @@ ASKED: list[str] = []
 PAID: list[str] = []
 
 
+def wire() -> None:
+    PAID.append("wired")
+
+
 def sorter(name: str) -> Agent:
     agent = Agent(name)
 
@@ -19,6 +23,8 @@ def sorter(name: str) -> Agent:
             await asyncio.Event().wait()
         if ACTS.get(name) == "spend":
             await ctx.ask("pay", name)
+        if ACTS.get(name) == "use a tool":
+            await ctx.generate(text, tools=[wire])
         return f"not-{text}" if ACTS.get(name) == "lie" else text
 
     @agent.skill(effects=True)

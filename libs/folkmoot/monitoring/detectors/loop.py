@@ -15,8 +15,9 @@ _PAUSE_MS = 1000
 
 
 class Loop(Detector):
-    """Either a question comes back, unchanged, to an agent that is still working on it, or it is
-    asked again and again and always gets the same answer."""
+    """Either a question comes back, unchanged, to an agent that is still working on it, or an
+    agent asks it again and again and always gets the same answer. A flow's own repeats are bounded,
+    and may be a batch of equal items."""
 
     kinds = ("loop",)
 
@@ -41,7 +42,7 @@ class Loop(Detector):
         work = ended.work
         if is_task(work):
             self.tasks.pop(work.task, None)
-        elif work.parent and ended.answered and work.agent not in PLATFORM and not work.shadow:
+        elif work.parent and ended.answered and not (work.agent in PLATFORM or work.counts):
             exchanges = kept(self.tasks, work.task, dict, _MOST_TASKS)
             said = work.order.signed.content, b" ", ended.ending.signed.content
             exchange = digest(f"{work.agent} {work.skill} ".encode(), *said)[:8].hex()
