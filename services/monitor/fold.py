@@ -28,7 +28,7 @@ from folkmoot.wire.subjects import AUDITOR, CALLERS, COORDINATOR, NEGOTIATOR, PE
 
 from .standing import succeeded_by
 
-MOST_OPEN, MOST_OPEN_BYTES = 20_000, 128 * 1024 * 1024
+MOST_OPEN, MOST_OPEN_BYTES = 5_000, 128 * 1024 * 1024
 """Past either, the oldest work is forgotten."""
 
 _ORDERS = frozenset((REQUEST, QUERY_REF, QUERY_IF, ACCEPT_PROPOSAL))

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import time
 from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
@@ -30,9 +31,9 @@ from folkmoot.wire.envelope import NEVER, VERSION, Message
 from folkmoot.wire.errors import Code, FolkmootError
 
 CACHED_BYTES = 16 * 1024 * 1024
-"""Of idle journals, as stored. In memory they take a few times as much."""
+"""Of idle journals, roughly. In memory they take about twice as much."""
 
-_PAGE_BYTES = 1024
+_PAGE_BYTES, _MACHINE_BYTES = 1024, 12 * 1024
 _LONG = 200
 _HOT_MS = 1000
 
@@ -97,7 +98,7 @@ class Journal:
         self.ended = asyncio.Event()
         self.on_ending: Callable[[], object] | None = None
         self._grew: asyncio.Event | None = None
-        self.size = 0
+        self.size = _MACHINE_BYTES
         self._member = member
         self._key = key
         self._machines = machines
@@ -263,7 +264,7 @@ class Journals:
         self._busy: dict[str, Journal] = {}
         self._users: dict[str, int] = {}
         self._idle: dict[str, Journal] = {}
-        self._idle_bytes = 0
+        self._idle_bytes = self._evicted_bytes = 0
 
     @contextlib.contextmanager
     def open(self, key: str) -> Iterator[Journal]:
@@ -280,7 +281,15 @@ class Journals:
                     self._idle[key] = journal
                     self._idle_bytes += journal.size
                 while self._idle_bytes > CACHED_BYTES and len(self._idle) > 1:
-                    self._wake(next(iter(self._idle)))
+                    self._evict(next(iter(self._idle)))
+
+    def _evict(self, key: str) -> None:
+        """A script that waits refers to its own job, so only a full collection frees it."""
+        self._evicted_bytes += self._idle[key].size
+        self._wake(key)
+        if self._evicted_bytes > CACHED_BYTES // 2:
+            self._evicted_bytes = 0
+            gc.collect()
 
     def _wake(self, key: str) -> Journal | None:
         if journal := self._idle.pop(key, None):

@@ -53,6 +53,7 @@ class Host:
         self._facts = facts
         self._runner = runner
         self._stopping = asyncio.Event()
+        self._lingering = asyncio.Semaphore(8 * IN_FLIGHT)
         self._journals = Journals(member, machines)
         self._parking = Parking(member)
         store = partial(member.bus.store, subjects.spans(member.name))
@@ -209,14 +210,22 @@ class Host:
             spans = _spans_of_calls(journal, [p for p in pages if p.entry.index >= told])
             spans += [job_span(envelope, first, p.entry, p.outputs) for p in endings]
             await self._spans.export(spans)
-        if journal.alarm < NEVER:
-            due_in = (journal.alarm - self._member.now()) / 1000
-            try:
-                async with asyncio.timeout(min(self._member.pace.linger_seconds, due_in)):
-                    await journal.ended.wait()
-            except TimeoutError:
-                await journal.remind()
+        if journal.alarm < NEVER and not await self._ends_soon(journal):
+            await journal.remind()
         await delivery.ack()
+
+    async def _ends_soon(self, journal: Journal) -> bool:
+        """Waiting for that spares a timer, but keeps the job in memory, so only so many do."""
+        if self._lingering.locked():
+            return False
+        due_in = (journal.alarm - self._member.now()) / 1000
+        with contextlib.suppress(TimeoutError):
+            async with (
+                self._lingering,
+                asyncio.timeout(min(self._member.pace.linger_seconds, due_in)),
+            ):
+                return await journal.ended.wait()
+        return False
 
     async def _object(
         self, message: Message, journal: Journal, delivery: Delivery, error: OutOfTurn
