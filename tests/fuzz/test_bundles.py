@@ -69,3 +69,16 @@ def test_whatever_an_agent_signs_in_its_journal_there_is_a_verdict(fuzz, court):
         return court.judge([lie if each is leaf else each for each in court.leaves]).verdict
 
     assert "invalid" in fuzz(trial, 25)
+
+
+def test_an_entry_that_names_an_empty_output_is_incomplete(court):
+    entries = (
+        each for each in court.leaves if (each.kind, task_of(each)) == (Kind.ENTRY, "honest")
+    )
+    *_, leaf = entries
+    entry = Entry.FromString(leaf.signed.body)
+    entry.outputs.append(b"")
+    signed = court.signer(entry.sender).sign(entry, leaf.signed.content)
+    lie = replace(leaf, data=signed.SerializeToString())
+    leaves = [lie if each is leaf else each for each in court.leaves]
+    assert court.judge(leaves).verdict == "incomplete"

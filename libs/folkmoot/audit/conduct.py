@@ -118,7 +118,7 @@ def _check_chain(history: History, job: JobRecord) -> None:
             raise Fault(INCOMPLETE, line.place, f"entry {index} before it is missing")
         if entry.previous != previous:
             raise Fault(INVALID, line.place, "it does not follow from the entry before")
-        for id in filter(None, [entry.message, *entry.outputs]):
+        for id in [*filter(None, [entry.message]), *entry.outputs]:
             if id not in history.messages:
                 raise Fault(INCOMPLETE, line.place, f"the message {id.hex()[:12]} is missing")
         previous = line.id
