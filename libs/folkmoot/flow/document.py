@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from itertools import takewhile
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import yaml
 from pydantic import ValidationError
@@ -42,6 +42,18 @@ class Mistake(FolkmootError):
         super().__init__(Code.BAD_CONFIG, f"{where}: {what}", remedy)
 
 
+class _Counting(yaml.SafeLoader):
+    """Gives up on a file of too many values before it has read them all."""
+
+    values = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+        self.values += index is not None  # A key has none.
+        if self.values > MAX_VALUES:
+            raise OverflowError
+        return super().compose_node(parent, index)
+
+
 class Document:
     """The first mistake is raised. If `tolerant`, each is kept in `mistakes` instead, and `config`
     has what could be made of the rest."""
@@ -60,7 +72,9 @@ class Document:
         self._unset: list[Place] = []
         self._lines: dict[Place, int] = {}
         try:
-            root = yaml.compose(text, yaml.SafeLoader)
+            root = yaml.compose(text, _Counting)
+        except OverflowError:
+            raise self.mistake((), f"this goes past {MAX_VALUES:,} values") from None
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise Mistake(

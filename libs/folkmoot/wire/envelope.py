@@ -45,7 +45,7 @@ class Message:
 
     @property
     def deadline(self) -> int:
-        return self.envelope.deadline or NEVER
+        return max(self.envelope.deadline or NEVER, 1)
 
     def error(self) -> FolkmootError:
         """The error that a `failure`, `refuse` or `not-understood` carries."""
