@@ -8,6 +8,11 @@ from manual.references.markdown import table
 from folkmoot.flow.json_schema import notes_on
 
 MODULES = ["folkmoot", "folkmoot.testing", "folkmoot.bargaining", "folkmoot.monitoring"]
+PLATFORMS_OWN = {
+    *("Context.__init__", "Moot.__init__", "Said.as_message"),
+    *("Feedback.draft", "Alert.draft", "Alert.quoting"),
+}
+"""Members of public classes that only Folkmoot calls."""
 
 
 def paragraphs():
@@ -39,6 +44,8 @@ def members(kind):
     for name, member in vars(kind).items():
         function = member.fget if isinstance(member, property) else member
         if not inspect.isfunction(function) or function.__code__.co_filename == "<string>":
+            continue
+        if function.__qualname__ in PLATFORMS_OWN:
             continue
         if name == "__init__":
             yield f"`{call(function).replace(name, kind.__name__)}`", function.__doc__ or ""
