@@ -47,7 +47,7 @@ class _Counting(yaml.SafeLoader):
 
     values = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         self.values += index is not None  # A key has none.
         if self.values > MAX_VALUES:
             raise OverflowError
