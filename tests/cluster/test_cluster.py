@@ -70,7 +70,9 @@ def stack(tmp_path_factory, full):
         patch.setenv("FOLKMOOT_NATS_URL", cluster.url)
         stack.env["FOLKMOOT_NATS_URL"] = cluster.url
         stack.at_first = stack.cli("provision", "streams").err
-        (stack.folder / "shop.creds").write_text(stack.cli("keys", "nats", "shop").out)
+        made = stack.cli("keys", "nats", "shop")
+        assert made.code == 0, made.err
+        (stack.folder / "shop.creds").write_text(made.out)
         stack.env["FOLKMOOT_NATS_REPLICAS"] = "3"
         with stack:
             yield stack

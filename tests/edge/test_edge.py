@@ -577,6 +577,30 @@ async def test_a_result_waits_for_a_nats_subscriber_and_if_asked_for_its_reply(s
         assert not board.pending_msgs
 
 
+async def test_an_alert_leaves_once_though_the_monitor_was_down_and_dies_again(stack, receiver):
+    def news():
+        events = {each["id"]: each for each in receiver.events("/alerts", "clerk")}.values()
+        return [each for each in events if each["data"]["kind"] == "altered"]
+
+    stack.kill("monitor", signal.SIGSTOP)
+    async with join(stack.project, "clerk") as clerk:
+        signed = clerk.sign(notice("coordinator", "shop.rumour", "a secret", clerk.now()))
+        signed.content = b'"another secret"'
+        await clerk.send(signed)
+    assert (await run(stack, "loud", "unwatched")).output == "unwatched"
+    stack.kill("monitor")
+
+    (raised,) = await asyncio.to_thread(until, news)
+    assert (raised["type"], raised["source"]) == ("folkmoot.alert.raised", "/monitor")
+    assert "clerk still does announce" in raised["data"]["note"] and "secret" not in str(raised)
+    stack.kill("monitor")
+    listed = [each for each in stack.cli("alerts", "--open", "--json").lines if each["actions"]]
+    assert [(each["id"], each["agent"]) for each in listed] == [(raised["data"]["id"], "clerk")]
+    assert stack.cli("alerts", listed[0]["id"], "--clear").code == 0
+    await asyncio.to_thread(until, lambda: len(news()) > 1)
+    assert [each["data"]["state"] for each in news()] == ["open", "cleared"]
+
+
 # These change the configuration, and so come last.
 
 
@@ -611,27 +635,3 @@ async def test_two_gateways_fire_each_tick_once_and_no_unused_consumer_lingers(s
     login = str(login_file(stack.project, ADMIN))
     async with Bus.open(stack.project.nats_url, ADMIN, login, patience=60) as bus:
         assert "OUTBOX" not in (await bus.manage("CONSUMER.NAMES.MESSAGES", {}))["consumers"]
-
-
-async def test_an_alert_leaves_once_though_the_monitor_was_down_and_dies_again(stack, receiver):
-    def news():
-        events = {each["id"]: each for each in receiver.events("/alerts", "clerk")}.values()
-        return [each for each in events if each["data"]["kind"] == "altered"]
-
-    stack.kill("monitor", signal.SIGSTOP)
-    async with join(stack.project, "clerk") as clerk:
-        signed = clerk.sign(notice("coordinator", "shop.rumour", "a secret", clerk.now()))
-        signed.content = b'"another secret"'
-        await clerk.send(signed)
-    assert (await run(stack, "loud", "unwatched")).output == "unwatched"
-    stack.kill("monitor")
-
-    (raised,) = await asyncio.to_thread(until, news)
-    assert (raised["type"], raised["source"]) == ("folkmoot.alert.raised", "/monitor")
-    assert "clerk still does announce" in raised["data"]["note"] and "secret" not in str(raised)
-    stack.kill("monitor")
-    listed = [each for each in stack.cli("alerts", "--open", "--json").lines if each["actions"]]
-    assert [(each["id"], each["agent"]) for each in listed] == [(raised["data"]["id"], "clerk")]
-    assert stack.cli("alerts", listed[0]["id"], "--clear").code == 0
-    await asyncio.to_thread(until, lambda: len(news()) > 1)
-    assert [each["data"]["state"] for each in news()] == ["open", "cleared"]

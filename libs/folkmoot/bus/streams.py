@@ -144,7 +144,10 @@ async def _place(bus: Bus, verb: str, config: Json) -> Json:
     # The first stream outwaits the half minute in which every node reports its free space.
     for _ in range(_TRIES * (4 if name == subjects.MESSAGES else 1)):
         answer = await bus.ask(f"{bus.api}.STREAM.{verb}.{name}", encode(config))
-        if (code := answer.get("error", {}).get("err_code")) != _TOO_FEW_SERVERS:
+        error = answer.get("error", {})
+        # A node may tidy a new account's empty folder away just as its first stream is made.
+        raced = "error creating store" in error.get("description", "")
+        if (code := error.get("err_code")) != _TOO_FEW_SERVERS and not raced:
             break
         await asyncio.sleep(_PAUSE_SECONDS)
     if code in (_TOO_FEW_SERVERS, _NOT_A_CLUSTER):
