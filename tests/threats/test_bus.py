@@ -127,7 +127,8 @@ class Scene:
             lasting = [each["config"] for each in consumers if each["config"].get("durable_name")]
             lost = info["state"]["last_seq"] - info["state"]["messages"]
             lasting.sort(key=lambda config: config["durable_name"])
-            found[stream] = info["config"], lasting, stream == subjects.ROSTER or lost
+            keeps_the_latest = stream in (subjects.ROSTER, subjects.WATCH)
+            found[stream] = info["config"], lasting, keeps_the_latest or lost
         return found
 
     async def inboxes_are_empty(self):
