@@ -149,7 +149,7 @@ CASES = {
     "a configuration over 1 MiB": Case(CONFIG, lambda: configuration("#" * MIB)),
     "a configuration 100,000 deep": costly(CONFIG, lambda: returning("[" * 100_000)),
     "99,000 values": costly(OK, lambda: returning(f"[{'1,' * 99_000}]"), seconds=30),
-    "500,000 values": costly(CONFIG, lambda: returning(f"[{'1,' * 500_000}]"), seconds=30),
+    "500,000 values": costly(CONFIG, lambda: returning(f"[{'1,' * 500_000}]")),
     "a billion values by aliases": costly(CONFIG, lambda: aliases(11)),
     "an alias of itself": Case(CONFIG, lambda: returning("&a [*a]")),
     "5,000 wrong flows": costly(

@@ -6,11 +6,10 @@ from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from folkmoot.flow.fields import Duration, Name, Section, SkillName
+from folkmoot.flow.fields import Duration, Name, OneOrMore, Section, SkillName
 from folkmoot.flow.guards import Redacted
-from folkmoot.wire.content import Json
 
 OWN_TYPES = "folkmoot."
 """How the types of the platform's own events begin."""
@@ -23,10 +22,6 @@ BROKERS = {"redis": "stream", "kafka": "topic", "rabbit": "queue"}
 
 _LEAST_KEY_BYTES = 16
 _SERVERS = re.compile(r"[\w.\[\]:-]+:\d{1,5}(, ?[\w.\[\]:-]+:\d{1,5})*")
-
-
-def _listed(value: Json) -> Json:
-    return value if isinstance(value, list | tuple) else [value]
 
 
 def _given(secrets: tuple[str, ...]) -> tuple[str, ...]:
@@ -69,8 +64,7 @@ def standard_key(secret: str) -> bytes:
     return key
 
 
-Secrets = Annotated[tuple[str, ...], BeforeValidator(_listed), AfterValidator(_given)]
-_Some = BeforeValidator(_listed)
+Secrets = Annotated[tuple[str, ...], OneOrMore, AfterValidator(_given)]
 
 
 class Source(Section):
@@ -113,10 +107,10 @@ class Destination(Section):
     """The outside caller whose credential may subscribe to it."""
     confirm: bool = False
     """The subscriber must reply. Otherwise it is enough that there is one."""
-    states: Annotated[tuple[Literal["done", "failed", "cancelled"], ...], _Some] = ()
-    types: Annotated[tuple[str, ...], _Some] = ()
-    flows: Annotated[tuple[SkillName, ...], _Some] | None = None
-    callers: Annotated[tuple[Name, ...], _Some] | None = None
+    states: Annotated[tuple[Literal["done", "failed", "cancelled"], ...], OneOrMore] = ()
+    types: Annotated[tuple[str, ...], OneOrMore] = ()
+    flows: Annotated[tuple[SkillName, ...], OneOrMore] | None = None
+    callers: Annotated[tuple[Name, ...], OneOrMore] | None = None
     redact: Redacted = ()
     """What is taken out of each event's data."""
     timeout: Duration = 15_000

@@ -76,3 +76,7 @@ Target = Annotated[
 StepId = Annotated[
     str, _matching(re.compile(r"[A-Za-z_]\w{0,62}", re.ASCII), "use letters, digits and _")
 ]
+
+
+OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+"""A list of one may be written without its brackets."""

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator
 
-from folkmoot.flow.fields import Duration, Name, Section
+from folkmoot.flow.fields import Duration, Name, OneOrMore, Section
 from folkmoot.wire.content import Json
 
 
@@ -29,8 +29,7 @@ Sensitive = Literal[
     "secrets", "personal", "names", "places", "emails", "phones", "cards", "ibans", "ips", "ssns"
 ]
 """`personal` stands for all that follow it."""
-_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-Redacted = Annotated[tuple[Sensitive, ...], _OneOrMore]
+Redacted = Annotated[tuple[Sensitive, ...], OneOrMore]
 
 
 def _attribute(name: str) -> str:
@@ -39,4 +38,4 @@ def _attribute(name: str) -> str:
     return name
 
 
-Hidden = Annotated[tuple[Annotated[str, AfterValidator(_attribute)], ...], _OneOrMore]
+Hidden = Annotated[tuple[Annotated[str, AfterValidator(_attribute)], ...], OneOrMore]

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
-from folkmoot.flow.fields import Duration, Name, Section, SkillName
+from folkmoot.flow.fields import Duration, Name, OneOrMore, Section, SkillName
 from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import OPERATOR
 
@@ -20,7 +20,6 @@ _SERVES = {
     "shadow": ("quarantine",),
     **dict.fromkeys(("until", "probation", "pass_mark", "term"), RESTRAINTS),
 }
-_Some = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
 def _settings(value: Json) -> Json:
@@ -40,11 +39,11 @@ class MonitorSpec(Section):
 class Policy(Section):
     """What is done about a finding. The first policy that matches is followed."""
 
-    when: Annotated[tuple[Name, ...], Field(min_length=1), _Some] | None = None
+    when: Annotated[tuple[Name, ...], Field(min_length=1), OneOrMore] | None = None
     """Kinds of finding. This, `agents` and `skills` each match anything if left out."""
-    agents: Annotated[tuple[Name, ...], Field(min_length=1), _Some] | None = None
-    skills: Annotated[tuple[SkillName, ...], Field(min_length=1), _Some] | None = None
-    do: Annotated[tuple[Action, ...], Field(min_length=1), _Some]
+    agents: Annotated[tuple[Name, ...], Field(min_length=1), OneOrMore] | None = None
+    skills: Annotated[tuple[SkillName, ...], Field(min_length=1), OneOrMore] | None = None
+    do: Annotated[tuple[Action, ...], Field(min_length=1), OneOrMore]
     trust: float = Field(default=0.25, ge=0.001, lt=1)
     """What is left of the agent's weight in bids and votes."""
     group: Name = OPERATOR
