@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -114,7 +115,13 @@ class Gateway:
         for event in events:
             _require_for(bearer, event)
         self.limits.charge(bearer.name, max(len(events) - 1, 0))
-        publishing = (self.publish(bearer, event, traceparent) for event in events)
+        turns = defaultdict[tuple[str, str], asyncio.Lock](asyncio.Lock)
+
+        async def in_turn(event: Event) -> Receipt:
+            async with turns[event.source, event.id]:  # So that the later copy is the repeat.
+                return await self.publish(bearer, event, traceparent)
+
+        publishing = map(in_turn, events)
         receipts = []
         for n, outcome in enumerate(await asyncio.gather(*publishing, return_exceptions=True)):
             if isinstance(outcome, FolkmootError):

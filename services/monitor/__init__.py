@@ -92,7 +92,7 @@ async def _publish_changes(
 ) -> None:
     while True:
         await stirred.wait()
-        await asyncio.sleep(member.pace.batch_seconds)
+        await asyncio.sleep(member.pace.roster_seconds)
         stirred.clear()
         if roster.model_dump() != published:
             published = await _publish(member, roster)

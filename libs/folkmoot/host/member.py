@@ -44,7 +44,9 @@ class Pace:
     linger_seconds: float = 1.0
     """Most jobs end this soon. Until then the unacknowledged delivery stands in for a timer."""
     batch_seconds: float = 0.2
-    """How long spans, and changes to the roster, are gathered."""
+    """How long spans are gathered."""
+    roster_seconds: float = 0.2
+    """How long changes to the roster are gathered."""
     drain_seconds: float = 10.0
     """How long a process that is asked to stop lets running skills finish."""
 

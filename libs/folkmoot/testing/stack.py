@@ -51,6 +51,7 @@ class Stack:
             self.clock.timeout,
             linger_seconds=0,
             batch_seconds=_TICK_SECONDS,
+            roster_seconds=0,
             drain_seconds=0,
         )
         self._residents: dict[str, Resident] = {}
@@ -130,9 +131,10 @@ class Stack:
             self._start(name)
 
     async def _keep_time(self) -> None:
-        while True:
-            await asyncio.sleep(0.02)
-            self.broker.deliver()
+        with self.clock.running():
+            while True:
+                await asyncio.sleep(0.02)
+                self.broker.deliver()
 
     async def _all_ready(self) -> None:
         while not all(each.ready for each in self._residents.values()):
