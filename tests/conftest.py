@@ -14,6 +14,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # These start first, so that no worker is left to finish a long file alone.
 LONGEST = [
+    "tests/manual/test_following.py",
     "tests/examples/test_triage.py",
     "tests/e2e/test_crashes.py",
     "tests/examples/test_refund.py",

@@ -20,6 +20,11 @@ class Example(NamedTuple):
         named = re.match(r"# (\w+\.(?:py|yaml))\b", self.text)
         return named and named[1]
 
+    @property
+    def needs(self):
+        """It cannot run without something that a test does not have, and says so."""
+        return self.text.startswith("# needs ")
+
 
 def examples(*languages, on=PAGES):
     for page in on:
@@ -28,12 +33,6 @@ def examples(*languages, on=PAGES):
             if block[1] in languages:
                 line = text.count("\n", 0, block.start()) + 1
                 yield Example(f"{page.relative_to(ROOT)}:{line}", textwrap.dedent(block[2]))
-
-
-def save_files(page, folder):
-    for each in examples("python", "yaml", on=[page]):
-        if each.file:
-            (folder / each.file).write_text(each.text)
 
 
 class AnySetting(dict):

@@ -1,14 +1,11 @@
-"""A project that a page shows whole is run. A fragment is held to the real parser or signature."""
+"""Each example is held to the real parser or signature, even one that cannot run here."""
 
 import ast
 import inspect
 import re
-import subprocess
-import sys
 
-import pytest
 import typer
-from manual.pages import PAGES, AnySetting, examples, save_files
+from manual.pages import AnySetting, examples
 
 from folkmoot import Agent, Context
 from folkmoot.cli.commands import app
@@ -17,18 +14,7 @@ from folkmoot.flow.document import Document
 from folkmoot.sdk.memory import Memory
 from folkmoot.testing import Sandbox
 
-WHOLE = [p for p in PAGES if any(e.file == "folkmoot.yaml" for e in examples("yaml", on=[p]))]
 RECEIVERS = {"ctx": Context, "ctx.memory": Memory, "moot": Sandbox}
-
-
-@pytest.mark.parametrize("page", WHOLE, ids=lambda page: page.stem)
-async def test_a_whole_project_starts_and_passes_its_tests(page, tmp_path):
-    save_files(page, tmp_path)
-    async with Sandbox(tmp_path):
-        pass
-    if list(tmp_path.glob("test_*.py")):
-        plugins = ["--disable-plugin-autoload", "-p", "asyncio", "--asyncio-mode", "auto"]
-        subprocess.run([sys.executable, "-m", "pytest", "-q", *plugins], cwd=tmp_path, check=True)
 
 
 def test_each_piece_of_yaml_is_a_valid_part_of_a_configuration():
