@@ -1,1 +1,1 @@
-"""The real services on a seeded bus and clock, with faults. docs/simulation.md has the method."""
+"""The real services on a seeded bus and clock, with faults. docs/figures.md has the method."""
