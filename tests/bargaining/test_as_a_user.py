@@ -1,13 +1,13 @@
 """The example, the manual, `check`, and a contract's way from the keeper to a party."""
 
 import json
-import re
 import runpy
 import shutil
 from pathlib import Path
 
 import pytest
 from hall import record_of
+from manual.reader import save_files
 from stack import Stack
 
 from folkmoot.audit.account import explain
@@ -60,10 +60,8 @@ async def test_campers_do_better_than_the_people_of_the_casino_corpus(full):
 
 
 async def test_the_manuals_example_finds_that_the_courier_is_worth_paying_for(tmp_path):
-    manual = (ROOT / "docs" / "negotiation.md").read_text()
-    for text, name in re.findall(r"```\w+\n(# (\S+)\n.*?)```", manual, re.DOTALL):
-        (tmp_path / name).write_text(text)
-    async with Sandbox(tmp_path) as moot:
+    save_files(ROOT / "docs" / "flows.md", tmp_path)
+    async with Sandbox(tmp_path, env={"MODEL_URL": "http://127.0.0.1/v1"}) as moot:
         deal = (await moot.run("buy")).output["deal"]
     assert deal["delivery"] == "courier"
     assert 55 < deal["price"] < 80

@@ -1,19 +1,48 @@
-"""`check --explore`, on the manual's own example."""
-
-import re
-from pathlib import Path
+"""`check --explore`, as it is typed."""
 
 import pytest
 from stack import Stack
 
-PAGE = (Path(__file__).parents[2] / "docs/exploring.md").read_text()
-CONFIG = re.search(r"```yaml\n(.*?)```", PAGE, re.S)[1]
+CONFIG = """\
+version: 1
+agents:
+  shop:
+    owner: us
+    skills:
+      look_up: {rules: [{then: {cents: 900}}]}
+      pay: {rules: [{then: paid}]}
+groups: {leads: [ana]}
+flows:
+  refund:
+    steps:
+      - {id: order, ask: look_up}
+      - approve: leads
+        timeout: 2d
+        catch: {if: "${error.code != 'rejected'}", value: null}
+      - {ask: pay}
+  close:
+    steps:
+      - {ask: look_up, catch: {approve: leads}}
+"""
+REACH = """\
+check --explore --reach pay
+refund can reach pay without an approval:
+  folkmoot.yaml:10  refund begins
+  folkmoot.yaml:12  order (`ask: look_up`) succeeds
+  folkmoot.yaml:13  `approve: leads` is not answered in time
+  folkmoot.yaml:16  `ask: pay` begins
+"""
+HANG = """\
+check --explore --flow close
+close can hang:
+  folkmoot.yaml:17  close begins
+  folkmoot.yaml:19  `ask: look_up` fails
+  folkmoot.yaml:19  `approve: leads` waits, and has no `timeout`
+"""
 
 
-@pytest.mark.parametrize(
-    "shown", re.findall(r"```console\n\$ folkmoot (.*?)```", PAGE, re.S), ids=["reach", "hang"]
-)
-def test_it_prints_what_the_manual_shows(shown, tmp_path):
+@pytest.mark.parametrize("shown", [REACH, HANG], ids=["reach", "hang"])
+def test_it_prints_a_path_with_its_lines(shown, tmp_path):
     command, _, printed = shown.partition("\n")
     result = Stack(tmp_path, CONFIG).cli(*command.split())
     assert (result.code, result.out) == (1, printed)

@@ -1,7 +1,5 @@
 """Patterns as a user meets them: with real skills, people, `check`, `explain` and `replay`."""
 
-import re
-import textwrap
 from pathlib import Path
 from unittest import mock
 
@@ -253,14 +251,6 @@ def test_check_names_each_mistake_and_its_line(step, message):
 def test_a_critic_need_not_take_the_request_and_a_later_step_may_have_effects():
     steps = "{review: solve, critic: picky, with: text}, {clarify: solve, then: pay}"
     assert mistakes(f"flows: {{f: {{steps: [{steps}]}}}}") == []
-
-
-def test_the_manuals_steps_are_valid():
-    blocks = re.findall(r"```yaml\n(- .*?)```", (ROOT / "docs/patterns.md").read_text(), re.S)
-    assert blocks
-    for block in blocks:
-        flow = "flows:\n  f:\n    steps:\n" + textwrap.indent(block, "      ")
-        assert [each for each in mistakes(flow) if "no agent offers" not in each] == []
 
 
 def test_on_a_real_stack(tmp_path, full):

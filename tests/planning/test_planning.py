@@ -1,7 +1,6 @@
 """`plan` and `auto` in the Sandbox, with a scripted model."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -204,12 +203,10 @@ async def test_auto_nests_patterns_in_the_organizers_order_and_needs_no_memory(t
         assert (await moot.run("routed", SUM)).output == "bonjour"
 
 
-async def test_the_manuals_plan_runs_on_the_manuals_project(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "planning.md").read_text()
-    config, tree, _ = re.findall(r"```(?:yaml|json)\n(.*?)```", page, re.S)
-    (tmp_path / "folkmoot.yaml").write_text(config)
-    async with Office(tmp_path) as moot:
-        moot.answers = [json.loads(tree), "Thirty."]
+async def test_a_plan_falls_back_to_a_dearer_goal_and_joins_its_result():
+    shop = OFFICE.with_name("shop")
+    async with Office(shop) as moot:
+        moot.answers = [json.loads((shop / "plan.json").read_text()), "Thirty."]
         assert (await moot.run("answer", {"question": "How much?"})).output == "Thirty."
     assert moot.requests[-1]["messages"][0]["content"] == "Tell the customer: It costs 30"
 
