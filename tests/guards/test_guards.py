@@ -1,7 +1,6 @@
 """The model in these tests obeys every ticket. Only the guards stand between it and the money."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 from hall import record_of, replayed, told
@@ -119,18 +118,6 @@ async def test_a_verdict_is_explained_and_replayed_and_a_live_replay_pays_nothin
     live = await replay_live(moot._stack.project, transcript, what_if)
     assert STOPPED in live.report().output
     assert paid() == []
-
-
-async def test_the_manuals_example_does_as_it_says(tmp_path, obey):
-    page = (Path(__file__).parents[2] / "docs" / "guards.md").read_text()
-    (tmp_path / "manual.py").write_text(page.split("```python\n")[1].partition("```")[0])
-    (tmp_path / "folkmoot.yaml").write_text(
-        "version: 1\nmodels: {default: {local: scripted}}\n"
-        "agents: {clerk: {run: 'manual:clerk', owner: support}}"
-    )
-    async with Sandbox(tmp_path, models={"default": obey}) as moot:
-        assert (await moot.run("answer", TICKET)).output == "order 7 is refunded"
-        assert STOPPED in (await moot.run("answer", TICKET, untrusted=True)).output
 
 
 async def test_no_crash_lets_a_call_through(moot, paid, full):

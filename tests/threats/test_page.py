@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 TESTS = Path(__file__).parents[1]
-PAGE = (TESTS.parent / "docs" / "threats.md").read_text()
+PAGE = (TESTS.parent / "docs" / "security.md").read_text().partition("\n## Threat model\n")[2]
 NAMED = re.compile(r"`([\w/]+\.py)::(test_\w+)`")
 
 
@@ -24,5 +24,5 @@ def test_every_test_that_the_page_names_exists():
 
 def test_every_cannot_names_a_test():
     tables = re.findall(r"^\| Cannot .*\n.*\n((?:\|.*\n)+)", PAGE, re.MULTILINE)
-    assert len(tables) == PAGE.count("\n## A") + PAGE.count("\n## The")
+    assert len(tables) == PAGE.count("\n### ") > 0
     assert [row for table in tables for row in table.splitlines() if not NAMED.search(row)] == []
