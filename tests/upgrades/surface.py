@@ -7,7 +7,14 @@ import inspect
 import typing
 from inspect import Parameter
 
-PACKAGES = "folkmoot", "folkmoot.bargaining", "folkmoot.testing"
+PACKAGES = "folkmoot", "folkmoot.testing", "folkmoot.bargaining", "folkmoot.monitoring"
+PLATFORMS_OWN = {
+    *("Context.__init__", "Generation.__init__", "Memory.__init__", "Moot.__init__"),
+    *("Alert.draft", "Alert.of", "Alert.quoting", "Feedback.draft", "Feedback.of", "Receipt.of"),
+    *("Brief.adding", "Brief.afresh", "Brief.but", "Brief.numbered", "Brief.handoff"),
+    *("Agenda.typed", "History.backlog", "Said.as_message"),
+}
+"""Members of public classes that only Folkmoot uses."""
 PROTOCOLS = "__aenter__", "__aiter__", "__call__", "__enter__", "__getitem__", "__iter__"
 PLAIN = (type(None), bool, int, float, str, tuple, type(...))
 
@@ -25,7 +32,8 @@ def surface():
 
 def describe(path, thing, seen):
     """Each path with its signature, or with None if it is not called."""
-    yield path, _signature(thing) if callable(thing) else None
+    own = inspect.isclass(thing) and f"{thing.__name__}.__init__" in PLATFORMS_OWN
+    yield path, _signature(thing) if callable(thing) and not own else None
     if inspect.isclass(thing):
         yield from _members(path, thing, seen)
     elif inspect.isfunction(thing):
@@ -35,26 +43,31 @@ def describe(path, thing, seen):
 
 
 def _members(path, cls, seen):
-    for base in filter(_ours, reversed(cls.__mro__)):
+    for base in filter(ours, reversed(cls.__mro__)):
         for name in _assigned(base):
             yield f"{path}.{name}", None
         for name, member in vars(base).items():
-            if not name.startswith(("_", "model_config")) or name in PROTOCOLS:
+            if is_public(base, name) or name in PROTOCOLS:
                 bound = isinstance(member, classmethod | staticmethod)
                 yield from describe(f"{path}.{name}", getattr(cls, name) if bound else member, seen)
         for name in inspect.get_annotations(base):
-            if not name.startswith("_"):
+            if is_public(base, name):
                 yield f"{path}.{name}", None
 
 
 def _behind(path, hint, seen):
     """The members of a private class that a public name hands out."""
-    if inspect.isclass(hint) and _ours(hint) and hint not in seen:
+    if inspect.isclass(hint) and ours(hint) and hint not in seen:
         yield from _members(path, hint, seen | {hint})
 
 
-def _ours(cls):
+def ours(cls):
     return cls.__module__.partition(".")[0] == "folkmoot"
+
+
+def is_public(cls, name):
+    private = name.startswith(("_", "model_config"))
+    return not private and f"{cls.__name__}.{name}" not in PLATFORMS_OWN
 
 
 def _assigned(cls):
