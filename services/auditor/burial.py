@@ -18,7 +18,6 @@ from folkmoot.identity.trust import parse
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.v1.journal_pb2 import Entry, StoredEntry
 from folkmoot.wire import subjects
-from folkmoot.wire.content import Json
 from folkmoot.wire.errors import FolkmootError
 
 from .footprint import Footprint, Place
@@ -46,13 +45,9 @@ class Burial:
 
     async def floors(self, stream: str) -> dict[str, int]:
         """For each durable consumer, the position up to which it has acknowledged everything."""
-        found: list[Json] = []
-        while True:
-            page = await self._bus.manage(f"CONSUMER.LIST.{stream}", {"offset": len(found)})
-            found += page["consumers"] or []
-            if len(found) >= page["total"] or not page["consumers"]:
-                durable = [each for each in found if each["config"].get("durable_name")]
-                return {each["name"]: each["ack_floor"]["stream_seq"] for each in durable}
+        consumers = await self._bus.listing(f"CONSUMER.LIST.{stream}", "consumers")
+        durable = [each for each in consumers if each["config"].get("durable_name")]
+        return {each["name"]: each["ack_floor"]["stream_seq"] for each in durable}
 
     async def archived(self, stream: str, position: int | None = None) -> int:
         """Wait for the archive to reach a position, or else the stream's end. Return which."""

@@ -25,7 +25,7 @@ from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.parts import parts_of, value_of
 
 from .a2a_calls import Line, Unsure
-from .peer import traceparent, work_key
+from .peer import work_key
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +93,7 @@ class _Errand:
         message = pb.Message(message_id=self.key, context_id=self.key, role=pb.ROLE_USER)
         ParseDict({"parts": parts, "metadata": {"skill": skill}}, message)
         try:
-            reply = await self._line.send(message, traceparent(self._calls))
+            reply = await self._line.send(message, self._calls.traceparent)
         except FolkmootError as error:
             return {**self._stamp, "error": error_as_json(error)}
         if reply.HasField("message"):

@@ -12,8 +12,6 @@ from urllib.parse import urlsplit
 import httpx2
 
 from folkmoot.host.calls import Calls
-from folkmoot.protocols.conversation import journal_key
-from folkmoot.protocols.job import span_id
 from folkmoot.wire.content import Json, encode, token
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -105,11 +103,6 @@ def work_key(calls: Calls, input: Json) -> str:
     order = calls.order.envelope
     place = order.trace_id.hex(), order.task, order.step
     return token(calls.member.name, order.skill, *place, encode(input).decode())
-
-
-def traceparent(calls: Calls) -> str:
-    order = calls.order.envelope
-    return f"00-{order.trace_id.hex()}-{span_id(calls.member.name, journal_key(order)).hex()}-01"
 
 
 def unreached(error: BaseException) -> Later:

@@ -14,7 +14,7 @@ from folkmoot.wire.content import MAX_BYTES, Json, encode, unpack
 from folkmoot.wire.envelope import error_as_json, error_from
 from folkmoot.wire.errors import Code, FolkmootError
 
-from .peer import Later, Peer, traceparent, unreached, work_key
+from .peer import Later, Peer, unreached, work_key
 
 _PASSING = (408, 409, 429, 502, 503, 504)
 _OWN_CODE = re.compile(r"[A-Za-z][\w.-]{0,63}", re.ASCII)
@@ -38,7 +38,7 @@ class Service:
             "Content-Type": "application/json",
             "Idempotency-Key": work_key(calls, input),
             "Folkmoot-Task": quote(ctx.task, safe=":"),
-            "traceparent": traceparent(calls),
+            "traceparent": calls.traceparent,
         }
 
         async def call() -> Json:

@@ -29,6 +29,24 @@ async def test_an_old_task_leaves_tombstones_and_can_still_be_shown_and_proved(m
     assert len(moot.streams[subjects.SPANS].messages) == 1
 
 
+async def test_nothing_is_trimmed_while_an_inbox_cannot_be_asked_how_far_it_has_read(moot):
+    broker = moot._stack.broker
+    answer = broker.answer
+
+    def with_a_gap(subject, data, headers):
+        gap = {"missing": ["leaderless"]} if "CONSUMER.LIST" in subject else {}
+        return answer(subject, data, headers) | gap
+
+    await moot.run("reply", "the cup leaks", id="old")
+    broker.answer = with_a_gap
+    await moot.advance("2d")
+    await moot.settled()
+    assert moot.messages("old")
+
+    broker.answer = answer
+    await moot.trimmed("old")
+
+
 async def test_nothing_runs_twice_after_trimming(moot):
     done = await moot.run("complain", "the lid broke", id="old")
     copies, ran = moot.messages("old"), moot.notes

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from pydantic import RootModel
 from stack import Stack
 
 from folkmoot import FolkmootError
@@ -64,6 +65,11 @@ async def test_a_typed_error_reaches_the_caller_and_is_neither_retried_nor_put_t
 async def test_an_answer_that_fails_a_condition_goes_back_with_the_reason_twice_at_most(moot):
     assert (await moot.run("offer", 3)).output == 3
     assert "refused: 3 is under 4" in str((await moot.run("offer", 4)).error)
+
+
+async def test_an_input_may_hold_models_at_any_depth_and_what_is_no_json_is_refused(moot):
+    assert (await moot.run("grow", [RootModel[int](7)])).input == [7]
+    assert (await refused(moot.run("grow", [object()]))).code == "invalid_input"
 
 
 async def test_progress_reaches_the_caller(moot):

@@ -295,6 +295,18 @@ class Bus:
         data = b"" if request is None else encode(request)
         return checked(await self._call(f"{self.api}.{operation}", data, None), operation)
 
+    async def listing(self, operation: str, key: str) -> list[Json]:
+        """All pages of a list. One with gaps is refused, as what is missing is not gone."""
+        found: list[Json] = []
+        while True:
+            page = await self.manage(operation, {"offset": len(found)})
+            if missing := page.get("missing"):
+                message = f"no leader of {', '.join(missing)} answers"
+                raise FolkmootError(Code.UNREACHABLE, message, "See the servers' logs.")
+            found += page[key] or []
+            if len(found) >= page["total"] or not page[key]:
+                return found
+
     async def _get(self, stream: str, query: Json) -> Stored | None:
         answer = await self._call(f"{self.api}.STREAM.MSG.GET.{stream}", encode(query), None)
         if answer.get("error", {}).get("err_code") == NO_MESSAGE:

@@ -18,11 +18,11 @@ _UNPACKING_SECONDS = 3600
 
 async def list_streams(bus: Bus) -> dict[str, Json]:
     """Every stream of the login's account, with its `config` and `state`."""
-    return {each["config"]["name"]: each for each in await _listed(bus, "STREAM.LIST", "streams")}
+    return {each["config"]["name"]: each for each in await bus.listing("STREAM.LIST", "streams")}
 
 
 async def list_consumers(bus: Bus, stream: str) -> list[Json]:
-    return await _listed(bus, f"CONSUMER.LIST.{stream}", "consumers")
+    return await bus.listing(f"CONSUMER.LIST.{stream}", "consumers")
 
 
 async def take_snapshot(bus: Bus, stream: str, to: IO[bytes]) -> Json:
@@ -51,17 +51,6 @@ async def put_snapshot(bus: Bus, described: Json, source: IO[bytes]) -> None:
         await bus.publish(subject, b"", inbox)
         if error := decode((await _next(answers, stream, _UNPACKING_SECONDS)).data).get("error"):
             raise _failed(stream, error.get("description"))
-
-
-async def _listed(bus: Bus, operation: str, key: str) -> list[Json]:
-    found: list[Json] = []
-    while True:
-        page = await bus.manage(operation, {"offset": len(found)})
-        if page.get("missing"):
-            raise _failed(", ".join(page["missing"]), "no leader answers")
-        found += page[key] or []
-        if len(found) >= page["total"] or not page[key]:
-            return found
 
 
 @contextlib.asynccontextmanager

@@ -87,12 +87,7 @@ async def provision_intake(bus: Bus, caller: str, replicas: int) -> None:
 
 
 async def _consumers(bus: Bus, stream: str) -> list[str]:
-    names: list[str] = []
-    while True:
-        page = await bus.manage(f"CONSUMER.NAMES.{stream}", {"offset": len(names)})
-        names += page["consumers"] or []
-        if len(names) >= page["total"]:
-            return names
+    return await bus.listing(f"CONSUMER.NAMES.{stream}", "consumers")
 
 
 async def journal_streams(bus: Bus) -> list[str]:
@@ -102,12 +97,7 @@ async def journal_streams(bus: Bus) -> list[str]:
 
 
 async def stream_names(bus: Bus) -> list[str]:
-    names: list[str] = []
-    while True:
-        page = await bus.manage("STREAM.NAMES", {"offset": len(names)})
-        names += page["streams"] or []
-        if len(names) >= page["total"]:
-            return names
+    return await bus.listing("STREAM.NAMES", "streams")
 
 
 async def _stream(bus: Bus, name: str, captured: list[str], replicas: int, **settings: Json) -> int:

@@ -63,8 +63,9 @@ class Calls:
         return self._secret is not None
 
     @property
-    def span_id(self) -> bytes:
-        return span_id(self.member.name, self._journal.pages[0].entry.journal)
+    def traceparent(self) -> str:
+        span = span_id(self.member.name, self._journal.pages[0].entry.journal)
+        return f"00-{self.order.envelope.trace_id.hex()}-{span.hex()}-01"
 
     @property
     def ended(self) -> bool:

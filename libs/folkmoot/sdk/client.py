@@ -5,8 +5,6 @@ import os
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
-from pydantic import BaseModel
-
 from folkmoot.host.arrivals import Arrivals, Receipt, arrival_of
 from folkmoot.host.caller import Caller, task_id
 from folkmoot.host.feedback import give
@@ -18,7 +16,7 @@ from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_keys
 from folkmoot.protocols.conversation import CANCEL_JOB, PAUSE_JOB, RESUME_JOB
 from folkmoot.protocols.feedback import Feedback, Outcome
-from folkmoot.wire.content import Json
+from folkmoot.sdk.plain import plain
 from folkmoot.wire.subjects import OPERATOR
 
 PATIENCE_SECONDS = 30
@@ -52,7 +50,7 @@ class Moot:
         """
         id, origin = task_id(id), about(self._project, subject, untrusted)
         async with self._caller.progress(id, progress) if progress else contextlib.nullcontext():
-            return await self._caller.run(name, _plain(input), id, origin)
+            return await self._caller.run(name, plain(input), id, origin)
 
     async def submit(
         self,
@@ -65,7 +63,7 @@ class Moot:
     ) -> Task:
         """Like `run`, but return as soon as the task is safely stored."""
         origin = about(self._project, subject, untrusted)
-        return await self._caller.submit(name, _plain(input), id, origin)
+        return await self._caller.submit(name, plain(input), id, origin)
 
     async def publish(
         self,
@@ -83,7 +81,7 @@ class Moot:
         from folkmoot.wire.event import from_json  # Most clients never pay for the SDK's import.
 
         named = {"id": task_id(id), "source": source, "type": type, "subject": subject}
-        event = from_json({"specversion": "1.0", **named, "data": _plain(data)})
+        event = from_json({"specversion": "1.0", **named, "data": plain(data)})
         member, keys = self._caller.member, load_keys(self._project, OPERATOR)
         return await Arrivals(member.bus).send(*arrival_of(OPERATOR, event, keys, member.now()))
 
@@ -111,7 +109,7 @@ class Moot:
         self, id: str, *, happened: bool, result: Any = None, step: str | None = None
     ) -> Task:
         """Say whether an effect in doubt happened, and with what result. If not, it is caused."""
-        said = {"yes": happened, "result": _plain(result)}
+        said = {"yes": happened, "result": plain(result)}
         return await self._steering.answer(id, "doubt", step, None, said)
 
     async def feedback(
@@ -126,7 +124,7 @@ class Moot:
         """Say how a task should have ended: its `expected` output, whether it was `right`, or a
         `score` from 0 to 1. Saying the same again changes nothing, and anything else corrects it.
         """
-        said = {"expected": _plain(expected), "right": right, "score": score, "note": note}
+        said = {"expected": plain(expected), "right": right, "score": score, "note": note}
         outcome = Outcome.read(said)
         return await give(self._caller, await self._caller.opening(id), outcome, OPERATOR)
 
@@ -166,7 +164,3 @@ def about(project: Project, subject: str | None, untrusted: bool = False) -> Ori
     if not subject:
         return origin
     return origin.about(load_keys(project, OPERATOR).subject_label(subject))
-
-
-def _plain(input: Any) -> Json:
-    return input.model_dump(mode="json", by_alias=True) if isinstance(input, BaseModel) else input

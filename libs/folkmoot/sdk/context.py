@@ -5,13 +5,12 @@ from dataclasses import replace
 from types import EllipsisType
 from typing import Any, Self
 
-from pydantic_core import to_jsonable_python
-
 from folkmoot.protocols.brief import NO_BRIEF, Brief
 from folkmoot.protocols.hold import veiled
 from folkmoot.sdk.effects import Effects, call
 from folkmoot.sdk.generation import Generation
 from folkmoot.sdk.memory import Memory
+from folkmoot.sdk.plain import plain
 from folkmoot.sdk.work import Work
 from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, decode, pack
@@ -48,8 +47,7 @@ class Context(Generation):
     @property
     def traceparent(self) -> str:
         """This work's span, in W3C's form. Spans made under it join the task's trace."""
-        calls = self._work.calls
-        return f"00-{calls.order.envelope.trace_id.hex()}-{calls.span_id.hex()}-01"
+        return self._work.calls.traceparent
 
     @property
     def memory(self) -> Memory:
@@ -67,17 +65,17 @@ class Context(Generation):
 
     async def ask(self, skill: str, input: Any = None) -> Json:
         """Have a flow, a `skill` or an `agent.skill` done, out of this skill's budget."""
-        return await self._work.ask(_name(skill), _plain(input))
+        return await self._work.ask(_name(skill), plain(input))
 
     async def emit(self, type: str, data: Any = None) -> None:
         """Send an event to every `@agent.on` handler and trigger for its type, and do not wait."""
         source = f"/agents/{self.agent}"
-        event = {"type": type, "source": source, "subject": self.task, "data": _plain(data)}
+        event = {"type": type, "source": source, "subject": self.task, "data": plain(data)}
         await self._work.hand_over("emit", _name(type), event)
 
     async def progress(self, value: Any) -> None:
         """Tell whoever is waiting for the task how it is going."""
-        await self._work.report(_plain(value))
+        await self._work.report(plain(value))
 
     async def step(
         self,
@@ -99,7 +97,7 @@ class Context(Generation):
 
         async def make(step: Call) -> Json:
             if once is ...:
-                return _plain(await call(fn))
+                return plain(await call(fn))
             if self._effects is None:
                 raise FolkmootError(
                     Code.BAD_CONFIG,
@@ -117,7 +115,3 @@ def _name(name: str) -> str:
         message = f"{str(name)[:40]!r} is not 1 to {_MAX_NAME} printable characters"
         raise FolkmootError(Code.INVALID_INPUT, message)
     return name
-
-
-def _plain(value: Any) -> Json:
-    return decode(pack(to_jsonable_python(value)))

@@ -9,17 +9,17 @@ from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
-from pydantic_core import to_jsonable_python
 
 from folkmoot.flow.fields import SKILL_NAME
 from folkmoot.models.output import problems
 from folkmoot.protocols.brief import NO_BRIEF
 from folkmoot.protocols.budget import Cost
 from folkmoot.sdk import effects
+from folkmoot.sdk.plain import plain
 from folkmoot.sdk.tools import Tool, is_fatal
 from folkmoot.sdk.work import Work
 from folkmoot.v1.journal_pb2 import Call
-from folkmoot.wire.content import Json, decode, encode, pack
+from folkmoot.wire.content import Json, encode
 from folkmoot.wire.errors import Code, FolkmootError
 
 log = logging.getLogger(__name__)
@@ -84,7 +84,7 @@ def _shape(function: Callable[..., Any]) -> type[BaseModel]:
 
 async def _outcome(name: str, function: Callable[[], Any]) -> Json:
     try:
-        return {"output": decode(pack(to_jsonable_python(await effects.call(function))))}
+        return {"output": plain(await effects.call(function))}
     except Exception as error:
         if is_fatal(error):
             raise
