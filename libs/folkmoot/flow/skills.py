@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Annotated, Self, TypeAlias
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from folkmoot.flow.fields import Section, Target, UnknownKey
+from folkmoot.flow.fields import OneOrMore, Section, Target, UnknownKey
 from folkmoot.flow.schema import Schema
 from folkmoot.wire.content import Json
 
@@ -17,10 +17,6 @@ def _expression(condition: str) -> str:
     if not condition.startswith("${"):
         raise ValueError('a condition is written "${…}"')
     return condition
-
-
-def _listed(value: Json) -> Json:
-    return [value] if isinstance(value, str | dict) else value
 
 
 def _request(needed: str, *others: str) -> AfterValidator:
@@ -56,7 +52,7 @@ class SkillSpec(Section):
     model: str = "default"
     tools: tuple[Target, ...] = ()
     max_tokens: int = Field(512, ge=1)
-    ensure: Annotated[tuple[Condition, ...], BeforeValidator(_listed)] = ()
+    ensure: Annotated[tuple[Condition, ...], OneOrMore] = ()
     """Each objects to an answer by giving false, or a reason."""
 
     recall: (
@@ -64,7 +60,7 @@ class SkillSpec(Section):
     ) = None
     """What it finds is the variable `recalled`."""
     history: Annotated[dict[str, Json], _request("conversation", "tokens")] | None = None
-    remember: Annotated[tuple[_Fact, ...], BeforeValidator(_listed)] = ()
+    remember: Annotated[tuple[_Fact, ...], OneOrMore] = ()
     """Written once it has an answer that meets its conditions."""
 
     @model_validator(mode="after")

@@ -2,9 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BeforeValidator
-
-from folkmoot.flow.fields import Name
+from folkmoot.flow.fields import Name, OneOrMore
 from folkmoot.flow.steps.step import Scope, Step
 from folkmoot.protocols.people import APPROVAL, GROUP, ask_people
 from folkmoot.wire.content import Json
@@ -16,10 +14,7 @@ class Approve(Step):
     kind = "approve"
 
     approve: Name
-    escalate: Annotated[
-        tuple[Name, ...],
-        BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-    ] = ()
+    escalate: Annotated[tuple[Name, ...], OneOrMore] = ()
     """The groups to ask next, each time that `timeout` passes."""
 
     @property

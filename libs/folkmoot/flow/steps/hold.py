@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from folkmoot.flow.expressions import render
-from folkmoot.flow.fields import Duration
+from folkmoot.flow.fields import Duration, OneOrMore
 from folkmoot.flow.steps.step import Block, Scope, Step, Steps, Template, in_order
 from folkmoot.protocols.hold import LONGEST_LEASE_MS, MOST_RESOURCES, Lease, veiled
 from folkmoot.protocols.watch import LONGEST_MS
@@ -25,11 +25,7 @@ class _Done(FolkmootError):
 class Hold(Step):
     kind = "hold"
 
-    hold: Annotated[
-        list[str],
-        BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-        Field(min_length=1, max_length=MOST_RESOURCES),
-    ]
+    hold: Annotated[list[str], OneOrMore, Field(min_length=1, max_length=MOST_RESOURCES)]
     steps: Steps
     lease: Duration = Field(default=600_000, le=LONGEST_LEASE_MS)
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import Field, PlainValidator
 
+from folkmoot.flow.fields import OneOrMore
 from folkmoot.flow.steps.ask import Ask
 from folkmoot.flow.steps.step import Scope, Step, parse_step
 from folkmoot.protocols.offers import SKILL, offers
@@ -20,11 +21,7 @@ def parse_role(value: Json) -> Step:
 
 
 Role = Annotated[Step, PlainValidator(parse_role)]
-Roles = Annotated[
-    list[Role],
-    BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
-    Field(min_length=1, max_length=MOST_SEATS),
-]
+Roles = Annotated[list[Role], OneOrMore, Field(min_length=1, max_length=MOST_SEATS)]
 
 
 def takes_a_form(role: Step, scope: Scope) -> bool:

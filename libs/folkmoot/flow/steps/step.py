@@ -7,10 +7,10 @@ from functools import partial, reduce
 from operator import add
 from typing import Annotated, ClassVar
 
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import Field, PlainValidator
 
 from folkmoot.flow.expressions import Screened, Variables, holds, render
-from folkmoot.flow.fields import Duration, Section, StepId, suggest
+from folkmoot.flow.fields import Duration, OneOrMore, Section, StepId, suggest
 from folkmoot.flow.guards import Hidden
 from folkmoot.flow.steps.seat import Seat
 from folkmoot.mechanisms.swapping import hide
@@ -241,11 +241,6 @@ def parse_step(value: Json) -> Step:
     return KINDS[kinds[0]].model_validate(value)
 
 
-Steps = Annotated[
-    list[Annotated[Step, PlainValidator(parse_step)]],
-    BeforeValidator(lambda value: [value] if isinstance(value, dict) else value),
-    Field(min_length=1),
-]
-"""A list of steps. One alone needs no brackets."""
+Steps = Annotated[list[Annotated[Step, PlainValidator(parse_step)]], OneOrMore, Field(min_length=1)]
 
 Step.model_rebuild()

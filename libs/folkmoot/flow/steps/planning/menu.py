@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from folkmoot.flow.fields import Target, suggest
+from folkmoot.flow.fields import OneOrMore, Target, suggest
 from folkmoot.flow.steps.step import KINDS, Step
 from folkmoot.mechanisms.likeness import closeness, words
 from folkmoot.protocols.brief import Note
@@ -100,12 +100,8 @@ def nested(skill: str, patterns: Sequence[str], settings: Mapping[str, Json]) ->
     return KINDS[kind].model_validate(written)
 
 
-def _listed(value: Json) -> Json:
-    return [value] if isinstance(value, str) else value
-
-
 def _with_settings(value: Json) -> Json:
-    names = _listed(value)
+    names = [value] if isinstance(value, str) else value
     return {str(name): {} for name in names} if isinstance(names, list) else value
 
 
@@ -119,7 +115,7 @@ def _known(patterns: dict[str, dict[str, Json]]) -> dict[str, dict[str, Json]]:
     return {name: patterns[name] for name in _CHEAPEST_FIRST if name in patterns}
 
 
-Skills = Annotated[tuple[Target, ...], BeforeValidator(_listed), Field(max_length=MAX_ENTRIES)]
+Skills = Annotated[tuple[Target, ...], OneOrMore, Field(max_length=MAX_ENTRIES)]
 Patterns = Annotated[
     dict[str, dict[str, Json]], BeforeValidator(_with_settings), AfterValidator(_known)
 ]
