@@ -4,11 +4,10 @@ import base64
 import re
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from folkmoot.flow.fields import Duration, Name, OneOrMore, Section, SkillName
+from folkmoot.flow.fields import Duration, Name, OneOrMore, Section, SkillName, is_url
 from folkmoot.flow.guards import Redacted
 
 OWN_TYPES = "folkmoot."
@@ -31,12 +30,7 @@ def _given(secrets: tuple[str, ...]) -> tuple[str, ...]:
 
 def _url(*schemes: str) -> AfterValidator:
     def check(text: str) -> str:
-        try:
-            url = urlsplit(text)
-            usable = url.scheme in schemes and url.hostname and url.port != 0
-        except ValueError:
-            usable = False
-        if not (usable and re.fullmatch(r"[!-~]+", text)):
+        if not is_url(text, schemes):
             raise ValueError(f"this is no URL. Write it like {schemes[0]}://HOST:PORT/PATH.")
         return text
 

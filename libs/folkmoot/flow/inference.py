@@ -4,8 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from folkmoot.flow.fields import Section
-from folkmoot.flow.owners import Size
+from folkmoot.flow.fields import Section, Size
 
 
 class Inference(Section):

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from folkmoot.flow.fields import Name, Section
-from folkmoot.flow.owners import Size
+from folkmoot.flow.fields import Name, Section, Size
 from folkmoot.protocols.memory import TASK, Scope
 
 KEYWORDS_ONLY = "none"

@@ -1,33 +1,18 @@
 """`owners` in `folkmoot.yaml`: the limits that an owner is certified within."""
 
-import math
-import re
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
-from folkmoot.flow.fields import Section
+from folkmoot.flow.fields import Section, Size
 from folkmoot.identity.trust import covers
-from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import NAME
-
-_SIZE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
 
 def name_pattern(pattern: str) -> str:
     if not NAME.fullmatch(pattern.removesuffix("*")):
         raise ValueError(f"{pattern[:70]!r} is neither a name, nor the start of one and then *")
     return pattern
-
-
-def _bytes(value: Json) -> int:
-    if not (found := _SIZE.fullmatch(str(value).strip())):
-        raise ValueError(f"{value!r} is no size; write it like 500MB or 2GiB")
-    power = " kmgt".index((found[2] or " ").lower())
-    return round(float(found[1]) * math.pow(1024 if found[3] else 1000, power))
-
-
-Size = Annotated[int, BeforeValidator(_bytes)]
 
 
 class OwnerSpec(Section):

@@ -6,25 +6,21 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator
 
-_VISIBLE = re.compile(r"[!-~]*")
+from folkmoot.flow.fields import is_url
 
 
 def peer_url(text: str) -> str:
     """No message quotes the text, which may hold a password."""
-    try:
-        url = urlsplit(text)
-        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
-    except ValueError:
-        usable = False
-    if not (usable and _VISIBLE.fullmatch(text)):
+    if not is_url(text, ("http", "https")):
         raise ValueError("this is no http or https URL. Write it like http://127.0.0.1:9000.")
+    url = urlsplit(text)
     if "@" in url.netloc or url.query or url.fragment:
         raise ValueError("this URL has a login, a query or a fragment. Give a secret as `token`.")
     return url.geturl().rstrip("/")
 
 
 def _token(text: str) -> str:
-    if not _VISIBLE.fullmatch(text):
+    if not re.fullmatch(r"[!-~]*", text):
         raise ValueError("the token has a space, a line break or non-ASCII text. Copy it again.")
     return text
 

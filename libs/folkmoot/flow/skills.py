@@ -5,18 +5,12 @@ from typing import Annotated, Self, TypeAlias
 
 from pydantic import AfterValidator, Field, model_validator
 
-from folkmoot.flow.fields import OneOrMore, Section, Target, UnknownKey
+from folkmoot.flow.fields import Condition, OneOrMore, Section, Target, UnknownKey
 from folkmoot.flow.schema import Schema
 from folkmoot.wire.content import Json
 
 _Place: TypeAlias = tuple[str | int, ...]
 _FOR_THE_MODEL = {"system", "model", "tools", "max_tokens"}
-
-
-def _expression(condition: str) -> str:
-    if not condition.startswith("${"):
-        raise ValueError('a condition is written "${…}"')
-    return condition
 
 
 def _request(needed: str, *others: str) -> AfterValidator:
@@ -32,7 +26,6 @@ def _request(needed: str, *others: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Condition = Annotated[str, AfterValidator(_expression)]
 _Fact = Annotated[dict[str, Json], _request("text", "scope", "key", "data", "replaces")]
 
 

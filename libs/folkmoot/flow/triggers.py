@@ -4,9 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from folkmoot.flow.fields import Duration, Name, Section, SkillName
+from folkmoot.flow.fields import Condition, Duration, Name, Section, SkillName
 from folkmoot.flow.schedule import Schedule, cron_expression, time_zone
-from folkmoot.flow.skills import Condition
 from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import GATEWAY
 

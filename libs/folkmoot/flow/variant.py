@@ -12,7 +12,7 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from folkmoot.flow.fields import suggest
+from folkmoot.flow.fields import keys_of, suggest
 from folkmoot.flow.steps.step import Step, Steps
 from folkmoot.identity.trust import parse
 from folkmoot.v1.envelope_pb2 import Signed
@@ -78,8 +78,8 @@ def changed(definition: Json, changes: Mapping[str, Json]) -> Json:
             raise FolkmootError(Code.INVALID_INPUT, f"there is no step {id!r}", suggest(id, ids))
         else:
             among = [(written, step) for written, step in steps if not dot or step.id == id]
-            if not (taking := [written for written, step in among if key in _keys(step)]):
-                known = {*ids, *(key for _, step in among for key in _keys(step))}
+            if not (taking := [written for written, step in among if key in keys_of(type(step))]):
+                known = {*ids, *(key for _, step in among for key in keys_of(type(step)))}
                 message = f"{f'the step {id} takes no' if dot else 'no step takes'} {key!r}"
                 raise FolkmootError(Code.INVALID_INPUT, message, suggest(key, known))
             for written in taking:
@@ -98,10 +98,6 @@ def _walk(written: Sequence[Json], steps: Sequence[Step]) -> Iterator[tuple[Json
 
 def _listed(steps: Json) -> list[Json]:
     return steps if isinstance(steps, list) else [steps]
-
-
-def _keys(step: Step) -> set[str]:
-    return {each.alias or name for name, each in type(step).model_fields.items()}
 
 
 @cache

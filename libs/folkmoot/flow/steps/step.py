@@ -10,7 +10,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field, PlainValidator
 
 from folkmoot.flow.expressions import Screened, Variables, holds, render
-from folkmoot.flow.fields import Duration, OneOrMore, Section, StepId, suggest
+from folkmoot.flow.fields import Duration, OneOrMore, Section, StepId, keys_of, suggest
 from folkmoot.flow.guards import Hidden
 from folkmoot.flow.steps.seat import Seat
 from folkmoot.mechanisms.swapping import hide
@@ -235,8 +235,7 @@ def parse_step(value: Json) -> Step:
     if len(kinds) > 1:
         raise ValueError(f"a step is of one kind, and this is both {' and '.join(kinds)}")
     if not kinds:
-        shared = {each.alias or name for name, each in Step.model_fields.items()}
-        odd = next((key for key in value if key not in shared), "")
+        odd = next((key for key in value if key not in keys_of(Step)), "")
         raise ValueError(f"this step is of no known kind. {suggest(odd, KINDS)}")
     return KINDS[kinds[0]].model_validate(value)
 
