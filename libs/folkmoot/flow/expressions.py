@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import TypeAlias
 
-from folkmoot.wire.content import Json, decode, encode
+from folkmoot.wire.content import Json, as_text, decode, encode
 from folkmoot.wire.errors import Code, FolkmootError
 
 Variables: TypeAlias = Mapping[str, Json]
@@ -104,7 +104,7 @@ def render(template: Json, variables: Variables) -> Json:
             values = [p if isinstance(p, str) else evaluate(p, variables) for p in parts]
             if len(values) == 1:
                 return values[0]
-            return "".join(v if isinstance(v, str) else encode(v).decode() for v in values)
+            return "".join(map(as_text, values))
     return template
 
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from folkmoot.mechanisms.positions import NUMERAL, texts
-from folkmoot.wire.content import Json, encode
+from folkmoot.wire.content import Json, as_text
 
 _MOST_CITED, _LONGEST = 32, 1000
 _LABELLED = re.compile(r"\b(?:evidence|source)s?\**:\**\s{0,4}(.+)", re.IGNORECASE)
@@ -41,7 +41,7 @@ def cited(answer: Json) -> list[str]:
 def listed(evidence: Json) -> list[str]:
     """Evidence that was given as such: one piece, or a list."""
     pieces = (evidence if isinstance(evidence, list) else [evidence])[:_MOST_CITED]
-    worded = (each if isinstance(each, str) else encode(each).decode() for each in pieces if each)
+    worded = (as_text(each) for each in pieces if each)
     return list(dict.fromkeys(each[:_LONGEST] for each in worded))
 
 

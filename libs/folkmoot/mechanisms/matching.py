@@ -6,7 +6,8 @@ from collections.abc import Hashable
 from decimal import Context, Decimal
 
 from folkmoot.mechanisms.positions import last_number
-from folkmoot.wire.content import Json, encode
+from folkmoot.wire.content import Json
+from folkmoot.wire.content import as_text as as_text
 
 _DIGITS = r"(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+"
 _NUMBER = re.compile(rf"([-+]?)[$€£¥]? ?({_DIGITS}|\d+,\d+)(e[-+]?\d{{1,3}})?")
@@ -38,10 +39,6 @@ def numeric_gist(value: Json) -> Decimal | None:
         return whole
     number = last_number(_plain(value).replace("¥", ""), _IN_TEXT)
     return None if number is None else _number(repr(number))
-
-
-def as_text(value: Json) -> str:
-    return value if isinstance(value, str) else encode(value).decode()
 
 
 def _plain(value: Json) -> str:

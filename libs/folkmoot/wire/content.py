@@ -36,6 +36,11 @@ def decode(content: bytes) -> Json:
         raise FolkmootError(Code.MALFORMED, f"the content is not JSON: {error}") from None
 
 
+def as_text(value: Json) -> str:
+    """Text as it is, and any other value as its JSON."""
+    return value if isinstance(value, str) else encode(value).decode()
+
+
 def pack(value: Json) -> bytes:
     """Encode a value that is to travel in a message."""
     content = encode(value)

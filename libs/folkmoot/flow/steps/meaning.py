@@ -10,7 +10,7 @@ from folkmoot.flow.steps.pattern import Pattern, Speech, quoted
 from folkmoot.flow.steps.step import Scope, Step
 from folkmoot.mechanisms.positions import clipped, contradicts, plain
 from folkmoot.protocols.brief import NO_BRIEF
-from folkmoot.wire.content import Json, encode
+from folkmoot.wire.content import Json, as_text
 from folkmoot.wire.errors import Code, FolkmootError
 
 _LABELS = ENTAILMENT, _, CONTRADICTION = "entailment", "neutral", "contradiction"
@@ -74,5 +74,4 @@ def _read(speech: Speech) -> str:
 
 
 def _text(value: Json) -> str:
-    value = clipped(value, _MOST_BYTES)
-    return value if isinstance(value, str) else encode(value).decode()
+    return as_text(clipped(value, _MOST_BYTES))

@@ -8,10 +8,10 @@ from folkmoot.flow.steps.choose import Choose
 from folkmoot.flow.steps.parallel import Parallel
 from folkmoot.flow.steps.planning.menu import Menu
 from folkmoot.flow.steps.planning.tree import ANY, Goal, Junction, Node
-from folkmoot.flow.steps.planning.wiring import INPUT, as_text, filled
+from folkmoot.flow.steps.planning.wiring import INPUT, filled
 from folkmoot.flow.steps.sequence import InOrder
 from folkmoot.flow.steps.step import Scope, Step
-from folkmoot.wire.content import Json, digest, pack
+from folkmoot.wire.content import Json, as_text, digest, pack
 from folkmoot.wire.errors import Code, FolkmootError
 
 _TOLD_CHARACTERS = 400

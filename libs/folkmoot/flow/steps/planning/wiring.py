@@ -18,7 +18,7 @@ from folkmoot.flow.shapes import (
     map_of,
     misfits,
 )
-from folkmoot.wire.content import Json, encode
+from folkmoot.wire.content import Json, as_text
 from folkmoot.wire.errors import Code, FolkmootError
 
 FROM, JOIN = "$from", "$join"
@@ -83,10 +83,6 @@ def _shape_of(value: Json, input: Json) -> Shape:
         case dict():
             return map_of({key: _shape_of(part, input) for key, part in value.items()})
     return _shape(value)
-
-
-def as_text(value: Json) -> str:
-    return value if isinstance(value, str) else encode(value).decode()
 
 
 def no_plan(why: str) -> FolkmootError:
