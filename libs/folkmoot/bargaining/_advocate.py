@@ -3,7 +3,7 @@
 from folkmoot.bargaining._concession import KEEP, concede, least_gain
 from folkmoot.bargaining._preferences import Preferences, formality, gains_in
 from folkmoot.protocols.agenda import Issue, Terms
-from folkmoot.protocols.moves import MOST_WORDS, Accept, Move, Offer, Refuse, Turn
+from folkmoot.protocols.moves import MOST_CHARACTERS, Accept, Move, Offer, Refuse, Turn
 from folkmoot.protocols.wording import contradiction
 from folkmoot.sdk.context import Context
 from folkmoot.wire.content import Json, encode
@@ -60,7 +60,7 @@ async def argue(
         move = advised
 
     question = f"You will now {_told(move)}. Tell the others why, in one short sentence."
-    words = (await consult(question, str, _WORDS_TOKENS) or "").strip()[:MOST_WORDS]
+    words = (await consult(question, str, _WORDS_TOKENS) or "").strip()[:MOST_CHARACTERS]
     if contradiction(words, _terms(move, turn), turn):
         return move
     return move.model_copy(update={"text": words})

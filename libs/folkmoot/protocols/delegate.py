@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from folkmoot.mechanisms.bidding import PANEL, USUAL, WHOLE, Bid, Criteria, best, panel
+from folkmoot.mechanisms.bidding import PANEL, USUAL, Bid, Criteria, best, panel
+from folkmoot.mechanisms.standing import WHOLE
 from folkmoot.protocols.brief import NO_BRIEF, Brief, Order
 from folkmoot.protocols.budget import Allowance
 from folkmoot.protocols.conversation import Conversation
@@ -33,10 +34,6 @@ class Errand:
     allowance: Allowance
     brief: Brief = NO_BRIEF
     criteria: Criteria = USUAL
-
-
-async def delegate(job: Job, errand: Errand, only: str = "") -> Json:
-    return (await award(job, errand, only)).value
 
 
 async def award(job: Job, errand: Errand, only: str = "") -> Message:

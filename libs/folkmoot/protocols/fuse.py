@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import Field
 
-from folkmoot.mechanisms.bidding import WHOLE
 from folkmoot.mechanisms.dempster import ANYTHING, Rule, combine, discounted
+from folkmoot.mechanisms.standing import WHOLE
 from folkmoot.protocols.assembly import Assembly, Motion, motion_and_brief
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.weights import Weights, weigh

@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from folkmoot.protocols.agenda import MOST_OUTCOMES, Agenda, Terms
 from folkmoot.wire.content import Json, digest, encode
 
-MOST_WORDS = 1000
-"""Characters, in one move."""
+MOST_CHARACTERS = 1000
+"""Of one move's text."""
 
 Gain = Annotated[float, Field(ge=-1e15, le=1e15)]
 

@@ -9,7 +9,7 @@ from folkmoot.protocols.agenda import Agenda, Label, Terms
 from folkmoot.protocols.assembly import Assembly, Motion, Replies
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.moves import (
-    MOST_WORDS,
+    MOST_CHARACTERS,
     Accept,
     Contract,
     Offer,
@@ -49,7 +49,7 @@ class Talks(Motion, Agenda, frozen=True):
 class _NoDeal(Exception):
     def __init__(self, ended: str, by: str | None, reason: str) -> None:
         super().__init__(f"{ended}, {reason}" if by is None else f"{by} ({ended}), {reason}")
-        self.told = {"ended": ended, "by": by, "reason": reason[:MOST_WORDS]}
+        self.told = {"ended": ended, "by": by, "reason": reason[:MOST_CHARACTERS]}
 
 
 async def negotiate(job: Job) -> Json:
@@ -153,8 +153,8 @@ class _Table:
         terms = move.terms if isinstance(move, Offer) else offer
         if terms is None:
             return "there is no offer to accept"
-        if len(move.text) > MOST_WORDS:
-            return f"its text is longer than {MOST_WORDS:,} characters"
+        if len(move.text) > MOST_CHARACTERS:
+            return f"its text is longer than {MOST_CHARACTERS:,} characters"
         return self._talks.fault_in(terms) or contradiction(move.text, terms, self._talks)
 
     async def _ask(self, *parties: str, **particulars: Json) -> Replies:

@@ -1,6 +1,6 @@
 """Shadow questions: how an agent in quarantine shows that it has mended, at no risk to a task."""
 
-from folkmoot.mechanisms.bidding import WHOLE
+from folkmoot.mechanisms.standing import WHOLE
 from folkmoot.protocols.brief import Order
 from folkmoot.protocols.budget import Allowance, Purse
 from folkmoot.protocols.fipa import FIPA_QUERY

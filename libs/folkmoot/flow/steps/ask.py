@@ -9,7 +9,8 @@ from pydantic import Field, model_validator
 from folkmoot.flow.expressions import render
 from folkmoot.flow.fields import Section, Target
 from folkmoot.flow.steps.step import Scope, Step, Template
-from folkmoot.mechanisms.bidding import WHOLE, Criteria
+from folkmoot.mechanisms.bidding import Criteria
+from folkmoot.mechanisms.standing import WHOLE
 from folkmoot.protocols.brief import NO_BRIEF
 from folkmoot.protocols.delegate import Errand, award
 from folkmoot.protocols.offers import FLOW, offers

@@ -33,10 +33,10 @@ def stated(model: type[M], templates: Mapping[str, Json], variables: Variables, 
     try:
         return model(**filled, **rest)
     except ValidationError as error:
-        raise FolkmootError(Code.INVALID_INPUT, first_fault(error)) from None
+        raise FolkmootError(Code.INVALID_INPUT, _first_fault(error)) from None
 
 
-def first_fault(error: ValidationError) -> str:
+def _first_fault(error: ValidationError) -> str:
     fault = error.errors()[0]
     what = str(fault.get("ctx", {}).get("error") or fault["msg"].replace("Input", "this", 1))
     place = ".".join(map(str, fault["loc"][:3]))
