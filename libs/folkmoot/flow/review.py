@@ -30,22 +30,23 @@ Contracts = Mapping[str, Mapping[str, Contract]]
 
 def review(document: Document, contracts: Contracts, tokens: Collection[str] = ()) -> list[Mistake]:
     """`tokens` names the gateway's callers."""
+    effects = {name for each in contracts.values() for name in each if each[name].effects}
     return [
         *flow_mistakes(document),
         *skill_mistakes(document, contracts),
         *Dataflow(document, contracts).mistakes(),
-        *_votes_on_effects(document, contracts),
-        *_repeated_effects(document, contracts),
+        *_votes_on_effects(document, effects),
+        *_repeated_effects(document, effects),
         *_unnamed_skills(document),
         *_unknown_callers(document, contracts, tokens),
+        *_unknown_payers(document),
         *_unknown_skills_in_policies(document, contracts),
         *_cycles(document),
         *sitting_mistakes(document, contracts),
     ]
 
 
-def _votes_on_effects(document: Document, contracts: Contracts) -> Iterator[Mistake]:
-    effects = {name for each in contracts.values() for name in each if each[name].effects}
+def _votes_on_effects(document: Document, effects: set[str]) -> Iterator[Mistake]:
     for name, flow in document.config.flows.items():
         for step, place, _ in placed_steps(name, flow):
             if isinstance(step, Decision) and step.skill in effects:
@@ -53,9 +54,8 @@ def _votes_on_effects(document: Document, contracts: Contracts) -> Iterator[Mist
                 yield document.mistake((*place, step.kind), what, "Use `ask`.")
 
 
-def _repeated_effects(document: Document, contracts: Contracts) -> Iterator[Mistake]:
+def _repeated_effects(document: Document, effects: set[str]) -> Iterator[Mistake]:
     """A pattern asks for its answer several times, and keeps one."""
-    effects = {name for each in contracts.values() for name in each if each[name].effects}
     for name, flow in document.config.flows.items():
         for step, place, _ in placed_steps(name, flow):
             blocks = step.inner() if isinstance(step, Pattern) else ()
@@ -95,7 +95,7 @@ def _unknown_callers(
     guests = [name for team in config.teams.values() for name in team.agents]
     known = {*CALLERS, *tokens, *owners, *config.owners, *config.agents, *document.names("flows")}
 
-    def strangers(place: Place, callers: Sequence[str] | None) -> Iterator[Mistake]:
+    def unknown(place: Place, callers: Sequence[str] | None) -> Iterator[Mistake]:
         for n, caller in enumerate(callers or ()):
             # A flow may be for a gateway token that is yet to be made, so only a slip counts.
             sure = place[0] == "agents" or difflib.get_close_matches(caller, known, cutoff=0.75)
@@ -104,11 +104,29 @@ def _unknown_callers(
                 yield document.mistake((*place, n), what, suggest(caller, known))
 
     for name, flow in config.flows.items():
-        yield from strangers(("flows", name, "callers"), flow.callers)
+        yield from unknown(("flows", name, "callers"), flow.callers)
     for scope, rule in config.memory.access.items() if config.memory else ():
         for right, names in ("read", rule.read), ("write", rule.write):
             plain = ["*" if name.endswith("*") else name for name in names]
-            yield from strangers(("memory", "access", scope, right), plain)
+            yield from unknown(("memory", "access", scope, right), plain)
+    for n, trigger in enumerate(config.triggers):
+        yield from unknown(("triggers", n, "callers"), trigger.callers)
+    for name, agent in config.agents.items():
+        place = ("agents", name, "callers")
+        if not isinstance(agent.callers, dict):
+            yield from unknown(place, agent.callers)
+            continue
+        for skill, callers in agent.callers.items():
+            if name in contracts and skill not in contracts[name]:
+                what = f"{name} does not offer {skill!r}"
+                yield document.mistake((*place, skill), what, suggest(skill, contracts[name]))
+            yield from unknown((*place, skill), callers)
+
+
+def _unknown_payers(document: Document) -> Iterator[Mistake]:
+    config = document.config
+    if document.names("agents") != config.agents.keys():
+        return
     payers = {*(a.owner for a in config.agents.values()), *config.owners, *document.names("flows")}
     for name in config.memory.quotas if config.memory else ():
         # A team that is yet to join need not be under `owners`.
@@ -117,18 +135,6 @@ def _unknown_callers(
         ):
             what = f"a quota is for an owner or a flow, and there is none called {name!r}"
             yield document.mistake(("memory", "quotas", name), what, suggest(name, payers))
-    for n, trigger in enumerate(config.triggers):
-        yield from strangers(("triggers", n, "callers"), trigger.callers)
-    for name, agent in config.agents.items():
-        place = ("agents", name, "callers")
-        if not isinstance(agent.callers, dict):
-            yield from strangers(place, agent.callers)
-            continue
-        for skill, callers in agent.callers.items():
-            if name in contracts and skill not in contracts[name]:
-                what = f"{name} does not offer {skill!r}"
-                yield document.mistake((*place, skill), what, suggest(skill, contracts[name]))
-            yield from strangers((*place, skill), callers)
 
 
 def _cycles(document: Document) -> Iterator[Mistake]:
