@@ -12,6 +12,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from folkmoot.archive import log, tables
 from folkmoot.archive.database import Row, add, add_new, in_parts, put
+from folkmoot.audit.history import is_opening
 from folkmoot.audit.leaf import Kind
 from folkmoot.identity.signing import id_of
 from folkmoot.protocols.conversation import CONTROL, PAUSE_JOB, RESUME_JOB
@@ -21,7 +22,7 @@ from folkmoot.v1.journal_pb2 import Ending, Entry
 from folkmoot.wire.content import decode, token
 from folkmoot.wire.envelope import CALLER, NEVER, error_from
 from folkmoot.wire.errors import Code
-from folkmoot.wire.subjects import CALLERS, STEERERS, journal_stream
+from folkmoot.wire.subjects import STEERERS, journal_stream
 
 VERSION = "1"
 """An index that was folded by other rules is rebuilt."""
@@ -102,7 +103,8 @@ class _Fold:
         for part in in_parts({each.envelope.task for each in messages}):
             self._tasks |= {row.task: _Task(*row) for row in db.execute(_TASKS, {"some": part})}
         for said in messages:
-            if _opens(said.envelope) and said.envelope.task not in self._tasks:
+            asked = said.envelope
+            if is_opening(asked) and asked.task and asked.task not in self._tasks:
                 self._open(said)
         placed = [
             (said, task, *_ends(task.opened, said.envelope))
@@ -198,10 +200,6 @@ class _Fold:
 
 def _row(kept: _Task | _Party) -> Row:
     return {name: getattr(kept, name) for name in kept.__slots__}
-
-
-def _opens(envelope: Envelope) -> bool:
-    return envelope.sender in CALLERS and not envelope.causes and bool(envelope.task)
 
 
 def _ends(opened: int, envelope: Envelope) -> tuple[str, str]:

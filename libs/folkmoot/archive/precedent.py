@@ -7,7 +7,6 @@ from itertools import islice
 
 from folkmoot.archive.search import Query, search
 from folkmoot.archive.store import Archive
-from folkmoot.audit.graph import ending_of
 from folkmoot.audit.history import Fault, History
 from folkmoot.v1.envelope_pb2 import Signed
 
@@ -18,7 +17,7 @@ _ENOUGH = 5
 def precedent(archive: Archive, task: History, root: bytes) -> History | None:
     """A task on the same input, which gave the answer that recent ones on it most often have."""
     twins = islice(_twins(archive, task, root), _ENOUGH)
-    outputs = {each: ending.signed.content for each in twins if (ending := ending_of(each))}
+    outputs = {each: ending.signed.content for each in twins if (ending := each.ending())}
     counts = Counter(outputs.values())
     return max(outputs, key=lambda each: counts[outputs[each]], default=None)
 

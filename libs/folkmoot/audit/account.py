@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter, ValidationError
 
-from folkmoot.audit.graph import Graph, ending_of, graph_of, is_erased
+from folkmoot.audit.graph import Graph, graph_of
 from folkmoot.audit.history import History, JobRecord, Line
 from folkmoot.audit.measures import Measures, measure
 from folkmoot.audit.recalls import recalls_in
@@ -14,6 +14,7 @@ from folkmoot.audit.receipt import covered_by
 from folkmoot.audit.record import Record
 from folkmoot.audit.trace import Trace, trace_of
 from folkmoot.flow.variant import Variant
+from folkmoot.identity.trust import is_erased
 from folkmoot.protocols.budget import MICROS
 from folkmoot.protocols.conversation import CONTROL, is_word, journal_key
 from folkmoot.protocols.credit import Credit, Mark
@@ -26,7 +27,7 @@ from folkmoot.protocols.signals import AWAIT, WAKE
 from folkmoot.protocols.sitting import SUMMONS
 from folkmoot.v1.envelope_pb2 import INFORM, PROPOSE, QUERY_REF
 from folkmoot.v1.journal_pb2 import Ending
-from folkmoot.wire.content import Json, decode
+from folkmoot.wire.content import Json
 from folkmoot.wire.envelope import Message, act
 from folkmoot.wire.refusal import Refusal
 
@@ -134,14 +135,14 @@ def explain(record: Record, root: bytes) -> Account:
     job = history.job_for(opening)
     events = [teller.message(opening, 0), *teller.job(job, 1)]
     state, output, error, took = _unended(graph) if job.lines else "queued", None, None, None
-    if ending := ending_of(history):
+    if ending := history.ending():
         events.append(teller.message(ending, 0))
         took = events[-1].at_ms
         if ending.envelope.performative == INFORM:
             state, output = "done", ending.value
         else:
             state = "cancelled" if job.lines[-1].entry.ending == Ending.CANCELLED else "failed"
-            error = ERASED if is_erased(ending) else str(ending.error())
+            error = ERASED if is_erased(ending.signed) else str(ending.error())
     receipts = filter(covered_by, history.messages.values())
     return Account(
         task=record.task,
@@ -247,7 +248,7 @@ class _Teller:
             self._called[envelope.conversation] = called
         offer = self._called.get(envelope.conversation)
         asked = self._asked.get(envelope.conversation)
-        if envelope.performative == PROPOSE and offer and asked and not is_erased(message):
+        if envelope.performative == PROPOSE and offer and asked and not is_erased(message.signed):
             bid = read_bid(message, offer, criteria_in(asked), asked.envelope.step)
             successes, failures = offer.owner_record or (offer.successes, offer.failures)
             content = {
@@ -276,7 +277,7 @@ class _Teller:
             took_ms=took,
             tokens=envelope.spent.tokens,
             money=envelope.spent.micros / MICROS,
-            erased=is_erased(message),
+            erased=is_erased(message.signed),
         )
 
     def _recalls(self, answer: Message, depth: int) -> Iterator[Event]:
@@ -302,7 +303,7 @@ class _Teller:
             did=_CALLS[call.kind].format(model=call.model, name=call.name),
             to=call.model or call.name,
             step="",
-            content=decode(line.content).get("result") if line.content else None,
+            content=line.noted.get("result"),
             took_ms=entry.at - call.started_at,
             tokens=call.input_tokens + call.output_tokens,
             cached_tokens=call.cached_tokens,
@@ -311,7 +312,7 @@ class _Teller:
         )
 
     def _minutes(self, line: Line, depth: int) -> Iterator[Event]:
-        minutes = decode(line.content).get("minutes") if line.content else None
+        minutes = line.noted.get("minutes")
         for minute in minutes if isinstance(minutes, list) else ():
             if isinstance(minute, dict):
                 yield Event(
@@ -327,7 +328,7 @@ class _Teller:
                 )
 
     def _note_offers(self, line: Line) -> None:
-        for name, fact in decode(line.content)["facts"].items() if line.content else ():
+        for name, fact in line.noted.get("facts", {}).items():
             kind, _, skill = name.partition(":")
             with contextlib.suppress(ValidationError):  # That is for `verify` to report.
                 offers = _OFFERS.validate_python(fact) if kind == OFFERS else []

@@ -9,7 +9,6 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from folkmoot.audit.graph import ending_of
 from folkmoot.audit.history import History
 from folkmoot.audit.replay import UNKNOWN, Outcome
 from folkmoot.audit.replay.performance import Performance, Question, alike
@@ -96,7 +95,7 @@ def blame(
         return _Game(COMPARISON, task, _as_in(other, task), effort, other).play()
     if outcome.error and (found := _Game(REPAIR, task, _repairs(task), effort).play()).agent:
         return found
-    if precedent and not outcome.matches(Outcome.of(ending_of(precedent))):
+    if precedent and not outcome.matches(Outcome.of(precedent.ending())):
         other = _ended(precedent)
         if (found := _Game(COMPARISON, task, _as_in(other, task), effort, other).play()).agent:
             return found

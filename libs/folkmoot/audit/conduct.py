@@ -31,7 +31,7 @@ class Equivocation(Fault):
 
 def check_certificates(history: History, jobs: list[JobRecord]) -> None:
     """What was signed after a revocation spoils the task only if the task rests on it."""
-    for message in _messages_of(history, jobs) + _endings(history)[:1]:
+    for message in history.messages_of(jobs) + _endings(history)[:1]:
         if not history.counts(message):
             sender, held = message.envelope.sender, history.in_force(message.envelope)
             early = history.positions[message.id] < held.start
@@ -61,7 +61,7 @@ def check_one_voice(history: History, jobs: list[JobRecord]) -> None:
 
 def _contradictions(history: History, jobs: list[JobRecord]) -> Iterator[tuple[str, str, str]]:
     """A Host signs each move once. People and callers keep no journals, so theirs may repeat."""
-    ours = {_conversation(message.envelope) for message in _messages_of(history, jobs)}
+    ours = {_conversation(message.envelope) for message in history.messages_of(jobs)}
     first: dict[object, Message] = {}
     for message in history.messages.values():
         said = message.envelope
@@ -193,13 +193,6 @@ def _endings(history: History) -> list[Message]:
     """Those whose signer's certificate held come first."""
     found = (message for message in history.messages.values() if answers(message, history.opening))
     return sorted(found, key=history.counts, reverse=True)
-
-
-def _messages_of(history: History, jobs: list[JobRecord]) -> list[Message]:
-    """The opening, and all that the jobs heard and sent."""
-    entries = (line.entry for job in jobs for line in job.lines)
-    named = {history.opening.id, *(id for each in entries for id in (each.message, *each.outputs))}
-    return [message for id, message in history.messages.items() if id in named]
 
 
 def _conversation(said: Envelope) -> tuple[str, str, str]:

@@ -5,14 +5,15 @@ All of it is signed fact, but for `Graph.spans`.
 
 from dataclasses import dataclass, field
 
-from folkmoot.audit.history import History, JobRecord, Line
+from folkmoot.audit.history import History, Line
 from folkmoot.audit.recalls import Recall, recalls_in
 from folkmoot.audit.record import ReportedSpan
+from folkmoot.identity.trust import is_erased
 from folkmoot.protocols.budget import MICROS
 from folkmoot.protocols.people import APPROVAL, DOUBT
 from folkmoot.v1.envelope_pb2 import INFORM
-from folkmoot.wire.content import Json, decode
-from folkmoot.wire.envelope import CALLER, Message, act, answers
+from folkmoot.wire.content import Json
+from folkmoot.wire.envelope import CALLER, Message, act
 from folkmoot.wire.subjects import CALLERS, PEOPLE, PLATFORM
 
 _CALLS = ("model", "tool", "step")
@@ -131,7 +132,7 @@ class Graph:
 
 def graph_of(history: History, spans: list[ReportedSpan]) -> Graph:
     opening, jobs = history.opening.envelope, list(history.jobs())
-    messages = messages_of(history, jobs)
+    messages = history.messages_of(jobs)
     owners = {message.envelope.sender: message.owner for message in messages}
     owners |= {job.agent: job.lines[0].owner for job in jobs}
     nodes: dict[str, Node] = {}
@@ -182,24 +183,6 @@ def graph_of(history: History, spans: list[ReportedSpan]) -> Graph:
     )
 
 
-def messages_of(history: History, jobs: list[JobRecord]) -> list[Message]:
-    """Those that the task's jobs took or sent. Anything else that names it is no part of it."""
-    entries = [line.entry for job in jobs for line in job.lines]
-    used = {history.opening.id, *(id for e in entries for id in (e.message, *e.outputs))}
-    return [message for id, message in history.messages.items() if id in used]
-
-
-def ending_of(history: History) -> Message | None:
-    """The answer to the task, as the journal of the job that served it shows."""
-    opening = history.opening
-    sent = (message for line in history.job_for(opening).lines for message in history.sent(line))
-    return next((message for message in sent if answers(message, opening)), None)
-
-
-def is_erased(message: Message) -> bool:
-    return not message.signed.content
-
-
 def _agent(name: str, owner: str) -> Node:
     if name in PLATFORM:
         return Node(name, "caller" if name in CALLERS else "service", name, owner)
@@ -220,7 +203,7 @@ def _said(message: Message, began_at: int) -> Said:
         reply=envelope.reply,
         causes=[cause.hex() for cause in envelope.causes],
         content=message.value,
-        erased=is_erased(message),
+        erased=is_erased(message.signed),
     )
 
 
@@ -237,7 +220,7 @@ def _made(line: Line, asked: Message, began_at: int) -> Made:
         serves=asked.envelope.conversation,
         tokens=call.input_tokens + call.output_tokens,
         money=call.micros / MICROS,
-        result=decode(line.content).get("result") if line.content else None,
+        result=line.noted.get("result"),
     )
 
 
@@ -253,7 +236,7 @@ def _approval(message: Message) -> Approval:
         person=envelope.sender,
         kind=envelope.skill.removeprefix("folkmoot."),
         step=envelope.step,
-        yes=None if is_erased(message) else said.get("yes") is True,
+        yes=None if is_erased(message.signed) else said.get("yes") is True,
         note=str(said.get("note", "")),
     )
 

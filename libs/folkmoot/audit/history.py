@@ -13,8 +13,8 @@ from folkmoot.protocols.conversation import journal_key
 from folkmoot.v1.envelope_pb2 import Envelope
 from folkmoot.v1.identity_pb2 import Chain
 from folkmoot.v1.journal_pb2 import Entry
-from folkmoot.wire.content import decode
-from folkmoot.wire.envelope import NEVER, Message
+from folkmoot.wire.content import Json, decode
+from folkmoot.wire.envelope import NEVER, Message, answers
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import CALLERS, journal_stream
 
@@ -50,6 +50,11 @@ class Line:
         entry = self.entry
         return f"entry {entry.index} of {entry.sender}'s journal {entry.journal[:8]}"
 
+    @property
+    def noted(self) -> dict[str, Json]:
+        """Its `facts`, and any `result` and `minutes`. Nothing once erased."""
+        return decode(self.content) if self.content else {}
+
 
 @dataclass(frozen=True, slots=True)
 class JobRecord:
@@ -79,7 +84,7 @@ class History:
             self._unverified.setdefault(leaf.stream, []).append(leaf)
 
         for message in self.messages.values():
-            if message.envelope.sender in CALLERS and not message.envelope.causes:
+            if is_opening(message.envelope):
                 self.opening = message
                 return
         raise Fault(INCOMPLETE, "the task", "the message that started it is not in the record")
@@ -114,6 +119,17 @@ class History:
                 yield job
                 queue += [m for line in job.lines for m in self.sent(line) if not m.envelope.reply]
 
+    def messages_of(self, jobs: Iterable[JobRecord]) -> list[Message]:
+        """The opening, and all that these jobs took or sent."""
+        entries = (line.entry for job in jobs for line in job.lines)
+        used = {self.opening.id, *(id for each in entries for id in (each.message, *each.outputs))}
+        return [message for id, message in self.messages.items() if id in used]
+
+    def ending(self) -> Message | None:
+        """The answer to the task, as the journal of the job that served it shows."""
+        sent = (message for line in self.job_for(self.opening).lines for message in self.sent(line))
+        return next((message for message in sent if answers(message, self.opening)), None)
+
     def in_force(self, said: Envelope | Entry) -> range:
         """The positions in the message stream at which a signer's certificate holds."""
         identity = self.trust.identity(said)
@@ -144,6 +160,11 @@ class History:
             if not (isinstance(noted, dict) and isinstance(noted.get("facts"), dict)):
                 raise FolkmootError(Code.MALFORMED, f"entry {entry.index} does not hold its facts")
         return Line(id_of(signed), entry, signed.content, self.trust.identity(entry).owner, leaf)
+
+
+def is_opening(said: Envelope) -> bool:
+    """Whether a message could begin its task. Of several, the first does."""
+    return said.sender in CALLERS and not said.causes
 
 
 def trust_in(leaves: Iterable[Leaf], root: bytes) -> Trust:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from folkmoot.audit.history import is_opening
 from folkmoot.audit.questions import Answer, Question, questions_in
 from folkmoot.mechanisms.standing import WHOLE
 from folkmoot.protocols.credit import Credit, Mark
@@ -16,7 +17,6 @@ from folkmoot.protocols.feedback import Feedback, agrees
 from folkmoot.v1.envelope_pb2 import INFORM
 from folkmoot.wire.content import Json, digest, encode
 from folkmoot.wire.envelope import Message, answers
-from folkmoot.wire.subjects import CALLERS
 
 MOST_MARKS = 400
 """Of one task, as its credit has to fit a message. Owners' come first."""
@@ -162,8 +162,7 @@ def _key(value: Json) -> bytes:
 
 
 def _output(messages: Sequence[Message]) -> Json:
-    openings = (m for m in messages if m.envelope.sender in CALLERS and not m.envelope.causes)
-    opening = next(openings, None)
+    opening = next((each for each in messages if is_opening(each.envelope)), None)
     ending = next((each for each in messages if opening and answers(each, opening)), None)
     return ending.value if ending and ending.envelope.performative == INFORM else None
 

@@ -3,7 +3,6 @@
 from folkmoot.audit.history import INVALID, Fault, History, JobRecord
 from folkmoot.protocols.offers import OFFERS
 from folkmoot.protocols.seal import is_sealed_by
-from folkmoot.wire.content import decode
 from folkmoot.wire.subjects import MONITOR
 
 
@@ -11,7 +10,7 @@ def check_standings(history: History, job: JobRecord) -> bool:
     """False if rivals' standings bear no seal, or have been erased."""
     monitors, all_sealed = history.trust.named(MONITOR), all(line.content for line in job.lines)
     for line in job.lines:
-        for name, offers in decode(line.content)["facts"].items() if line.content else ():
+        for name, offers in line.noted.get("facts", {}).items():
             kind, _, skill = name.partition(":")
             if kind != OFFERS or not _are_rivals(offers):
                 continue

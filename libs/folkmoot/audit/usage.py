@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from folkmoot.audit.graph import ending_of, messages_of
 from folkmoot.audit.history import History
 from folkmoot.protocols.budget import MICROS
 from folkmoot.v1.envelope_pb2 import INFORM
@@ -26,7 +25,7 @@ class Usage:
 def usage_of(history: History) -> Usage:
     calls = [line.entry.call for job in history.jobs() for line in job.lines]
     asked = [call for call in calls if call.kind == "model"]
-    began, ending = history.opening.envelope.sent_at, ending_of(history)
+    began, ending = history.opening.envelope.sent_at, history.ending()
     return Usage(
         calls=len(asked),
         read=sum(call.input_tokens for call in asked),
@@ -40,7 +39,7 @@ def usage_of(history: History) -> Usage:
 def answers_of(history: History) -> dict[str, dict[tuple[str, str], Json]]:
     """Each agent's last answer, by step and skill."""
     said: dict[str, dict[tuple[str, str], Json]] = {}
-    for message in messages_of(history, list(history.jobs())):
+    for message in history.messages_of(history.jobs()):
         envelope = message.envelope
         if envelope.reply and envelope.performative == INFORM and envelope.sender not in PLATFORM:
             said.setdefault(envelope.sender, {})[envelope.step, envelope.skill] = message.value

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from folkmoot.audit.graph import ending_of, is_erased, messages_of
 from folkmoot.audit.history import INCOMPLETE, INVALID, Fault, History, JobRecord, Line
 from folkmoot.audit.replay.performance import HAND_OVERS, Beat, Move, Performance, Question
 from folkmoot.flow.machines import MACHINES
+from folkmoot.identity.trust import is_erased
 from folkmoot.protocols.conversation import CONTROL, is_word, journal_key
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.machine import Returned, Turn, call_name
@@ -64,13 +64,14 @@ class Thread:
 class Transcript:
     def __init__(self, history: History) -> None:
         jobs = list(history.jobs())
-        messages = messages_of(history, jobs)
+        messages = history.messages_of(jobs)
         lines = [line for job in jobs for line in job.lines]
         self.opening, self.task = history.opening, history.opening.envelope.task
-        if any(map(is_erased, messages)) or not all(line.content for line in lines):
+        erased = any(is_erased(each.signed) for each in messages)
+        if erased or not all(line.content for line in lines):
             message = f"the content of {self.task} has been erased, so it cannot be replayed"
             raise FolkmootError(Code.CONFLICT, message, "`folkmoot explain` tells what is left.")
-        self.ending = ending_of(history)
+        self.ending = history.ending()
         self.owners = {each.envelope.sender: each.owner for each in messages}
         self.taken: dict[Utterance, list[Beat]] = {}
         self.told: Counter[Utterance] = Counter()
@@ -121,14 +122,14 @@ class Transcript:
         for rank, line in enumerate(_in_order(jobs)):
             entry, heard = line.entry, self._history.messages.get(line.entry.message)
             if (entry.message and not heard) or len(self._history.sent(line)) < len(entry.outputs):
-                raise Fault(INCOMPLETE, _place(line), "a message that it names is missing")
+                raise Fault(INCOMPLETE, line.place, "a message that it names is missing")
             now, reader = max(now, entry.at), self._readers[entry.sender, entry.journal]
             try:
                 turn = Turn.recorded(entry, line.content, heard)
                 beat = Beat(0, now, rank, entry.at - now, turn.facts)
                 move = reader.take(turn, beat)
             except Exception as error:  # The entry's author chose its content.
-                raise Fault(INVALID, _place(line), f"it is no legal step: {error}") from None
+                raise Fault(INVALID, line.place, f"it is no legal step: {error}") from None
             served = self._threads.get(reader.machine.served.id)
             if move and served and served.performance:
                 served.performance.moves.append(move)
@@ -248,7 +249,7 @@ def _in_order(jobs: list[JobRecord]) -> Iterator[Line]:
     def line_up(job: int, index: int) -> None:
         for line in jobs[job].lines[index : index + 1]:
             if line.entry.index != index:
-                raise Fault(INCOMPLETE, _place(line), "it does not follow the entry before")
+                raise Fault(INCOMPLETE, line.place, "it does not follow the entry before")
             if line.entry.message in unsent:
                 waiting[line.entry.message].append((job, index))
             else:
@@ -264,7 +265,3 @@ def _in_order(jobs: list[JobRecord]) -> Iterator[Line]:
             for held in waiting.pop(id, ()):
                 line_up(*held)
         line_up(job, index + 1)
-
-
-def _place(line: Line) -> str:
-    return f"entry {line.entry.index} of {line.entry.sender}'s journal {line.entry.journal[:8]}"
