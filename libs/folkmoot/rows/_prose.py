@@ -4,7 +4,7 @@ import re
 from contextlib import closing
 from pathlib import Path
 
-from folkmoot.rows._row import unreadable
+from folkmoot.rows._row import reading, unreadable
 from folkmoot.rows._text import Text
 
 MAX_PROSE_BYTES = 16 * 1024 * 1024
@@ -15,7 +15,7 @@ _DAMAGED = re.compile("[\ud800-\udfff]")
 
 def read_prose(path: Path) -> str:
     """With \\n for each line's end, and U+FFFD for each damaged character."""
-    try:
+    with reading(path):
         if path.stat().st_size > MAX_PROSE_BYTES:
             raise unreadable(path, f"the file is over {MAX_PROSE_BYTES:,} bytes", "Split it.")
         with path.open("rb") as file:
@@ -25,8 +25,3 @@ def read_prose(path: Path) -> str:
                     raise unreadable(path, f"the file is {kind}", "Save it as plain text.")
             with closing(Text(path, file)) as text:
                 return _DAMAGED.sub("\ufffd", re.sub("\r\n?", "\n", text.start(-1)))
-    except OSError as error:
-        cause = f"the file cannot be read ({error.strerror})"
-        raise unreadable(path, cause, "Check its path and permissions.") from None
-    except UnicodeError:
-        raise unreadable(path, "the text is cut short or damaged", "Save it again.") from None

@@ -11,7 +11,7 @@ from typing import IO
 from folkmoot.rows._delimited import delimited_table
 from folkmoot.rows._json import is_json, read_json
 from folkmoot.rows._limits import KIB
-from folkmoot.rows._row import Row, unreadable
+from folkmoot.rows._row import Row, reading, unreadable
 from folkmoot.rows._schema import Schema, Shape
 from folkmoot.rows._table import read_table
 from folkmoot.rows._text import Text
@@ -32,15 +32,9 @@ def read_rows(path: Path, schema: Schema | None = None) -> Iterator[Row]:
     FolkmootError when the first row is asked for.
     """
     row = None
-    try:
-        with _rereadable(path) as file:
-            for row in _rows(path, file, Shape(schema)):
-                yield row
-    except OSError as error:
-        cause = f"the file cannot be read ({error.strerror})"
-        raise unreadable(path, cause, "Check its path and permissions.") from None
-    except UnicodeError:
-        raise unreadable(path, "the text is cut short or damaged", "Save it again.") from None
+    with reading(path), _rereadable(path) as file:
+        for row in _rows(path, file, Shape(schema)):
+            yield row
     if row is None:
         remedy = "Give a header with rows below it, or JSON objects."
         raise unreadable(path, "the file is empty, or has no data rows", remedy)

@@ -1,6 +1,9 @@
 """What reading gives: a row, a bad row, or a file that cannot be read."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
@@ -24,6 +27,18 @@ class BadValue(Exception):
 
 def unreadable(place: object, cause: str, remedy: str) -> FolkmootError:
     return FolkmootError(Code.INVALID_INPUT, f"{place}: {cause}", remedy)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Tells the system's and the decoder's errors as the file's."""
+    try:
+        yield
+    except OSError as error:
+        cause = f"the file cannot be read ({error.strerror})"
+        raise unreadable(path, cause, "Check its path and permissions.") from None
+    except UnicodeError:
+        raise unreadable(path, "the text is cut short or damaged", "Save it again.") from None
 
 
 def shown(text: str) -> str:
