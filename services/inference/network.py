@@ -111,9 +111,8 @@ def _attend(
     for feed, query, new in zip(feeds, torch.split(queries, sizes, dim=2), pairs, strict=True):
         held = feed.cache.kv[layer.layer_idx, :, :, : feed.positions[-1] + 1]
         key, value = held.index_copy_(2, feed.index, new).chunk(2)
-        if (
-            len(feed.positions) == 1
-        ):  # Heads that share keys pass for positions, and read them once.
+        if len(feed.positions) == 1:
+            # Heads that share keys pass for positions, and read them once.
             grouped = query.reshape(1, key.shape[1], -1, key.shape[3])
             output = scaled_dot_product_attention(grouped, key, value, scale=scaling)
         else:

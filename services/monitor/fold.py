@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from folkmoot.audit.receipt import ERASURE
+from folkmoot.mechanisms.standing import WHOLE
 from folkmoot.monitoring import Ended, Judged, Round, Said, Work
 from folkmoot.protocols.brief import BRIEFED
 from folkmoot.protocols.conversation import CONTROL
@@ -180,7 +181,7 @@ class Fold:
             for mark in (mark for mark in credit.marks if mark.agent):
                 who = mark.agent, mark.owner, mark.skill, envelope.task
                 evidence = (mark.message, feedback), mark.answer, mark.step, credit.revision
-                yield Judged(*who, mark.score / 1000, said.at, *evidence)
+                yield Judged(*who, mark.score / WHOLE, said.at, *evidence)
 
 
 def _audition(shadow: Ended, parts: list[Ended]) -> Audition:

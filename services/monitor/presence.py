@@ -73,10 +73,8 @@ class Presence:
         if agent not in self._register.agents:
             return True
         owner = self._owner_of(agent)
-        events, limited = (
-            [each for each in owner.skills if ":" in each],
-            owner.skills or not owner.local,
-        )
+        events = [each for each in owner.skills if ":" in each]
+        limited = owner.skills or not owner.local
         if card.on and limited and not covers(events, BROADCAST + card.on):
             return False
         return not owner.skills or covers(owner.skills, skill)

@@ -184,9 +184,8 @@ def _ballots(marked: Sequence[_Marked]) -> Iterator[_Marked]:
     """As in a vote, an owner's answer is the one that most of its agents gave."""
     owners: dict[str, dict[bytes, list[_Marked]]] = {}
     for each in marked:
-        owners.setdefault(each.answer.message.owner, {}).setdefault(_key(each.part), []).append(
-            each
-        )
+        camps = owners.setdefault(each.answer.message.owner, {})
+        camps.setdefault(_key(each.part), []).append(each)
     for camps in owners.values():
         yield min(camps.items(), key=lambda camp: (-len(camp[1]), camp[0]))[1][0]
 
@@ -199,11 +198,10 @@ def _averaged(marked: Iterable[_Marked], *, by_agent: bool) -> Iterator[Mark]:
         records.setdefault(key, []).append(each)
     for (owner, agent, skill), scored in records.items():
         score, last = sum(each.score for each in scored) // len(scored), scored[-1]
+        is_short = len(encode(last.part)) < _QUOTED_BYTES
         told = {
             "step": last.answer.order.envelope.step[-_QUOTED_BYTES:],
             "message": last.answer.message.id.hex(),
-            "answer": last.part
-            if len(encode(last.part)) < _QUOTED_BYTES
-            else _key(last.part).hex(),
+            "answer": last.part if is_short else _key(last.part).hex(),
         }
         yield Mark(owner=owner, agent=agent, skill=skill, score=score, **(told if agent else {}))

@@ -35,10 +35,8 @@ class _Document:
 
     def parties(self) -> None:
         for node in self._graph.nodes:
-            id, kind = (
-                _name("node", node.id),
-                "Person" if node.kind == "person" else "SoftwareAgent",
-            )
+            id = _name("node", node.id)
+            kind = "Person" if node.kind == "person" else "SoftwareAgent"
             self._add("agent", id, node.name, prov={"type": _prov(kind)}, kind=node.kind)
             self._relate("wasAssociatedWith", activity=self._task, agent=id)
             if node.owner:
@@ -99,14 +97,12 @@ class _Document:
             self._relate("wasStartedBy", activity=id, starter=parent)
 
     def _add(self, what: str, id: str, label: str, prov: Json = None, **own: Json) -> None:
-        self.records[what][id] = _prefixed("prov", {"label": label, **(prov or {})}) | _prefixed(
-            "fm", {"signed": True, **own}
-        )
+        standard = _prefixed("prov", {"label": label, **(prov or {})})
+        self.records[what][id] = standard | _prefixed("fm", {"signed": True, **own})
 
     def _relate(self, relation: str, **ends: Json) -> None:
-        self.records[relation][f"_:{relation}{len(self.records[relation])}"] = _prefixed(
-            "prov", ends
-        )
+        relations = self.records[relation]
+        relations[f"_:{relation}{len(relations)}"] = _prefixed("prov", ends)
 
     def _times(self, at_ms: float, took_ms: float) -> dict[str, str | None]:
         return {"startTime": self._time(at_ms), "endTime": self._time(at_ms + took_ms)}

@@ -78,11 +78,9 @@ class Gaps(Detector):
         if name not in self.groups:
             return
         favoured, group = holds(self.favoured, names), self.tallies.setdefault(name, Group())
-        group.size, group.favoured, self.seen = (
-            group.size + 1,
-            group.favoured + favoured,
-            self.seen + 1,
-        )
+        group.size += 1
+        group.favoured += favoured
+        self.seen += 1
         if not favoured:
             note(group.tasks, work.task)
         if self.seen % _EVERY == 0:
