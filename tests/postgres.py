@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from stack import own_ports
 
 _SETTINGS = "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off"
 
@@ -27,7 +28,7 @@ class Postgres:
         self.data = folder / "data"
         self._programs, self._folder, self._names = programs, folder, itertools.count()
         self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
-        self._port = free_port()
+        (self._port,) = own_ports("postgres").values()
         (folder / "password").write_text(self.password)
         if self._user:
             shutil.chown(folder, self._user)

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from postgres import free_port, postgres_server
-from stack import Stack, until
+from postgres import postgres_server
+from stack import Stack, own_ports, until
 
 from folkmoot.archive import tables
 from folkmoot.archive.store import Archive
@@ -49,8 +49,8 @@ def test_the_record_outlives_a_move_an_outage_and_a_second_auditor(tmp_path):
 
     with postgres_server() as postgres:  # Its own, as it is stopped.
         url = stack.env["ARCHIVE_URL"] = postgres.new_database()
-        ports = {f"FOLKMOOT_OTLP_{name}_PORT": str(free_port()) for name in ("HTTP", "GRPC")}
-        beside = Stack(tmp_path, env={**stack.env, **ports})
+        ports = own_ports("FOLKMOOT_OTLP_HTTP_PORT", "FOLKMOOT_OTLP_GRPC_PORT")
+        beside = Stack(tmp_path, env=stack.env | {name: str(port) for name, port in ports.items()})
         with stack, beside.spawn("serve", "auditor") as second:
             try:
                 assert "is ready" in second.stderr.readline()

@@ -42,20 +42,21 @@ async def test_nothing_of_one_person_is_left_in_any_file(stack):
         await moot.submit("await_parcel", ANA, id="expecting", subject="ana")
         await moot.submit("escalate", BEN, id="other", subject="ben")
         for type in ("com.example.complaint", "com.example.unknown"):
-            await moot.publish(type, ANA, subject="ana")
+            for id in (await moot.publish(type, ANA, subject="ana")).tasks:
+                await moot.wait(id)
         everywhere = {"archive", "logs", "MESSAGES", "TASKS", "JOURNAL_till", "KEPT", "SIGNALS"}
         until(lambda: places(stack, ANA) >= everywhere)
 
         stack.cli("holds", "place", "case-1", "--subject", "ana")
         refused = stack.cli("erase", "--subject", "ana", "--force")
         assert (refused.code, "legal hold: case-1" in refused.out) == (1, True)
-        assert places(stack, ANA) >= everywhere
+        until(lambda: places(stack, ANA) >= everywhere)  # Trimming rewrites files meanwhile.
         assert stack.cli("holds", "release", "case-1", "--json").json["name"] == "case-1"
 
         erased = stack.cli("erase", "--subject", "Ana", "--force", "-o", "receipt.json")
         assert (erased.code, erased.out) == (0, "erased 5 tasks and 1 event\n")
         assert places(stack, "Quillon") == set()
-        assert places(stack, BEN) >= {"archive", "logs", "MESSAGES", "TASKS", "JOURNAL_till"}
+        until(lambda: places(stack, BEN) >= everywhere - {"KEPT", "SIGNALS"})
 
         stack.kill("nats")
         assert (await moot.approve("other")).error is None

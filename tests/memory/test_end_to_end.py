@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextlib
 import re
 import shutil
 from pathlib import Path
@@ -54,8 +55,11 @@ def model(body):
 
 
 def written(stack):
-    files = (path for path in stack.project.state.rglob("*") if path.is_file())
-    return b"".join(path.read_bytes() for path in files)
+    files = []
+    for path in stack.project.state.rglob("*"):
+        with contextlib.suppress(OSError):  # A folder, or NATS has just replaced it.
+            files.append(path.read_bytes())
+    return b"".join(files)
 
 
 async def chat(moot, spoken=200):

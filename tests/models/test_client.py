@@ -12,6 +12,7 @@ from email.utils import formatdate
 
 import pytest
 from model_server import HANG_UP, Fault, ModelServer, Raw, Reply, calling, delta, events, in_turn
+from stack import own_ports
 
 from folkmoot.models import Completion, Endpoint, ModelClient, cached_tokens
 from folkmoot.wire.errors import Code, FolkmootError
@@ -108,7 +109,9 @@ async def test_a_passing_fault_is_retried(fault):
 
 
 async def test_a_call_rides_out_a_restart():
-    with ModelServer(in_turn(HANG_UP), models=("old",)) as server:
+    server = ModelServer(in_turn(HANG_UP), models=("old",))
+    (server.port,) = own_ports("model").values()  # So that nobody is given it in between.
+    with server:
         call = asyncio.create_task(complete(server.url))
         while not server.requests:
             await asyncio.sleep(0.01)

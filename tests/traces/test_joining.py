@@ -71,6 +71,7 @@ def test_spans_from_outside_add_detail_and_change_nothing_else(tmp_path, collect
     with Stack(tmp_path, CONFIG, collector.env, agents=AGENTS) as stack:
         traceparent = stack.run("clerk.where", None, "--id", "t")["output"]
         trace, job = map(bytes.fromhex, traceparent.split("-")[1:3])
+        stack.await_proof(["t"])
         before, otlp = stack.cli("verify", "t", "--json").json, stack.status()["otlp"]
 
         httpx2.post(

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import socket
 from types import SimpleNamespace
 
 import grpc
@@ -14,6 +13,7 @@ from hypothesis import strategies as st
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2_grpc import TraceServiceStub
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status, TracesData
+from stack import own_ports
 
 from folkmoot.project.folder import Project
 from folkmoot.project.otlp import otlp_host
@@ -81,14 +81,13 @@ def token():
 
 @pytest.fixture
 async def door(project, token, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
-        ports = a.getsockname()[1], b.getsockname()[1]
-    monkeypatch.setenv("FOLKMOOT_OTLP_HTTP_PORT", str(ports[0]))
-    monkeypatch.setenv("FOLKMOOT_OTLP_GRPC_PORT", str(ports[1]))
+    ports = own_ports("http", "grpc")
+    monkeypatch.setenv("FOLKMOOT_OTLP_HTTP_PORT", str(ports["http"]))
+    monkeypatch.setenv("FOLKMOOT_OTLP_GRPC_PORT", str(ports["grpc"]))
     monkeypatch.setenv("FOLKMOOT_OTLP_TOKEN", token)
     async with (
-        httpx2.AsyncClient(base_url=f"http://127.0.0.1:{ports[0]}", verify=False) as http,
-        grpc.aio.insecure_channel(f"127.0.0.1:{ports[1]}") as channel,
+        httpx2.AsyncClient(base_url=f"http://127.0.0.1:{ports['http']}", verify=False) as http,
+        grpc.aio.insecure_channel(f"127.0.0.1:{ports['grpc']}") as channel,
     ):
         door = Door(http, channel)
         async with receiving(SimpleNamespace(project=project, alone=True), door):

@@ -23,6 +23,7 @@ flows:
 monitor:
   detectors:
     drift: {windows: 1}
+    latency: {seconds: 5}  # The Sandbox's clock runs, so a busy machine slows every agent.
     stall: {seconds: 10}
     deadlock: {seconds: 10}
     gaps: {flow: lend, by: "${input.group}", groups: [young, old], favoured: "${output}"}
