@@ -1,4 +1,4 @@
-"""The kinds of step. A new one is a file here, and a name in this list."""
+"""The kinds of step. A new one is a file here, and a name in one of these lists."""
 
 from folkmoot.flow.steps.aggregate import Aggregate
 from folkmoot.flow.steps.agree import Agree
@@ -26,10 +26,8 @@ from folkmoot.flow.steps.vote import Vote
 from folkmoot.flow.steps.wait import Wait
 from folkmoot.flow.steps.wake import Wake
 
-KINDS.update(
-    {s.kind: s for s in (Approve, Ask, Choose, InOrder, Loop, Parallel, Value, Vote, Wait, Wake)}
-)
-KINDS.update({s.kind: s for s in (Auction, Negotiate)})
-KINDS.update({s.kind: s for s in (Auto, Clarify, Debate, Plan, Review, Select)})
-KINDS.update({s.kind: s for s in (Assign, Fuse, Hold)})
-KINDS.update({s.kind: s for s in (Aggregate, Agree, Solve)})
+_CORE = Approve, Ask, Choose, InOrder, Loop, Parallel, Value, Wait, Wake
+_PATTERNS = Auto, Clarify, Debate, Plan, Review, Select
+_DECISIONS = Aggregate, Agree, Assign, Auction, Fuse, Hold, Negotiate, Solve, Vote
+
+KINDS.update({step.kind: step for step in (*_CORE, *_PATTERNS, *_DECISIONS)})
