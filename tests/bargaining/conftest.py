@@ -1,9 +1,7 @@
 from pathlib import Path
 
+import hall
 import pytest
-
-from folkmoot.archive.store import Archive
-from folkmoot.project.keys import load_root, root_file
 
 MARKET = Path(__file__).with_name("market")
 
@@ -19,8 +17,6 @@ def record_of():
 
     async def record_of(moot, task):
         assert (await moot.verify(task.id)).verdict == "verified"
-        project = moot._stack.project
-        with Archive.open(project.archive) as archive:
-            return archive.record(task.id), load_root(root_file(project))
+        return hall.record_of(moot, task.id)
 
     return record_of
