@@ -38,6 +38,7 @@ def flow(*steps):
             flow("{aks: draft}"),
             "f.yaml:5: flows.f.steps[0]: this step is of no known kind. Did you",
         ),
+        ("flows: {f: {steps: draft}}", "flows.f.steps[0]: a step is a map, such as {ask: draft}"),
         (flow("{ask: draft, vote: draft}"), "both ask and vote"),
         (flow("{ask: draft}", "{ask: draft, retyr: 1}"), "f.yaml:6: flows.f.steps[1].retyr:"),
         (flow("{ask: draft, timeout: soon}"), "'soon' is no duration"),
