@@ -28,7 +28,7 @@ from .scribe import Scribe
 
 log = logging.getLogger(__name__)
 
-_ONLY_A_RECIPIENT_KNOWS = (Code.REPLAYED, Code.MISADDRESSED, Code.OUT_OF_TURN, PARKED)
+_ONLY_A_RECIPIENT_KNOWS = (Code.REPLAYED, Code.MISADDRESSED, Code.OUT_OF_TURN, Code.REVOKED, PARKED)
 
 
 class Intake:
