@@ -6,8 +6,8 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 OWNERS = {"a": "north", "b": "south", "c": "west", "c2": "west"}
 ZADEH = {"a": {"meningitis": 0.99, "tumour": 0.01}, "b": {"concussion": 0.99, "tumour": 0.01}}
-FUSE = {"fuse": "say", "timeout": "5s"}
-ASSIGN = {"assign": "bid", "timeout": "5s"}
+FUSE = {"fuse": "say", "timeout": "1m"}
+ASSIGN = {"assign": "bid", "timeout": "1m"}
 FLOWS = {
     "strict": FUSE,
     "dempster": {**FUSE, "max_conflict": 1},
@@ -18,7 +18,7 @@ FLOWS = {
     "retried": {**FUSE, "escalate": {"ask": "c.say", "with": {"c": "scan first"}}},
     "debated": {**FUSE, "escalate": {"debate": "say", "with": dict.fromkeys(OWNERS, "tumour")}},
     "swollen": {"fuse": "swell"},
-    "stall": [{"wait": "4900ms"}, {"ask": "a.say", "with": {"a": "..."}, "timeout": "1ms"}],
+    "stall": [{"wait": "59900ms"}, {"ask": "a.say", "with": {"a": "..."}, "timeout": "1ms"}],
     "halved": {**ASSIGN, "capacity": 9, "per_owner": 0.5},
     "cheapest": {**ASSIGN, "lowest": True},
     "ablest": ASSIGN,

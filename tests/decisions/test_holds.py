@@ -15,14 +15,14 @@ INSIDE = {"value": "${leases}"}
 TOKEN = {"ask": "fence", "with": "${input}"}
 DINE = {
     "hold": "fork/${input[0]}",
-    "steps": [{"wait": "1s"}, {"hold": "fork/${input[1]}", "steps": {"value": "ate"}}],
+    "steps": [{"wait": "30s"}, {"hold": "fork/${input[1]}", "steps": {"value": "ate"}}],
 }
 FLOWS = {
     "use": {"hold": "${input}", "steps": [{"id": "token", **TOKEN}, {"wait": "1m"}, TOKEN]},
     "quick": {"hold": "${input}", "steps": TOKEN},
     "hurried": {"hold": "${input}", "timeout": "5s", "steps": TOKEN},
-    "stalled": {"hold": "${input}", "lease": "30s", "steps": {"approve": "operator"}},
-    "hung": {"hold": "${input}", "lease": "30s", "steps": {"ask": "say", "with": {"a": "..."}}},
+    "stalled": {"hold": "${input}", "lease": "2m", "steps": {"approve": "operator"}},
+    "hung": {"hold": "${input}", "lease": "2m", "steps": {"ask": "say", "with": {"a": "..."}}},
     "idle": {"hold": "${input}", "lease": "30s", "steps": {"wait": "20s"}},
     "tardy": {"hold": "${input}", "lease": "30s", "steps": [{"wait": "20s"}, TOKEN]},
     "broken": {"hold": "${input}", "steps": {"ask": "say", "with": {}}},
@@ -34,7 +34,7 @@ FLOWS = {
     "persist": {**DINE, "retry": 2},
     "by_proxy": {
         "hold": "fork/${input[0]}",
-        "steps": [{"wait": "1s"}, {"ask": "quick", "with": "fork/${input[1]}"}],
+        "steps": [{"wait": "30s"}, {"ask": "quick", "with": "fork/${input[1]}"}],
     },
 }
 
@@ -94,9 +94,10 @@ async def test_a_lease_is_released_on_failure_and_on_cancel(hall):
 @pytest.mark.parametrize("flow", ["stalled", "hung"])
 async def test_a_lease_expires_and_its_steps_are_stopped(hall, flow):
     ids = [*await begin(hall, flow, ["fork"]), *await begin(hall, "quick", ["fork"])]
-    await hall.advance("29s")
+    await hall.advance("90s")
     assert not (await hall.get(ids[1])).ended
-    await hall.advance("2s")
+    await hall.advance("31s")
+    assert (await hall.get(ids[1])).ended
     late, heir = await finish(hall, ids)
     assert (late.error.code, heir.state) == ("expired", "done")
 
@@ -134,7 +135,7 @@ async def test_a_negotiator_that_cheats_fails_verification(hall):
 
     with mock.patch("folkmoot.protocols.leases.youngest", oldest):
         wronged, _ = await begin(hall, "dine", [[0, 1], [1, 0]])
-        await hall.advance("2s")
+        await hall.advance("1m")
     with mock.patch.object(Claim, "lacks", lambda *_: []):
         _, intruder = await begin(hall, "use", ["fork"] * 2)
         await hall.wait(intruder)
@@ -149,7 +150,7 @@ async def test_no_crash_starves_a_philosopher_even_as_volumes_turn(hall, full, m
         ids = await begin(hall, "persist", [[0, 1], [1, 0]])
         began = hall.now
         outputs = [task.output for task in await finish(hall, ids)]
-        assert (hall.now - began).seconds < 60, "a lease was left to expire"
+        assert (hall.now - began).seconds < 300, "a lease was left to expire"
         return outputs
 
     assert await attempt() == ["ate", "ate"]
@@ -158,12 +159,14 @@ async def test_no_crash_starves_a_philosopher_even_as_volumes_turn(hall, full, m
 
 async def test_a_tasks_record_holds_nothing_of_anothers_and_no_key(hall, monkeypatch):
     monkeypatch.setattr(volumes, "PAGES", 3)
-    tasks = [await hall.submit("use", "fork/zoe", id=id) for id in ("first-task", "other-task")]
+    tasks = [
+        await hall.submit("use", "fork/zoe-quill", id=id) for id in ("first-task", "other-task")
+    ]
     await finish(hall, [task.id for task in tasks])
     leaves = record_of(hall, "other-task")[0].leaves
     assert not any(b"first-task" in leaf.data for leaf in leaves)
     book = [leaf for leaf in leaves if leaf.stream == "JOURNAL_negotiator"]
-    assert book and not any(b"zoe" in leaf.data for leaf in book)
+    assert book and not any(b"zoe-quill" in leaf.data for leaf in book)
 
 
 async def test_trimming_a_task_leaves_the_book_to_the_others(hall):

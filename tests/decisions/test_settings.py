@@ -56,6 +56,7 @@ async def test_weights_change_who_wins_a_contract(tmp_path):
     }
     async with Hall(tmp_path, {"keen": "north", "modest": "south"}, flows) as hall:
         await hall.run("practise")
+        await hall.idle()  # Until the roster has counted it.
         task = await hall.decide("by_record")
         assert (task.output, (await hall.decide("usual")).output) == ("modest", "keen")
         events = explain(*record_of(hall, task.id)).events

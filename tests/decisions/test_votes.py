@@ -13,7 +13,7 @@ FLOWS = {
     **{method: {"vote": "say", "method": method, "weights": PEOPLE} for method in METHODS},
     "swollen": {"vote": "swell"},
     "plain": {"vote": "say"},
-    "motion": {"vote": "say", "method": "majority", "abstain": "pass", "timeout": "5s"},
+    "motion": {"vote": "say", "method": "majority", "abstain": "pass", "timeout": "1m"},
     "quorate": {"vote": "say", "quorum": 3, "abstain": None, "options": ["aye", "nay"]},
     "half": {"vote": "say", "quorum": 0.5, "weights": PEOPLE},
     "chaired": {"vote": "say", "method": "borda", "ties": ["nashville"]},

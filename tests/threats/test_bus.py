@@ -354,7 +354,11 @@ async def test_no_malformed_header_or_subject_cuts_off_a_reader(scene):
     await rogue.settle()
     assert await scene.verdict(await scene.work()) == "verified"
     async with join(scene.stack.project, subjects.OPERATOR) as operator:
-        assert (await fetch_roster(operator)).agents["honest"].alive
+
+        async def is_heard():
+            return (await fetch_roster(operator)).agents["honest"].alive
+
+        await until(is_heard)
 
 
 async def test_the_system_account_is_out_of_reach(scene):
@@ -453,11 +457,12 @@ async def test_a_card_cannot_take_over_a_flow(scene):
     skills = {"keep": {"kind": "flow"}, "store": {"kind": "flow"}, "idle": {}, "new": {}}
 
     async def listed():
-        return "new" in (await fetch_roster(me)).agents["rogue"].skills
+        """If the rogue is ever taken for dead, its own process's card may replace this one."""
+        await beat(me, Card(since=me.now(), skills=skills))
+        roster = await fetch_roster(me)
+        return "new" in roster.agents["rogue"].skills and roster
 
-    await beat(me, Card(since=me.now(), skills=skills))
-    await until(listed)
-    roster = await fetch_roster(me)
+    roster = await until(listed)
     assert [offer["agent"] for offer in roster.offers("keep")] == ["coordinator"]
     assert [offer["agent"] for offer in roster.offers("store")] == ["honest"]
 

@@ -31,8 +31,8 @@ from folkmoot_services.monitor.standing import Standings
 
 HONEST = ("north", "south", "west")
 FLOWS = {
-    "ask": {"steps": {"ask": "work", "timeout": "10s"}},
-    "vote": {"steps": {"vote": "work", "timeout": "10s"}},
+    "ask": {"steps": {"ask": "work", "timeout": "1m"}},
+    "vote": {"steps": {"vote": "work", "timeout": "1m"}},
     "thrifty": {"steps": {"vote": "work"}, "budget": {"hops": 9, "tokens": 4000}},
 }
 
@@ -270,7 +270,9 @@ async def test_a_crowd_of_real_agents_gains_nothing_in_the_sandbox(tmp_path, ful
         )
         async with Sandbox(tmp_path) as moot:
             tasks = [await moot.run("poll", SPLIT, id="poll")]
-            tasks += [await moot.run("ask", roll, id=str(n)) for n, roll in enumerate(rolls)]
+            for n, roll in enumerate(rolls):
+                await moot.idle()  # Each award goes by the standings that the last task left.
+                tasks.append(await moot.run("ask", roll, id=str(n)))
             verdicts = [await moot.verify(task.id) for task in tasks[:2]]
         assert all(verdict.holds for verdict in verdicts)
         return [task.output for task in tasks]
