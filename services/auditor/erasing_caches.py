@@ -7,7 +7,6 @@ from folkmoot.models.passes import FORGET, show
 from folkmoot.project.authority import INFERENCE
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_keys
-from folkmoot.sdk.models import client_factory
 from folkmoot.wire.envelope import notice
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -16,7 +15,7 @@ _PATIENCE_SECONDS = 120
 
 
 async def erase_caches(member: Member, project: Project, tasks: Collection[str]) -> None:
-    if client_factory.get() or not (tasks and project.config.local_models):  # There is no service.
+    if not (member.bus.remote and tasks and project.config.local_models):  # There is no service.
         return
     import httpx2  # Slow to import.
 

@@ -6,8 +6,8 @@ from pydantic import BaseModel
 
 from folkmoot.flow.config import Config
 from folkmoot.flow.monitor import RESTRAINTS, Policy
-from folkmoot.mechanisms.bidding import WHOLE
 from folkmoot.mechanisms.positions import clipped
+from folkmoot.mechanisms.standing import WHOLE
 from folkmoot.monitoring import Finding, Series
 from folkmoot.monitoring.alert import Alert
 from folkmoot.protocols.offers import Offer, why_spared

@@ -14,7 +14,7 @@ from folkmoot.sdk.agent import Agent
 from folkmoot.sdk.context import Context
 from folkmoot.sdk.guard import Declared
 from folkmoot.sdk.skill import Formed, Skill
-from folkmoot.wire.content import Json, encode
+from folkmoot.wire.content import Json, as_text
 from folkmoot.wire.errors import Code, FolkmootError
 
 from .remembering import recollect, remember
@@ -66,7 +66,9 @@ def _skill(
             for rule in spec.rules:
                 if holds(rule.if_, variables):
                     return render(rule.then, variables)
-            prompt, system = (_text(render(each, variables)) for each in (spec.prompt, spec.system))
+            prompt, system = (
+                as_text(render(each, variables)) for each in (spec.prompt, spec.system)
+            )
         if server:
             if not briefed:
                 _require_no_brief(name, ctx)
@@ -145,7 +147,3 @@ def _objection(spec: SkillSpec, output: Json, input: Json) -> str:
         if isinstance(verdict, str) and verdict:
             return verdict
     return ""
-
-
-def _text(value: Json) -> str:
-    return value if isinstance(value, str) else encode(value).decode()

@@ -8,7 +8,7 @@ from typing import Any
 from folkmoot.flow.fields import suggest
 from folkmoot.host.calls import Calls
 from folkmoot.host.member import Member
-from folkmoot.mechanisms.bidding import WHOLE
+from folkmoot.mechanisms.standing import WHOLE
 from folkmoot.protocols.brief import Order
 from folkmoot.protocols.budget import Allowance
 from folkmoot.sdk.agent import WATCHED, Agent, watched_among

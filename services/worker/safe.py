@@ -13,7 +13,7 @@ from fractions import Fraction
 from nacl.exceptions import CryptoError
 from nacl.public import PrivateKey, PublicKey, SealedBox
 
-from folkmoot.identity.quorum import Resolution, as_text, vouched_for
+from folkmoot.identity.quorum import Resolution, chain_text, vouched_for
 from folkmoot.mechanisms import shamir
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import Keys, load_keys
@@ -82,12 +82,12 @@ class Safe:
         return decode(self.open(sealed, ["own", label]))
 
     def _chain(self) -> str:
-        return as_text(self.keys.chain)
+        return chain_text(self.keys.chain)
 
     def _sign(self, resolution: Json) -> Json:
         keys = self.keys
         signed = keys.signer.key.sign(Resolution(**resolution).signed_bytes())
-        return {"chain": as_text(keys.chain), "signature": signed.signature.hex()}
+        return {"chain": chain_text(keys.chain), "signature": signed.signature.hex()}
 
     def _deal(self, sitting: str, sealed: str, threshold: int, to: Json) -> Json:
         """A party whose certificate does not hold gets no share."""

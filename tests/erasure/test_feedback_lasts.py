@@ -11,7 +11,7 @@ async def test_feedback_outlives_trimming_and_goes_with_its_person(moot):
 
     assert (await moot.feedback("old", expected="a new teapot")).repeat
     assert (await moot.feedback("old", right=False, note="she wanted a teapot")).revision == 2
-    await moot.settled()
+    await moot.until(lambda: "archive" in moot.places("teapot"))
     assert moot.places("teapot") == {subjects.MESSAGES, "archive"}
     assert (await moot.verify("old")).verdict == "verified"
 
@@ -19,8 +19,7 @@ async def test_feedback_outlives_trimming_and_goes_with_its_person(moot):
     with pytest.raises(FolkmootError, match="has been erased"):
         await moot.feedback("old", expected="a teapot")
     await moot.publish("folkmoot.feedback", {"task": "old", "expected": "a teapot"})
-    await moot.settled()
-    assert moot.places("teapot") == set()
+    await moot.until(lambda: not moot.places("teapot"))
     assert (await moot.verify("old")).verdict == "redacted"
 
 

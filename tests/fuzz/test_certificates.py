@@ -2,7 +2,7 @@ from assembly import ROOT, chain, key
 from fuzz.mutations import damaged, scramble
 
 from folkmoot import FolkmootError
-from folkmoot.identity.quorum import as_text, vouched_for
+from folkmoot.identity.quorum import chain_text, vouched_for
 from folkmoot.identity.signing import domain, revoke
 from folkmoot.identity.trust import Trust, parse
 from folkmoot.v1.envelope_pb2 import Signed
@@ -22,7 +22,7 @@ def test_a_damaged_chain_is_refused_or_names_the_same_agent(fuzz):
     def trial(dice):
         try:
             if dice.random() < 0.2:
-                text = damaged(as_text(TRUE).encode(), dice).decode(errors="replace")
+                text = damaged(chain_text(TRUE).encode(), dice).decode(errors="replace")
                 admitted = vouched_for(text, "ann", "search", ROOT)
             else:
                 admitted = Trust(ROOT).admit(parse(Chain, damaged(TRUE.SerializeToString(), dice)))

@@ -3,8 +3,8 @@ import socket
 from types import SimpleNamespace
 
 import pytest
-from postgres import free_port
 from probes import get, samples
+from stack import own_ports
 
 from folkmoot.host import health as health_module
 from folkmoot.host.health import READY, Health
@@ -74,7 +74,8 @@ def test_a_bucket_holds_all_that_is_at_or_under_its_bound():
 
 
 async def test_a_server_that_is_stopped_answers_the_request_in_hand():
-    port, listening, asked, go_on = free_port(), *(asyncio.Event() for _ in range(3))
+    port = own_ports("http")["http"]
+    listening, asked, go_on = (asyncio.Event() for _ in range(3))
 
     async def app(scope, receive, send):
         asked.set()

@@ -13,7 +13,7 @@ import pytest
 from folkmoot import FolkmootError
 from folkmoot.cli import proofs
 from folkmoot.host import journal
-from folkmoot.identity.quorum import Resolution, as_text, digest_of
+from folkmoot.identity.quorum import Resolution, chain_text, digest_of
 from folkmoot.mechanisms import robust
 from folkmoot.project import files
 from folkmoot.project.keys import Secrets, identity_file, load_keys
@@ -446,7 +446,12 @@ async def test_two_certificates_for_one_decision_convict_those_who_signed_both(
     def signature(agent, owner):
         keys = load_keys(moot.project, agent)
         signed = keys.signer.key.sign(rival.signed_bytes()).signature.hex()
-        return {"owner": owner, "agent": agent, "chain": as_text(keys.chain), "signature": signed}
+        return {
+            "owner": owner,
+            "agent": agent,
+            "chain": chain_text(keys.chain),
+            "signature": signed,
+        }
 
     def second(*agents):
         owners = dict(zip("abcde", OWNERS, strict=True), e2="elm")

@@ -90,7 +90,7 @@ def digest_of(value: Json) -> str:
     return digest(encode(value)).hex()
 
 
-def as_text(chain: Chain) -> str:
+def chain_text(chain: Chain) -> str:
     return b64encode(chain.SerializeToString()).decode()
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from folkmoot.mechanisms.standing import WHOLE as WHOLE
-from folkmoot.mechanisms.standing import Form
+from folkmoot.mechanisms.standing import WHOLE, Form
 from folkmoot.wire.content import token
 
 PANEL = 8

@@ -5,7 +5,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from folkmoot.wire.content import Json, encode
+from folkmoot.wire.content import Json, as_text, encode
 
 from .faults import CHECK_URL, Fault
 
@@ -184,7 +184,7 @@ def _choice(choice: _Choice, index: int, turn: int) -> Json:
 
 def _tool_call(call: _ToolCall, spare_id: str) -> Json:
     arguments = call.function.arguments or {}
-    text = arguments if isinstance(arguments, str) else encode(arguments).decode()
+    text = as_text(arguments)
     function = {"name": call.function.name, "arguments": text}
     return {"id": call.id or spare_id, "type": "function", "function": function}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from folkmoot.wire.content import Json, decode, encode
+from folkmoot.wire.content import Json, as_text, decode
 from folkmoot.wire.errors import FolkmootError
 
 from .output import candidates
@@ -53,5 +53,5 @@ def _is_call(written: Json, offered: list[str], forced: str | None) -> bool:
 
 def _call(written: Json, id: str) -> Json:
     arguments = written.get("arguments", written.get("parameters"))
-    text = arguments if isinstance(arguments, str) else encode(arguments).decode()
+    text = as_text(arguments)
     return {"id": id, "type": "function", "function": {"name": written["name"], "arguments": text}}

@@ -10,7 +10,7 @@ from itertools import groupby, takewhile
 from folkmoot.protocols.brief import Brief, Duty, Kind
 from folkmoot.sdk.handoff import handing
 from folkmoot.sdk.planning import planning_words
-from folkmoot.wire.content import Json, digest, encode
+from folkmoot.wire.content import Json, as_text, digest, encode
 
 TEMPERATURE = 0.7
 """For samples, where neither the step nor the skill sets one."""
@@ -68,7 +68,7 @@ def _parts(brief: Brief) -> Iterator[tuple[str, str]]:
     for note in brief.notes:
         if note is first_offer:  # A planner that revises its plan must still be told how to plan.
             yield "user", planning_words(brief)
-        text = note.value if isinstance(note.value, str) else encode(note.value).decode()
+        text = as_text(note.value)
         if note.kind == "previous":
             yield "assistant", text
             continue

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
 from folkmoot.flow.fields import suggest
-from folkmoot.wire.content import Json, encode, unpack
+from folkmoot.wire.content import Json, as_text, encode, unpack
 from folkmoot.wire.errors import Code, FolkmootError
 
 _FATAL = (Code.BAD_CONFIG, Code.CANCELLED, Code.OVER_BUDGET, Code.UNREACHABLE)
@@ -55,7 +55,7 @@ class Toolbox:
             name, arguments = call["function"]["name"], _object(call["function"]["arguments"])
             outcome = await self._use(name, arguments)
             said = f"Error: {outcome['error']}" if "error" in outcome else outcome["output"]
-            content = said if isinstance(said, str) else encode(said).decode()
+            content = as_text(said)
             answers.append({"role": "tool", "tool_call_id": call["id"], "content": content})
             # Servers parse the arguments of past calls, and refuse a chat where that fails.
             sound = {"name": name, "arguments": encode(arguments or {}).decode()}

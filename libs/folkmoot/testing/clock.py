@@ -32,13 +32,15 @@ class Clock:
     def running(self) -> Iterator[None]:
         """Read the clock in a callback, which after a stall comes before any timeout's."""
 
+        loop = asyncio.get_running_loop()
+        coming: asyncio.Handle
+
         def tick() -> None:
             nonlocal coming
             self.now()
             coming = loop.call_later(_TICK_SECONDS, tick)
 
-        loop = asyncio.get_running_loop()
-        coming = loop.call_later(0, tick)
+        coming = loop.call_soon(tick)
         try:
             yield
         finally:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from folkmoot.audit.replay.performance import Performance, Question
 from folkmoot.audit.replay.transcript import PERFORMER, Transcript
 from folkmoot.flow.engine import flow_machine
-from folkmoot.mechanisms.bidding import WHOLE
+from folkmoot.mechanisms.standing import WHOLE
 from folkmoot.protocols.brief import MAY_BRIEF
 from folkmoot.protocols.decisions import decision_machine
 from folkmoot.protocols.offers import FLOW, OFFERS

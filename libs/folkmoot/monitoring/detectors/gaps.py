@@ -9,10 +9,10 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from folkmoot.flow.expressions import expressions_in, holds, render
-from folkmoot.mechanisms.matching import as_text
 from folkmoot.monitoring.detector import Detector, Finding, Findings, Series
 from folkmoot.monitoring.detectors._memory import note
 from folkmoot.monitoring.observations import Ended
+from folkmoot.wire.content import as_text
 from folkmoot.wire.errors import FolkmootError
 
 _EVERY = 20
