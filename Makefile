@@ -59,7 +59,7 @@ fuzz: $(VENV)/.dev
 release-fixtures: $(VENV)/.dev
 	PYTHONPATH=tests $(BIN)/python -m upgrades.record
 
-# SEED=N replays one history, and BUG=NAME plants a bug. See docs/simulation.md.
+# SEED=N replays one history, and BUG=NAME plants a bug. See CONTRIBUTING.md.
 simulate: $(VENV)/.dev
 	PYTHONPATH=tests $(BIN)/python -m simulation \
 	    $(HISTORIES:%=--histories %) $(SEED:%=--seed %) $(BUG:%=--bug %)

@@ -98,7 +98,7 @@ services:
       FOLKMOOT_ARCHIVE: postgresql://auditor@postgres:5432/folkmoot
       PGPASSFILE: /passwords/auditor/pgpass
       OTEL_EXPORTER_OTLP_ENDPOINT: http://collector:4318
-      # Without a token it takes spans only from its own container. See docs/traces.md.
+      # Without a token it takes spans only from its own container. See docs/audits.md.
       FOLKMOOT_OTLP_TOKEN: null
       FOLKMOOT_OTLP_HTTP_PORT: "4318"
       FOLKMOOT_OTLP_GRPC_PORT: "4317"

@@ -1,15 +1,14 @@
-import re
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
+from manual.pages import examples
 
 from folkmoot.flow.document import Document
 from folkmoot.flow.json_schema import config_schema
 from folkmoot.flow.steps import KINDS
 
 ROOT = Path(__file__).parents[2]
-SECTIONS = "|".join(config_schema()["properties"])
 
 
 @pytest.fixture(scope="module")
@@ -24,23 +23,18 @@ class AnySetting(dict):
 
 
 def written_configurations():
-    """The examples, and each block of the manual that is a part of a file or a list of steps."""
+    """The examples, and each block of YAML in the manual."""
     for file in sorted(ROOT.glob("examples/*/folkmoot.yaml")):
         yield file, file.read_text()
-    for page in sorted(ROOT.glob("docs/*.md")):
-        for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S):
-            if block.lstrip().startswith("- "):
-                steps = "".join(f"      {line}\n" for line in block.splitlines())
-                yield page, f"version: 1\nflows:\n  shown:\n    steps:\n{steps}"
-            elif re.match(rf"({SECTIONS}):", block):
-                yield page, block if block.startswith("version") else f"version: 1\n{block}"
+    for each in examples("yaml"):
+        yield each.place, each.text if "version: 1" in each.text else f"version: 1\n{each.text}"
 
 
 def test_an_editor_objects_to_nothing_that_the_examples_and_the_manual_show(editor):
     written = list(written_configurations())
     assert len(written) > 40
     for file, text in written:
-        data = Document(file.name, text, AnySetting(), tolerant=True).data
+        data = Document(str(file), text, AnySetting(), tolerant=True).data
         assert [each.json_path for each in editor.iter_errors(data)] == [], text
 
 

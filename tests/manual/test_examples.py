@@ -5,7 +5,7 @@ import inspect
 import re
 
 import typer
-from manual.pages import AnySetting, examples
+from manual.pages import ROOT, AnySetting, examples
 
 from folkmoot import Agent, Context
 from folkmoot.cli.commands import app
@@ -15,6 +15,13 @@ from folkmoot.sdk.memory import Memory
 from folkmoot.testing import Sandbox
 
 RECEIVERS = {"ctx": Context, "ctx.memory": Memory, "moot": Sandbox}
+
+
+def test_each_example_in_the_docs_is_followed_or_says_what_it_needs():
+    pages = sorted(ROOT.glob("docs/*.md"))
+    typed = [page for page in pages if any(examples("console", on=[page]))]
+    idle = [*examples("sh", on=pages), *examples("python", "yaml", on=set(pages) - set(typed))]
+    assert [each.place for each in idle if not each.needs] == []
 
 
 def test_each_piece_of_yaml_is_a_valid_part_of_a_configuration():
