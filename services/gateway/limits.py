@@ -67,11 +67,11 @@ class Queue:
         """They stand in line with the events, and are no work. Uncounted ones err towards full."""
         self._looked_at = -math.inf
 
-    async def join(self, count: int = 1) -> None:
+    async def join(self) -> None:
         await self._look()
         if self._events + self._messages >= self._most:
             raise overloaded(f"the queue is full, with {self._most:,} events and tasks waiting")
-        self._events += count
+        self._events += 1
 
     async def turn(self) -> bool:
         """Wait until the coordinator has room for another task, and say if that took a wait."""

@@ -60,10 +60,8 @@ def test_old_servers_and_those_that_do_not_sync():
     servers = [Server("n", version, 0, None) for version in ("2.8.4", "2.10.27", "2.12.0-RC.1")]
     assert statuses(server.versions(servers)) == ["failure", "warning", "ok"]
     told = [{"jetstream": {"config": {"max_memory": 1} | c}} for c in ({}, {"sync_always": True})]
-    assert statuses(server.syncing([Server("n", "", 0, each) for each in told])) == [
-        "warning",
-        "ok",
-    ]
+    servers = [Server("n", "", 0, each) for each in told]
+    assert statuses(server.syncing(servers, local=True)) == ["warning", "ok"]
 
 
 def test_clocks_are_held_to_the_servers():

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 from collections.abc import AsyncIterator
 
 from folkmoot.bus.connection import ADMIN, Bus
@@ -16,11 +15,6 @@ from folkmoot.project.outsiders import envoy_file
 from folkmoot.wire.errors import Code, FolkmootError
 
 _PATIENCE_SECONDS = 30
-
-
-def deployed() -> bool:
-    """Its NATS is somebody else's to start."""
-    return bool(os.environ.get("FOLKMOOT_NATS_URL"))
 
 
 def as_admin(

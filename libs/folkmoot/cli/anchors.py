@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from folkmoot.audit.checkpoint import MAX_NOTE, Checkpoint
+from folkmoot.project.files import text_of
 from folkmoot.wire.content import decode
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -42,8 +43,7 @@ def _read(path: Path, field: str) -> str:
     """A file's text, or that field of it if it was printed with --json."""
     with path.open("rb") as file:
         data = file.read(2 * MAX_NOTE)
-    wide = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-    text = data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    text = text_of(data, errors="replace")
     with contextlib.suppress(FolkmootError, KeyError, TypeError):
         text = str(decode(text.encode())[field])
     return text.strip()

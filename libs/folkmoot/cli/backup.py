@@ -21,7 +21,7 @@ from folkmoot.archive.store import Archive
 from folkmoot.bus.connection import Bus
 from folkmoot.bus.cut import Disturbed, Tail, cut
 from folkmoot.bus.snapshots import list_streams, take_snapshot
-from folkmoot.cli.administration import as_admin, deployed, nats_alone
+from folkmoot.cli.administration import as_admin, nats_alone
 from folkmoot.cli.backup_file import (
     ARCHIVE,
     CONFIG,
@@ -56,7 +56,7 @@ async def backup(project: Project, output: Path, *, keys: bool, json: bool) -> N
         raise FolkmootError(Code.INVALID_INPUT, message, "Name a file in a folder that exists.")
     async with contextlib.AsyncExitStack() as stack:
         archive = stack.enter_context(open_archive(project))
-        if not deployed() and stack.enter_context((run := RunState(project)).claim()):
+        if project.runs_nats and stack.enter_context((run := RunState(project)).claim()):
             await stack.enter_async_context(nats_alone(project, run.lock_fd))
         manifest = await _persist(project, archive, output, keys=keys)
 

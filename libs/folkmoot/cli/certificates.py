@@ -11,6 +11,7 @@ from folkmoot.audit.leaf import Kind
 from folkmoot.audit.verifier import PASSED, SKIPPED, VERIFIED
 from folkmoot.cli.terminal import FAILED, show, show_json
 from folkmoot.identity.quorum import QuorumCertificate, digest_of, vouched_for
+from folkmoot.project.files import text_of
 from folkmoot.project.folder import Project
 from folkmoot.wire.content import Json, unpack
 from folkmoot.wire.envelope import NEVER
@@ -43,9 +44,8 @@ class Found:
 
 def read(path: Path, data: bytes) -> list[Found]:
     """The certificates in a file, if it is JSON."""
-    utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")  # As PowerShell redirects.
     try:
-        text = data[: _MOST_BYTES + 2].decode("utf-16" if utf16 else "utf-8-sig")
+        text = text_of(data[: _MOST_BYTES + 2])
         written = list(_certificates(unpack(text.encode(), _MOST_BYTES)))
     except (UnicodeError, FolkmootError):
         return []

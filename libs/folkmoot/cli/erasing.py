@@ -9,9 +9,9 @@ from pathlib import Path
 
 from folkmoot.bus.streams import stream_names
 from folkmoot.cli.memory import LOOKS
-from folkmoot.cli.receipts import as_receipt, label_of, moment
+from folkmoot.cli.receipts import as_receipt, label_of
 from folkmoot.cli.record import caught_up
-from folkmoot.cli.terminal import FAILED, compact, counted, say, show, show_json, show_table
+from folkmoot.cli.terminal import FAILED, compact, counted, moment, say, show, show_json, show_table
 from folkmoot.flow.fields import suggest
 from folkmoot.host.caller import Caller
 from folkmoot.host.docket import ERASED, HELD, WAITING, Docket, Hold, Report

@@ -29,8 +29,7 @@ def reading(path: Path, *kinds: str) -> Iterator[Json]:
     try:
         with path.open("rb") as file:
             data = file.read(_MAX_BYTES)
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        fields = decode(text.encode())
+        fields = decode(files.text_of(data).encode())
         if fields["kind"] not in kinds or fields["version"] != files.VERSION:
             raise ValueError(
                 f"its kind is {fields['kind']!s:.20}, version {fields['version']!s:.9}"

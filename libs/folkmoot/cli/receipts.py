@@ -3,10 +3,9 @@
 import base64
 import json as stdlib_json
 from collections.abc import Callable
-from datetime import UTC, datetime
 from pathlib import Path
 
-from folkmoot.cli.terminal import FAILED, counted, show, show_json
+from folkmoot.cli.terminal import FAILED, counted, moment, show, show_json
 from folkmoot.host.docket import ERASED, REPORT, Report
 from folkmoot.host.member import Member
 from folkmoot.identity.trust import Trust, parse
@@ -60,10 +59,6 @@ def check(
         whom = person or f"the person labelled {report.subject}"
         show(f"verified: by {moment(at)} the auditor had erased {what} about {whom}")
     return 0
-
-
-def moment(milliseconds: int) -> str:
-    return datetime.fromtimestamp(milliseconds // 1000, UTC).isoformat()
 
 
 def _receipt_in(said: Message, subject: str | None) -> Report:

@@ -14,7 +14,7 @@ from folkmoot.bus.connection import Bus
 from folkmoot.bus.cut import append
 from folkmoot.bus.snapshots import list_consumers, list_streams, put_snapshot
 from folkmoot.cli import stack
-from folkmoot.cli.administration import as_admin, deployed, nats_alone
+from folkmoot.cli.administration import as_admin, nats_alone
 from folkmoot.cli.backup_file import (
     ARCHIVE,
     CONFIG,
@@ -42,7 +42,7 @@ def restore(path: Path, file: Path | None, *, replace: bool, json: bool) -> int:
     with open_backup(path) as backup:
         project = _project(backup, file)
         project.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-        running = not deployed() and RunState(project).load() is not None
+        running = project.runs_nats and RunState(project).load() is not None
         _check_target(project, backup, running=running, replace=replace)
         with tempfile.TemporaryDirectory(dir=project.state, prefix=".restore-") as scratch:
             backup.extract(ARCHIVE, archive := Path(scratch, ARCHIVE))
@@ -87,7 +87,7 @@ def _check_target(project: Project, backup: Backup, *, running: bool, replace: b
     in_the_way = {
         "the stack is running": running,
         "there are another root's keys": root not in (None, backup.manifest.root),
-        "there are streams": not deployed() and store.exists(),
+        "there are streams": project.runs_nats and store.exists(),
         "there is an archive": moving.holds_record(archive_location(project)),
     }
     for what, found in in_the_way.items():
@@ -99,10 +99,10 @@ async def _restore(project: Project, backup: Backup, archive: Path, *, replace: 
     async with contextlib.AsyncExitStack() as held:
         if not held.enter_context((run := RunState(project)).claim()):
             raise FolkmootError(Code.CONFLICT, "a stack is running here", "Run `folkmoot down`.")
-        if deployed():
-            await _check_bus(project, replace=replace, reachable=False)
-        else:
+        if project.runs_nats:
             files.save(stack.restoring(project), {})
+        else:
+            await _check_bus(project, replace=replace, reachable=False)
         if replace:
             _set_aside(project, keys=backup.manifest.keys)
         for name in backup.files:
@@ -110,20 +110,22 @@ async def _restore(project: Project, backup: Backup, archive: Path, *, replace: 
                 files.write_private(project.state / name, backup.read(STATE + name))
         issue_keys(project)
         stack.arrange_tls(project)
-        if deployed():
+        if project.runs_nats:
+            await held.enter_async_context(nats_alone(project, run.lock_fd))
+        else:
             say(f"NATS must run with {access_file(project)} as it is now")
             await _check_bus(project, replace=replace, reachable=True)
             files.save(stack.restoring(project), {})
-        else:
-            await held.enter_async_context(nats_alone(project, run.lock_fd))
 
         streams = backup.manifest.streams
         async with as_admin(project) as bus:
-            await _put(bus, backup, (each for each in streams if not each.caller))
+            await _put(project, bus, backup, (each for each in streams if not each.caller))
         await provision_bus(project, _WAIT_SECONDS)  # It admits the other accounts.
         for caller in {each.caller for each in streams if each.caller}:
             async with as_admin(project, caller) as bus:
-                await _put(bus, backup, (each for each in streams if each.caller == caller))
+                await _put(
+                    project, bus, backup, (each for each in streams if each.caller == caller)
+                )
         moving.put_back(archive, archive_location(project))
         stack.restoring(project).unlink()
 
@@ -146,11 +148,11 @@ async def _check_bus(project: Project, *, replace: bool, reachable: bool) -> Non
             raise FolkmootError(error.code, error.message, remedy) from None
 
 
-async def _put(bus: Bus, backup: Backup, streams: Iterable[Stream]) -> None:
+async def _put(project: Project, bus: Bus, backup: Backup, streams: Iterable[Stream]) -> None:
     for name in await list_streams(bus):
         await bus.manage(f"STREAM.DELETE.{name}")
     for stream in streams:
-        config = stream.config if deployed() else {**stream.config, "num_replicas": 1}
+        config = {**stream.config, "num_replicas": 1} if project.runs_nats else stream.config
         with backup.open(stream.member("snapshot")) as snapshot:
             await put_snapshot(bus, {"config": config, "state": stream.state}, snapshot)
         await append(bus, stream.name, backup.tail(stream), stream.end)
@@ -163,7 +165,7 @@ def _set_aside(project: Project, *, keys: bool) -> None:
         project.state / "replaced" / f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}",
     )
     aside.mkdir(mode=0o700, parents=True)
-    if not deployed() and (server := access_file(project).parent).exists():
+    if project.runs_nats and (server := access_file(project).parent).exists():
         server.rename(aside / server.name)
     tops = [top for top in state.glob("[!.]*") if keys and top.name not in NOT_COPIED]
     for path in [p for top in (*tops, project.archive.parent) for p in (top, *top.rglob("*"))]:

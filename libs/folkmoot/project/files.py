@@ -49,3 +49,8 @@ def load(path: Path) -> dict[str, Json] | None:
     if fields.pop("version") != VERSION:
         raise FolkmootError(Code.BAD_CONFIG, f"{path} is of a later release", "Upgrade Folkmoot.")
     return fields
+
+
+def text_of(data: bytes, errors: str = "strict") -> str:
+    """Of a file that a person saved. PowerShell redirects in UTF-16, and Notepad adds a BOM."""
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors)

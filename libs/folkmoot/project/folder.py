@@ -54,7 +54,7 @@ class Project:
             raise FolkmootError(Code.BAD_CONFIG, f"{name} is over {MAX_CONFIG_BYTES:,} bytes")
         data = source.read_bytes()
         try:
-            text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+            text = files.text_of(data)
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise FolkmootError(

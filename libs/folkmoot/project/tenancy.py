@@ -61,9 +61,7 @@ def _seed(path: Path, prefix: str, what: str) -> str:
 
 def _text(path: Path) -> str:
     with path.open("rb") as file:
-        data = file.read(_MAX_BYTES)
-    wide = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+        return files.text_of(file.read(_MAX_BYTES), errors="replace")
 
 
 def _lacks(path: Path, what: str) -> FolkmootError:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from folkmoot.cli.commands.options import AsJson, File, finish, project_of
+from folkmoot.cli.commands.options import AsJson, File, finish, one_or_all, project_of
 
 Id = Annotated[str | None, typer.Argument(metavar="[ID]", help="As `deliveries` lists it.")]
 All = Annotated[bool, typer.Option("--all", help="Every one.")]
@@ -44,7 +44,8 @@ def redeliver(
     """Try failed deliveries afresh."""
     from folkmoot.cli.deliveries import Deliveries
 
-    finish(Deliveries(project_of(context, file), _chosen(id, all), to, False, json).redeliver())
+    chosen = one_or_all("ID", id, all)
+    finish(Deliveries(project_of(context, file), chosen, to, False, json).redeliver())
 
 
 @app.command()
@@ -60,10 +61,5 @@ def discard(
     """Drop failed deliveries for good."""
     from folkmoot.cli.deliveries import Deliveries
 
-    finish(Deliveries(project_of(context, file), _chosen(id, all), to, waiting, json).discard())
-
-
-def _chosen(id: str | None, all: bool) -> str | None:
-    if all == (id is not None):
-        raise typer.BadParameter("give either ID or --all")
-    return id
+    chosen = one_or_all("ID", id, all)
+    finish(Deliveries(project_of(context, file), chosen, to, waiting, json).discard())

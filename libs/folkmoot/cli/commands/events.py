@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from folkmoot.cli.commands.options import AsJson, File, finish, project_of
+from folkmoot.cli.commands.options import AsJson, File, finish, one_or_all, project_of
 
 Key = Annotated[str | None, typer.Argument(metavar="[EVENT]", help="As `events` lists it.")]
 All = Annotated[bool, typer.Option("--all", help="Every kept event.")]
@@ -66,7 +66,8 @@ def redrive(
     """Put kept events through today's triggers. No task that they started runs again."""
     from folkmoot.cli import kept
 
-    finish(kept.redrive(project_of(context, file), _chosen(event, all), json=json))
+    chosen = one_or_all("EVENT", event, all)
+    finish(kept.redrive(project_of(context, file), chosen, json=json))
 
 
 @kept.command()
@@ -80,10 +81,5 @@ def discard(
     """Drop kept events for good."""
     from folkmoot.cli import kept
 
-    finish(kept.discard(project_of(context, file), _chosen(event, all), json=json))
-
-
-def _chosen(event: str | None, all: bool) -> str | None:
-    if all == (event is not None):
-        raise typer.BadParameter("give either EVENT or --all")
-    return event
+    chosen = one_or_all("EVENT", event, all)
+    finish(kept.discard(project_of(context, file), chosen, json=json))

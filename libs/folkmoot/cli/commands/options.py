@@ -27,3 +27,10 @@ def finish(command: Coroutine[None, None, int | None]) -> None:
     import uvloop
 
     raise typer.Exit(uvloop.run(command) or 0)
+
+
+def one_or_all(name: str, given: str | None, all: bool) -> str | None:
+    """None stands for all."""
+    if all == (given is not None):
+        raise typer.BadParameter(f"give either {name} or --all")
+    return given

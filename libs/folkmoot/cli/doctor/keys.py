@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from folkmoot.cli.administration import deployed
 from folkmoot.identity.trust import Trust
 from folkmoot.project.authority import members
 from folkmoot.project.folder import Project
@@ -23,7 +22,7 @@ def check(project: Project) -> list[Finding]:
         message = f"{root_file(project)} is missing or damaged"
         return [KEYS.failure(message, f"{_PROVISION} If there was one, restore it from a backup.")]
     found = [*_modes(project), *_chains(project, root)]
-    if deployed() and (secret := project.state / "authority" / "root.json").exists():
+    if not project.runs_nats and (secret := project.state / "authority" / "root.json").exists():
         found.append(KEYS.warning("the root's private key is online", f"Keep {secret} offline."))
     return KEYS.unless(found, f"{len(members(project))} keys are private, and lead to the root")
 

@@ -10,7 +10,6 @@ from datetime import datetime
 from nats.aio.msg import Msg
 
 from folkmoot.bus.connection import Bus
-from folkmoot.cli.administration import deployed
 from folkmoot.host.member import now
 from folkmoot.project.folder import Project
 from folkmoot.project.provision import open_system
@@ -57,7 +56,7 @@ async def survey(bus: Bus, topic: str = "CONNZ") -> list[Server]:
 
 async def check(project: Project, servers: Sequence[Server]) -> list[Finding]:
     async with open_system(project, wait=_FIRST_SECONDS) as system:
-        return [*versions(servers), *syncing(await survey(system, "VARZ"))]
+        return [*versions(servers), *syncing(await survey(system, "VARZ"), local=project.runs_nats)]
 
 
 def versions(servers: Sequence[Server]) -> Iterator[Finding]:
@@ -76,10 +75,10 @@ def versions(servers: Sequence[Server]) -> Iterator[Finding]:
             yield SERVER.ok(runs)
 
 
-def syncing(servers: Sequence[Server]) -> Iterator[Finding]:
+def syncing(servers: Sequence[Server], *, local: bool) -> Iterator[Finding]:
     """`servers` have answered for their settings, which only the system account may ask for."""
     remedy = "Set services.nats.sync to true, and restart."
-    if deployed():
+    if not local:
         remedy = "Set `sync_interval: always` under `jetstream` in the server's configuration."
     if not servers:
         yield SERVER.warning("no server tells whether it syncs every write", remedy)
