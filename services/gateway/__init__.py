@@ -9,7 +9,8 @@ from folkmoot.host.process import Process
 
 from .dispatcher import Dispatcher
 from .gateway import Gateway
-from .inbox import Mailroom, drain
+from .inbox import drain
+from .mailroom import Mailroom
 
 
 async def serve(process: Process) -> None:

@@ -12,7 +12,6 @@ from pydantic import TypeAdapter, ValidationError
 from folkmoot.flow.config import Config
 from folkmoot.host.member import Member
 from folkmoot.identity.trust import parse
-from folkmoot.project.door import Door
 from folkmoot.project.registry import Registry
 from folkmoot.protocols.enrolment import Admit, Enrol, Find, Join, Petition, Revoke, Transfer, View
 from folkmoot.protocols.register import Register
@@ -22,6 +21,8 @@ from folkmoot.wire import subjects
 from folkmoot.wire.content import Json, encode, unpack
 from folkmoot.wire.envelope import error_as_json
 from folkmoot.wire.errors import Code, FolkmootError
+
+from .strangers import Strangers
 
 log = logging.getLogger("folkmoot.registrar")
 
@@ -35,7 +36,7 @@ class Desk:
         self._member = member
         self._registry = registry
         self._reserved = config.names
-        self._door = Door(registry, config.names)
+        self._strangers = Strangers(registry, config.names)
         self._busy: set[str] = set()
 
     async def open(self, tasks: asyncio.TaskGroup) -> None:
@@ -69,9 +70,9 @@ class Desk:
                 issuer, owner = _signed(petition.issuer), _signed(petition.owner)
                 return await registry.admit(issuer, owner, petition.delay)
             case Join():
-                return await self._door.join(petition)
+                return await self._strangers.join(petition)
             case Transfer():
-                return await self._door.transfer(petition, self._member.now())
+                return await self._strangers.transfer(petition, self._member.now())
             case Enrol():
                 return await registry.enrol(petition.proven(), self._reserved, team)
             case Revoke() if petition.overlap:

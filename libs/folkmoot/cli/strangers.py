@@ -13,8 +13,7 @@ from folkmoot.cli.terminal import say
 from folkmoot.identity.signing import id_of
 from folkmoot.identity.trust import Trust, covers, parse, requested
 from folkmoot.project import delay, files
-from folkmoot.project.authority import accounts_of
-from folkmoot.project.door import strangers_keys
+from folkmoot.project.authority import accounts_of, strangers_keys
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import Secrets, certify_agent, identity_file, key_folder, load_keys
 from folkmoot.project.team import Grant, Team

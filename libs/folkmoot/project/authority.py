@@ -28,7 +28,15 @@ from folkmoot.project.tenancy import tenancy_of
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.v1.identity_pb2 import Certificate, Chain, Role
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import AUDITOR, CALLERS, PEOPLE, PLATFORM, PLATFORM_OWNER, REGISTRAR
+from folkmoot.wire.subjects import (
+    AUDITOR,
+    CALLERS,
+    PEOPLE,
+    PLATFORM,
+    PLATFORM_OWNER,
+    REGISTRAR,
+    STRANGERS,
+)
 
 INFERENCE = "inference"
 
@@ -146,6 +154,12 @@ def system_login_file(project: Project) -> Path:
 
 def accounts_of(project: Project) -> Accounts:
     return Accounts(Authority(project).secret("bus"))
+
+
+def strangers_keys(accounts: Accounts, generation: int) -> tuple[SigningKey, bytes]:
+    """The strangers' owner's key, and the seed of the login that they share, which is public."""
+    key, seed = (accounts.derive(f"{STRANGERS}.{use}.{generation}") for use in ("key", "login"))
+    return SigningKey(key), seed
 
 
 def admit_outsiders(project: Project) -> None:

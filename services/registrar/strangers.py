@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from nacl.signing import SigningKey
 
-from folkmoot.bus.accounts import Accounts
 from folkmoot.identity.signing import revoke
 from folkmoot.identity.trust import parse, requested
 from folkmoot.project import delay
+from folkmoot.project.authority import strangers_keys
 from folkmoot.project.keys import certify_agent
 from folkmoot.project.registry import Registry
 from folkmoot.protocols.enrolment import Join, Transfer
@@ -22,19 +22,13 @@ from folkmoot.wire.subjects import STRANGERS
 _OVERLAP_MS = 60_000
 
 
-def strangers_keys(accounts: Accounts, generation: int) -> tuple[SigningKey, bytes]:
-    """Their owner's key, and the seed of the login that they share, which is public."""
-    key, seed = (accounts.derive(f"{STRANGERS}.{use}.{generation}") for use in ("key", "login"))
-    return SigningKey(key), seed
-
-
 @dataclass(frozen=True, slots=True)
-class Door:
+class Strangers:
     registry: Registry
     reserved: Collection[str]
 
     async def join(self, petition: Join) -> Json:
-        owner, key = self._strangers(await self.registry.read())
+        owner, key = self._owner(await self.registry.read())
         issuer, above, request = (
             parse(Signed, bytes.fromhex(each))
             for each in (petition.issuer, petition.owner, petition.request)
@@ -63,14 +57,14 @@ class Door:
             if not any(petition.has_consent_of(bytes.fromhex(key)) for key in agent.in_force):
                 raise FolkmootError(Code.FORGED, f"{name} has not consented")
             for public, old in agent.keys.items():
-                revocation = revoke(bytes.fromhex(public), by=self._strangers(register)[1])
+                revocation = revoke(bytes.fromhex(public), by=self._owner(register)[1])
                 old.retirement = revocation.SerializeToString().hex()
                 old.retires_at = now + _OVERLAP_MS
             agent.owner = team
 
         return await self.registry.enrol(chain, self.reserved, team, first=release)
 
-    def _strangers(self, register: Register) -> tuple[Owner, SigningKey]:
+    def _owner(self, register: Register) -> tuple[Owner, SigningKey]:
         if not (owner := register.owners.get(STRANGERS)) or owner.revoked or not owner.delay:
             raise FolkmootError(Code.FORBIDDEN, "this project does not enrol strangers")
         return owner, strangers_keys(self.registry.accounts, owner.generation)[0]
