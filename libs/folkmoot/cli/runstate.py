@@ -24,13 +24,9 @@ class RunState:
         self._lock.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._lock.open("a") as lock:
             self.lock_fd = lock.fileno()
-            for _ in range(5):  # Someone who only looks holds it for a moment.
-                if _try_lock(self.lock_fd, fcntl.LOCK_EX):
-                    self.save([], ready=False)
-                    yield True
-                    return
-                time.sleep(0.02)
-        yield False
+            if claimed := _take_lock(self.lock_fd):
+                self.save([], ready=False)
+            yield claimed
 
     def save(self, processes: list[Json], *, ready: bool) -> None:
         files.save(
@@ -43,6 +39,19 @@ class RunState:
             if not _try_lock(lock.fileno(), fcntl.LOCK_SH):
                 return files.load(self._status)
         return None
+
+
+def _take_lock(fd: int) -> bool:
+    """Whoever only looks shares the lock, and is waited for. A killed supervisor's NATS holds it
+    for a moment more."""
+    refusals = 0
+    while not _try_lock(fd, fcntl.LOCK_EX):
+        if _try_lock(fd, fcntl.LOCK_SH):
+            fcntl.flock(fd, fcntl.LOCK_UN)
+        elif (refusals := refusals + 1) == 5:
+            return False
+        time.sleep(0.02)
+    return True
 
 
 def _try_lock(fd: int, kind: int) -> bool:
