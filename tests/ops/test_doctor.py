@@ -74,6 +74,11 @@ def test_clocks_are_held_to_the_servers():
     ]
 
 
+def test_a_late_heartbeat_is_no_wrong_clock():
+    beats = {("late", b"1"): [-3, -2500], ("off", b"1"): [-1, -2], ("off", b"2"): [-9000, -9400]}
+    assert clocks.furthest_out(beats) == {"late": -3, "off": -9000}
+
+
 def test_a_stream_that_is_nearly_full_or_has_too_few_replicas():
     config = {"name": "S", "retention": "limits", "storage": "file", "max_age": 0, "discard": "new"}
     config |= {"max_msgs_per_subject": -1, "max_msgs": -1, "max_bytes": 100, "num_replicas": 1}

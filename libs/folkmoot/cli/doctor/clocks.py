@@ -12,6 +12,7 @@ from folkmoot.identity.trust import parse
 from folkmoot.project.folder import Project
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.wire import subjects
+from folkmoot.wire.content import encode
 from folkmoot.wire.errors import FolkmootError
 
 from .finding import Check, Finding
@@ -45,9 +46,9 @@ def skews(servers: Sequence[Server], agents: Mapping[str, int]) -> Iterator[Find
 
 
 async def _heartbeats(project: Project) -> dict[str, int]:
-    """For each agent, the replica that is furthest out. Only the monitor's login may listen."""
+    """Only the monitor's login may listen."""
     beats: list[tuple[int, bytes]] = []
-    ahead: dict[str, int] = {}
+    replicas: dict[tuple[str, bytes], list[int]] = {}
 
     async def hear(beat: Msg) -> None:
         beats.append((now(), beat.data))
@@ -58,8 +59,15 @@ async def _heartbeats(project: Project) -> dict[str, int]:
         await subscription.unsubscribe()
         for heard_at, data in beats:
             with contextlib.suppress(FolkmootError):
-                said = (await member.message(parse(Signed, data))).envelope
-                ahead[said.sender] = max(
-                    ahead.get(said.sender, 0), said.sent_at - heard_at, key=abs
-                )
+                message = await member.message(parse(Signed, data))
+                said, card = message.envelope, encode(message.value)  # Each has its own start.
+                replicas.setdefault((said.sender, card), []).append(said.sent_at - heard_at)
+    return furthest_out(replicas)
+
+
+def furthest_out(replicas: Mapping[tuple[str, bytes], Sequence[int]]) -> dict[str, int]:
+    """Each agent's worst replica, by its quickest beat: a delay looks like a slow clock."""
+    ahead: dict[str, int] = {}
+    for (agent, _), beats in replicas.items():
+        ahead[agent] = max(ahead.get(agent, 0), max(beats), key=abs)
     return ahead
