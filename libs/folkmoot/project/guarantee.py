@@ -12,7 +12,8 @@ from folkmoot.project.keys import login_file
 from folkmoot.project.provision import open_system
 from folkmoot.wire.content import Json, decode
 
-_WAIT_SECONDS, _ANSWER_SECONDS = 30, 1
+_WAIT_SECONDS = 30
+_FIRST_SECONDS, _REST_SECONDS = 10, 1
 
 
 async def guarantee(project: Project) -> str:
@@ -43,16 +44,16 @@ async def guarantee(project: Project) -> str:
 async def _stores(system: Bus, *, just_one: bool) -> list[Json]:
     """JetStream's settings on each server that answers in time."""
     stores: list[Json] = []
-    enough = asyncio.Event()
+    heard = asyncio.Event()
 
     async def hear(answer: Msg) -> None:
         if answer.data and not (told := decode(answer.data).get("data", {})).get("disabled"):
             stores.append(told.get("config", {}))
-        if just_one:
-            enough.set()
+        heard.set()
 
     await system.subscribe(inbox := system.new_inbox(), hear)
     await system.publish("$SYS.REQ.SERVER.PING.JSZ", b"", inbox)
     with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(enough.wait(), _ANSWER_SECONDS)
+        await asyncio.wait_for(heard.wait(), _FIRST_SECONDS)
+        await asyncio.sleep(0 if just_one else _REST_SECONDS)
     return stores
