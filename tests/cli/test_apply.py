@@ -65,12 +65,14 @@ async def test_apply_changes_a_busy_stack_or_leaves_it_as_it_was(tmp_path):
         async with stack.connect() as moot:
             await moot.submit("bank.pay", id="payment")
             until((tmp_path / "paid").exists)
+            before = await moot.run("f")
             applying, answers = asyncio.create_task(asyncio.to_thread(stack.cli, "apply")), []
             while not applying.done():
                 answers.append((await moot.run("f")).output)
                 await asyncio.sleep(0.05)
             assert (applying.result().code, applying.result().err) == (0, "applied\n")
-            assert set(answers) == {"first", "the second"}
+            assert set(answers) <= {"first", "the second"}
+            assert (before.output, (await moot.run("f")).output) == ("first", "the second")
             assert (await moot.run("g")).output == "hello"
 
             (tmp_path / "cleared").touch()

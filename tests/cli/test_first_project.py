@@ -10,14 +10,20 @@ import sys
 import pytest
 from stack import Stack, until
 
+WATCHED = """\
+    import asyncio, os
+    print("sorting", ticket.text)
+    while ticket.text == "=refund 99" and not os.path.exists("go"):  # A file's last row.
+        await asyncio.sleep(0.05)
+    about_money ="""
+
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
     parent = tmp_path_factory.mktemp("first")
     assert Stack(parent).cli("init", "new project").code == 0
     agents = parent / "new project" / "agents.py"
-    noisy = '    print("sorting", ticket.text)\n    about_money ='
-    agents.write_text(agents.read_text().replace("    about_money =", noisy))
+    agents.write_text(agents.read_text().replace("    about_money =", WATCHED))
     with Stack(agents.parent) as stack:
         yield stack
 
@@ -66,10 +72,11 @@ def test_the_output_is_whole_after_a_resume_and_a_terminal_shows_progress(stack)
         shown = b""
         while b"100 done" not in shown:
             shown += os.read(screen, 4096)
+            if b"/100" in shown:
+                stack.write("go", "")
         assert (resumed.wait(), resumed.stdout.read()) == (0, "")
     os.close(screen), os.close(terminal)
     assert b"resuming" in shown
-    assert b"/100" in shown
     lines = output.read_text(encoding="utf-8-sig").splitlines()
     rows = [(row["input.text"], row["output.topic"]) for row in csv.DictReader(lines)]
     assert (lines[1], rows) == (first, [(f"'=refund {n}", "billing") for n in range(100)])

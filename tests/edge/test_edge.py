@@ -21,6 +21,7 @@ import nats
 import pytest
 import redis
 from cloudevents.core.bindings.http import HTTPMessage, from_http_event
+from disk import contents
 from outsider import Client, attributes, binary
 from stack import Stack, own_ports, until
 from standardwebhooks import Webhook
@@ -202,7 +203,7 @@ def structured(type, data, **more):
 
 
 async def outputs_of(stack, caller, count):
-    """Of that caller's tasks, once there are that many."""
+    """Of that caller's tasks, once there are that many. Events' tasks open in any order."""
     async with operator(stack.project) as me:
 
         async def opened():
@@ -240,10 +241,9 @@ def kill_gateway(stack):
 
 
 def on_disk(stack, stream, text):
-    stored = (
-        path for path in (stack.project.state / "nats").rglob("*.blk") if stream in path.parts
-    )
-    return any(text.encode() in path.read_bytes() for path in stored)
+    files = contents(stack.project.state / "nats")
+    blocks = (files[path] for path in files if path.suffix == ".blk" and stream in path.parts)
+    return any(text.encode() in block for block in blocks)
 
 
 # NATS
@@ -262,7 +262,7 @@ async def test_a_request_in_either_mode_is_answered_with_its_receipt_or_its_prob
 
     assert (broken["status"], forbidden["status"]) == (400, 403)
     assert "no id" in broken["detail"]
-    one, other = await outputs_of(stack, "shop", 2)
+    one, other = sorted(await outputs_of(stack, "shop", 2), key=lambda each: "subject" in each)
     assert (one["data"], other["data"], other["subject"]) == ({"n": 1}, "grüß", "Zoë")
     async with operator(stack.project) as me:
         assert (await me.opening(task)).envelope.trace_id.hex() == TRACE
@@ -435,7 +435,7 @@ async def test_a_standard_webhook_signed_with_either_secret_starts_one_task(stac
     assert standard(http, b"{").problem == (400, "malformed")
     assert http.request("POST", "/v1/hooks/billing", body).problem == (401, "unauthorized")
     assert http.request("POST", "/v1/hooks/orders", body).problem == (404, "unknown_name")
-    assert await outputs_of(stack, "billing", 2) == [paid, "a CloudEvent"]
+    assert sorted(await outputs_of(stack, "billing", 2), key=str) == ["a CloudEvent", paid]
 
 
 async def test_a_github_delivery_cannot_be_replayed_under_other_headers(stack, http):
@@ -565,15 +565,20 @@ async def test_a_result_waits_for_a_nats_subscriber_and_if_asked_for_its_reply(s
         assert json.loads((await ledger.next_msg(60)).data) == shown  # Unanswered, it comes again.
         await ledger.next_msg(60)
 
+        async def confirm():  # At once, as an attempt lasts less than a look at the outbox may.
+            while True:
+                await screen.publish((await ledger.next_msg(None)).reply, b"")
+
         async def delivered():
-            while ledger.pending_msgs:
-                await screen.publish((await ledger.next_msg()).reply, b"")
             return not [
                 *await parcels(stack, "waiting", "ledger"),
                 *await parcels(stack, "waiting", "board"),
             ]
 
-        await eventually(delivered)
+        async with asyncio.TaskGroup() as tasks:
+            confirming = tasks.create_task(confirm())
+            await eventually(delivered)
+            confirming.cancel()
         assert not board.pending_msgs
 
 

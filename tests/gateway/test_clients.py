@@ -132,14 +132,14 @@ def test_each_event_is_one_task_though_the_gateway_dies_and_some_come_twice(requ
         except (OSError, http.client.HTTPException):
             assert killed.is_set()
 
-    def send(event):
-        if event is events[len(events) // 2] and not killed.is_set():
+    def send(n, event):
+        if n == len(events) // 2:
             killed.set()
             stack.kill("gateway")
         return until(lambda: tasks_of(event), seconds=120)
 
     with ThreadPoolExecutor(16) as senders:
-        named = {task for tasks in senders.map(send, events) for task in tasks}
+        named = {task for tasks in senders.map(send, range(len(events)), events) for task in tasks}
     ended = {}
     with sender.watching("after=0") as (_, changes):
         while len(ended) < count:

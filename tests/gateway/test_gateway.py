@@ -15,8 +15,9 @@ import pytest
 import yaml
 from cloudevents.core.bindings.http import to_binary_event, to_structured_event
 from cloudevents.core.v1.event import CloudEvent
+from disk import contents
 from outsider import BATCH, STRUCTURED, Client, attributes, binary, refusal
-from stack import Stack, until
+from stack import Stack, own_ports, until
 from yaml import BaseLoader
 
 from folkmoot.host.caller import Caller
@@ -110,11 +111,6 @@ def shop(stack):
 @pytest.fixture
 def bank(stack, shop):
     return Client(shop.addresses, make_token(stack.project, "bank"))
-
-
-async def openings(stack):
-    async with operator(stack.project) as caller:
-        return {each.envelope.task: each.envelope async for each in caller.openings()}
 
 
 @pytest.mark.parametrize("mode", [to_binary_event, to_structured_event])
@@ -327,7 +323,8 @@ async def test_a_task_names_its_caller_and_continues_its_trace(stack, shop):
         *shop.publish(attributes("seen", traceparent=TRACEPARENT), 1).json["tasks"],
         shop.submit("mirror", 1, traceparent=TRACEPARENT).task,
     ]
-    opened = await openings(stack)
+    async with operator(stack.project) as caller:
+        opened = {task: (await caller.opening(task)).envelope for task in tasks}
     for task in tasks:
         assert dict(opened[task].labels) == {"caller": "shop", "untrusted": "true"}
         assert (opened[task].trace_id.hex(), opened[task].span_id.hex()) == (TRACE, SPAN)
@@ -402,8 +399,7 @@ async def test_a_request_gives_up_while_nats_is_down(stack, monkeypatch):
 
 @pytest.mark.parametrize(("taken", "free"), [("http", "grpc"), ("grpc", "http")])
 def test_a_port_in_use_is_one_message(stack, taken, free):
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        env = {f"FOLKMOOT_{free.upper()}_PORT": str(spare.getsockname()[1])}
+    env = {f"FOLKMOOT_{free.upper()}_PORT": str(own_ports(free)[free])}
     result = Stack(stack.folder, env=env).cli("serve", "gateway")
     assert result.code == 2
     (line,) = result.err.splitlines()
@@ -413,8 +409,8 @@ def test_a_port_in_use_is_one_message(stack, taken, free):
 def test_the_gateway_stays_small_and_writes_no_token(stack, shop):
     shop.outputs(shop.publish(attributes("noted"), {"text": "hi"}))
     assert psutil.Process(stack.pids("gateway")[0]).memory_info().rss < 150 * 2**20
-    files = [path for path in stack.project.state.rglob("*") if path.is_file()]
-    assert not [path for path in files if shop.token.encode() in path.read_bytes()]
+    files = contents(stack.project.state)
+    assert files and not [path for path, data in files.items() if shop.token.encode() in data]
 
 
 def test_an_idempotency_key_names_a_task(shop):

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
+from disk import contents
 from stack import Stack, until
 
 from folkmoot import FolkmootError
@@ -150,7 +151,7 @@ async def test_its_agent_wins_work_within_its_limits(home, team, worker):
 
 
 def test_no_secret_travels_and_those_on_disk_are_private(home, team):
-    ours = b"".join(p.read_bytes() for p in home.project.state.rglob("*") if p.is_file())
+    ours = b"".join(contents(home.project.state).values())
     sent = (home.folder / "request.json").read_text() + (team.folder / "grant.json").read_text()
     with pytest.MonkeyPatch.context() as patch:
         with pytest.raises(FolkmootError, match="is encrypted"):
@@ -382,7 +383,7 @@ def test_it_rotates_its_key_in_mid_task(home, team, worker):
 
     team.write("go", "")
     until(lambda: keys(home, "acme-1") == {new: "active"})
-    assert home.cli("show", task, "--json").json["output"] == "done"
+    assert home.run("long", "go", "--id", task)["output"] == "done"
     assert (team.folder / "steps").read_text() == "."
     assert {verdict(home, each)["verdict"] for each in (earlier, task)} == {"verified"}
 
@@ -412,10 +413,10 @@ async def test_revoking_cuts_an_agent_and_its_unsent_vote(home, team, worker, mo
         assert (await moot.wait(poll)).output["tally"] == [
             {"answer": "ours", "votes": 1, "owners": ["home"]}
         ]
-    assert "acme-1" not in skills(home)
+    until(lambda: "acme-1" not in skills(home))
     assert {verdict(home, task)["verdict"] for task in (before, poll)} == {"verified"}
     assert home.cli("explain", poll).code == 0
-    assert "acme-2 carried" in (home.project.logs / "local.log").read_text()
+    until(lambda: "acme-2 carried" in (home.project.logs / "local.log").read_text())
     assert "revoked by the project" in team.cli("keys", "enrol").err
 
 
@@ -433,6 +434,6 @@ def test_the_projects_own_agent_is_rotated_and_revoked_too(home):
     assert home.run("buy", "tea")["output"] == 9
     assert home.cli("keys", "revoke", "local").code == 0
     assert not home.pids("local", "running")
-    assert "local" not in skills(home)
+    until(lambda: "local" not in skills(home))
     assert home.cli("keys", "rotate", "local").code == home.cli("apply").code == 0
     assert home.run("buy", "tea")["output"] == 9

@@ -74,8 +74,7 @@ def test_a_bucket_holds_all_that_is_at_or_under_its_bound():
 
 
 async def test_a_server_that_is_stopped_answers_the_request_in_hand():
-    port = own_ports("http")["http"]
-    listening, asked, go_on = (asyncio.Event() for _ in range(3))
+    port, listening, asked, go_on = own_ports("http")["http"], *(asyncio.Event() for _ in range(3))
 
     async def app(scope, receive, send):
         asked.set()

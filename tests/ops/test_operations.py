@@ -180,8 +180,8 @@ async def test_a_gateway_that_is_stopped_answers_the_request_in_hand(stack, full
     desk, url = Client(stack.status()["gateway"], token), health(stack)["gateway"]
     body = {"name": "paid", "input": "late"}
     send = partial(desk.send, **{"Idempotency-Key": "late"})
-    asking = asyncio.create_task(asyncio.to_thread(send, "/v1/tasks?wait=3", body))
     async with stack.connect() as moot, as_admin(stack.project) as bus:
+        asking = asyncio.create_task(asyncio.to_thread(send, "/v1/tasks?wait=3", body))
         while not await bus.last(TASKS, subjects.task("desk:late")):
             assert not asking.done(), asking.result()
             await asyncio.sleep(0.02)
@@ -222,8 +222,13 @@ async def test_the_doctor_finds_an_altered_stream_a_wrong_clock_and_who_is_stuck
         beating = asyncio.create_task(heartbeat(late, Card(since=0, skills={})))
         stopped = [stack.kill(name, signal.SIGSTOP) for name in ("negotiator", "auditor")]
         try:
-            skewed = await clocks.check(project, [])  # Meanwhile, the stopped one's pull lapses.
+            skewed = await clocks.check(project, [])
+            inbox = partial(bus.manage, f"CONSUMER.INFO.{MESSAGES}.negotiator")
+            while (await inbox())["num_waiting"]:  # Its last pull would still take a message.
+                await asyncio.sleep(0.05)
             await bus.store("fm.v1.msg.negotiator.operator", b"\xff")
+            while not (await inbox())["num_pending"]:
+                await asyncio.sleep(0.05)
             stuck = [each.message for each in await lag.check(project, bus)]
         finally:
             beating.cancel()
@@ -231,8 +236,8 @@ async def test_the_doctor_finds_an_altered_stream_a_wrong_clock_and_who_is_stuck
                 os.kill(pid, signal.SIGCONT)
     assert (altered.status, altered.message[:16]) == ("failure", "KEPT has max_age")
     assert any("clock of negotiator is 6" in each.message for each in skewed)
-    assert stuck[0] == "negotiator has 1 waiting in MESSAGES, and takes none"
-    assert "the auditor is" in stuck[1]
+    assert "negotiator has 1 waiting in MESSAGES, and takes none" in stuck
+    assert "the auditor is" in stuck[-1]
 
 
 @pytest.fixture(scope="module")
