@@ -168,7 +168,7 @@ def test_no_error_shows_the_password(postgres, spoil):
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    with pytest.raises(FolkmootError, match=r"folkmoot\[postgres\]"), connect("postgres:///moot"):
+    with pytest.raises(FolkmootError, match=r"`postgres` extra"), connect("postgres:///moot"):
         pass
 
 

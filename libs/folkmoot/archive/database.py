@@ -95,7 +95,9 @@ class Sqlite(Database):
             raise nothing_recorded()
 
         def connect() -> sqlite3.Connection:
-            db = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            db = sqlite3.connect(
+                path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
             if create:
                 db.execute("PRAGMA journal_mode = WAL")
                 db.execute(f"PRAGMA cache_size = {_CACHED_PAGES}")
@@ -152,7 +154,7 @@ class Postgres(Database):
             raise FolkmootError(
                 Code.BAD_CONFIG,
                 "services.auditor.archive names PostgreSQL, whose driver is not installed",
-                "Install folkmoot[postgres].",
+                "Install Folkmoot's `postgres` extra.",
             ) from None
         self.name = str(url.create("postgresql", None, None, url.host, url.port, url.database))
 

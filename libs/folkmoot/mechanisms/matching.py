@@ -6,8 +6,7 @@ from collections.abc import Hashable
 from decimal import Context, Decimal
 
 from folkmoot.mechanisms.positions import last_number
-from folkmoot.wire.content import Json
-from folkmoot.wire.content import as_text as as_text
+from folkmoot.wire.content import Json, as_text
 
 _DIGITS = r"(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+"
 _NUMBER = re.compile(rf"([-+]?)[$€£¥]? ?({_DIGITS}|\d+,\d+)(e[-+]?\d{{1,3}})?")

@@ -9,10 +9,10 @@ from folkmoot.cli.evaluation.arms import Arm
 from folkmoot.cli.evaluation.study import CONTROL, Study, Trial, mistake
 from folkmoot.cli.tasks import parse_json
 from folkmoot.flow.expressions import expressions_in, render
-from folkmoot.mechanisms.matching import as_text, gist
+from folkmoot.mechanisms.matching import gist
 from folkmoot.mechanisms.swapping import PROTECTED, WORDS, Attribute, pairs_in
 from folkmoot.rows import read_rows
-from folkmoot.wire.content import Json, token
+from folkmoot.wire.content import Json, as_text, token
 from folkmoot.wire.errors import FolkmootError
 
 MAX_ROWS = 100_000

@@ -8,9 +8,9 @@ from statistics import fmean
 from folkmoot.cli.evaluation.scoring import answer_in
 from folkmoot.cli.evaluation.study import CONTROL, Result, Study, by_row
 from folkmoot.mechanisms.intervals import Estimate, change, difference, gap, rate
-from folkmoot.mechanisms.matching import as_text, gist, numeric_gist
+from folkmoot.mechanisms.matching import gist, numeric_gist
 from folkmoot.mechanisms.swapping import Attribute
-from folkmoot.wire.content import Json
+from folkmoot.wire.content import Json, as_text
 from folkmoot.wire.errors import FolkmootError
 
 TEAM, TEAM_ALONE = "(team)", "(team alone)"

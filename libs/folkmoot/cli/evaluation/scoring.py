@@ -16,12 +16,12 @@ from folkmoot.cli.terminal import compact
 from folkmoot.flow.expressions import expressions_in, render
 from folkmoot.flow.fields import suggest
 from folkmoot.flow.memory import MemorySpec
-from folkmoot.mechanisms.matching import as_text, gist, numeric_gist
+from folkmoot.mechanisms.matching import gist, numeric_gist
 from folkmoot.models import Completion, ModelClient
 from folkmoot.project.folder import Project
 from folkmoot.project.redaction import Redactor
 from folkmoot.sdk.models import Models
-from folkmoot.wire.content import Json, decode, encode
+from folkmoot.wire.content import Json, as_text, decode, encode
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import OPERATOR
 

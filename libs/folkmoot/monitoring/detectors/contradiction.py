@@ -47,7 +47,7 @@ class Contradiction(Detector):
     @model_validator(mode="after")
     def _can_run(self) -> Self:
         if not (find_spec("transformers") and find_spec("torch")):
-            raise ValueError("it needs a local model: install folkmoot[local]")
+            raise ValueError("it needs a local model: install Folkmoot's `local` extra")
         return self
 
     def ended(self, ended: Ended, /) -> Findings:
