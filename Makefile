@@ -92,7 +92,7 @@ $(BIN)/uv: | $(BIN)/pip
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(LOCKED) --editable '.[triage]'
-	$(BIN)/python -m folkmoot.cli.nats_binary
+	$(BIN)/python -m folkmoot.cli.operating.nats_binary
 	@$(COMPILE_PACKAGES)
 	@touch $@
 

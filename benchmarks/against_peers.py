@@ -22,8 +22,8 @@ from peers.load import PAYLOAD, measure
 
 import folkmoot
 from folkmoot.archive.store import Archive
-from folkmoot.cli.nats_binary import find_nats_server
-from folkmoot.cli.record import catch_up
+from folkmoot.cli.auditing.record import catch_up
+from folkmoot.cli.operating.nats_binary import find_nats_server
 from folkmoot.cli.terminal import say, show_table
 from folkmoot.project.folder import Project
 

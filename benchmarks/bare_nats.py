@@ -10,7 +10,7 @@ import nats
 import uvloop
 from nats.aio.msg import Msg
 
-from folkmoot.cli.nats_binary import find_nats_server
+from folkmoot.cli.operating.nats_binary import find_nats_server
 
 ECHOES = ("a", "b", "c")
 

@@ -21,9 +21,9 @@ from fan_out import command
 import folkmoot
 from folkmoot.archive.store import Archive
 from folkmoot.cli import main as folkmoot_main
-from folkmoot.cli.lineup import Lineup
-from folkmoot.cli.record import catch_up
-from folkmoot.cli.supervisor import Child
+from folkmoot.cli.auditing.record import catch_up
+from folkmoot.cli.operating.lineup import Lineup
+from folkmoot.cli.operating.supervisor import Child
 from folkmoot.host.process import Process, service_for
 from folkmoot.project.folder import Project
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx2
 
 import folkmoot
-from folkmoot.cli.status import gateway_addresses
+from folkmoot.cli.operating.status import gateway_addresses
 from folkmoot.project.folder import Project
 from folkmoot.project.tokens import AUDIT, make_token
 

@@ -13,8 +13,8 @@ import nats
 import uvloop
 from fan_out import command
 
-from folkmoot.cli.credentials import make_credential
-from folkmoot.cli.runstate import RunState
+from folkmoot.cli.keys.credentials import make_credential
+from folkmoot.cli.operating.runstate import RunState
 from folkmoot.project.folder import Project
 
 EVENTS = int(sys.argv[1]) if len(sys.argv) > 1 else 5000

@@ -25,7 +25,7 @@ from bare_nats import bare_services
 
 import folkmoot
 from folkmoot.archive.store import Archive
-from folkmoot.cli.record import catch_up
+from folkmoot.cli.auditing.record import catch_up
 from folkmoot.project.folder import Project
 
 PAYLOAD = "x" * 1024

@@ -14,7 +14,7 @@ from fan_out import IN_FLIGHT, PAYLOAD, command, drive, echo_stack
 
 import folkmoot
 from folkmoot.archive.store import Archive
-from folkmoot.cli.record import catch_up
+from folkmoot.cli.auditing.record import catch_up
 from folkmoot.project.folder import Project
 
 PERIODS = 10

@@ -23,7 +23,7 @@ from word_problems import problems
 import folkmoot
 from folkmoot.archive.store import Archive
 from folkmoot.audit.account import explain
-from folkmoot.cli.record import catch_up
+from folkmoot.cli.auditing.record import catch_up
 from folkmoot.mechanisms.positions import last_number
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_root, root_file

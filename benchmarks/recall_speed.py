@@ -18,7 +18,7 @@ import uvloop
 from fan_out import command
 
 import folkmoot
-from folkmoot.cli.runstate import RunState
+from folkmoot.cli.operating.runstate import RunState
 from folkmoot.flow.memory import MemorySpec
 from folkmoot.project.folder import Project
 

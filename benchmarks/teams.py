@@ -19,7 +19,7 @@ import uvloop
 from fan_out import command
 
 import folkmoot
-from folkmoot.cli import joining, rotation, strangers
+from folkmoot.cli.keys import joining, rotation, strangers
 from folkmoot.host.directory import beat, fetch_roster
 from folkmoot.host.member import Member, join
 from folkmoot.project import delay

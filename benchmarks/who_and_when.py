@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 from folkmoot.audit.foreign.heuristics import guess
-from folkmoot.cli.foreign import Judged, ask_model, endpoint_at, load_run
+from folkmoot.cli.auditing.foreign import Judged, ask_model, endpoint_at, load_run
 from folkmoot.cli.terminal import show_table
 from folkmoot.models import Endpoint
 from folkmoot.wire.errors import Code, FolkmootError

@@ -16,7 +16,7 @@ from fan_out import command
 
 import folkmoot
 from folkmoot.audit.account import explain
-from folkmoot.cli.audit import settled_records
+from folkmoot.cli.auditing.settled import settled_records
 from folkmoot.mechanisms.positions import last_number
 from folkmoot.project.folder import Project
 

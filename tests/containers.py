@@ -22,7 +22,7 @@ import pytest
 from huggingface_hub.constants import HF_HOME
 from stack import own_ports, until
 
-from folkmoot.cli.nats_binary import find_nats_server
+from folkmoot.cli.operating.nats_binary import find_nats_server
 from folkmoot.cli.terminal import UNREACHABLE
 
 ROOT = Path(__file__).parents[1]

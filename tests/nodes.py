@@ -6,7 +6,7 @@ import urllib.request
 
 from stack import own_ports, until
 
-from folkmoot.cli.nats_binary import find_nats_server
+from folkmoot.cli.operating.nats_binary import find_nats_server
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 

@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 
 import folkmoot
-from folkmoot.cli.runstate import RunState
+from folkmoot.cli.operating.runstate import RunState
 from folkmoot.host.member import join
 from folkmoot.project import files, otlp
 from folkmoot.project.folder import Project

@@ -6,7 +6,7 @@ from folkmoot import FolkmootError
 from folkmoot.audit.blame import blame
 from folkmoot.audit.replay import Counterfactual, WhatIf
 from folkmoot.audit.replay.transcript import Transcript
-from folkmoot.cli.rehearsal import replay_live
+from folkmoot.cli.auditing.rehearsal import replay_live
 from folkmoot.sdk.models import client_factory
 from folkmoot.testing.scripts import stand_ins
 

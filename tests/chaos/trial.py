@@ -15,8 +15,8 @@ from chaos import judge
 from chaos.faults import FAULTS, WORKERS, schedule
 from chaos.load import MIX, Load
 from chaos.world import World
-from folkmoot.cli.administration import as_admin
-from folkmoot.cli.record import caught_up
+from folkmoot.cli.auditing.record import caught_up
+from folkmoot.cli.operating.administration import as_admin
 
 WAVE_SECONDS = 2.5
 """A fault's share of the tasks is sent within this time, and the fault comes in its first half."""

@@ -14,7 +14,7 @@ from stack import Stack, own_ports
 
 from chaos.disk import own_disk
 from chaos.relay import Relay
-from folkmoot.cli.runstate import RunState
+from folkmoot.cli.operating.runstate import RunState
 
 HERE = Path(__file__).parent
 

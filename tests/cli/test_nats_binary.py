@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from folkmoot.cli import nats_binary
-from folkmoot.cli.nats_binary import find_nats_server
+from folkmoot.cli.operating import nats_binary
+from folkmoot.cli.operating.nats_binary import find_nats_server
 from folkmoot.wire.errors import Code, FolkmootError
 
 needs_apt = pytest.mark.skipif(not shutil.which("apt-get"), reason="needs apt")
@@ -161,7 +161,7 @@ def test_the_pinned_package_comes_before_apts_own_if_it_is_genuine(
 
 def run_module(setting):
     return subprocess.run(
-        [sys.executable, "-m", "folkmoot.cli.nats_binary"],
+        [sys.executable, "-m", "folkmoot.cli.operating.nats_binary"],
         env={**os.environ, "FOLKMOOT_NATS_SERVER": str(setting)},
         capture_output=True,
         text=True,

@@ -10,7 +10,7 @@ from nacl.signing import VerifyKey
 from stack import Stack
 
 from folkmoot import FolkmootError
-from folkmoot.cli.anchors import read_checkpoint, read_root
+from folkmoot.cli.proving.anchors import read_checkpoint, read_root
 
 
 @pytest.fixture(scope="module")

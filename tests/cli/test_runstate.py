@@ -1,8 +1,8 @@
 import fcntl
 from types import SimpleNamespace
 
-from folkmoot.cli import runstate
-from folkmoot.cli.runstate import RunState
+from folkmoot.cli.operating import runstate
+from folkmoot.cli.operating.runstate import RunState
 
 
 def test_there_is_one_supervisor_at_a_time(tmp_path):

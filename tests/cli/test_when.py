@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from folkmoot.cli.when import span_of
+from folkmoot.cli.auditing.when import span_of
 from folkmoot.wire.errors import FolkmootError
 
 NOW = datetime(2026, 3, 29, 12)

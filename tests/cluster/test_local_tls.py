@@ -7,8 +7,8 @@ from stack import Stack
 
 from folkmoot.bus.connection import ADMIN, Bus
 from folkmoot.bus.servers import Servers
-from folkmoot.cli.lineup import Lineup
-from folkmoot.cli.ports import choose_ports
+from folkmoot.cli.operating.lineup import Lineup
+from folkmoot.cli.operating.ports import choose_ports
 from folkmoot.project.authority import issue_keys
 from folkmoot.project.ca import Ca
 from folkmoot.project.keys import login_file

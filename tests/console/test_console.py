@@ -19,7 +19,7 @@ from model_server import ModelServer
 from playwright.async_api import expect
 from stack import Stack, until
 
-from folkmoot.cli.status import gateway_addresses
+from folkmoot.cli.operating.status import gateway_addresses
 from folkmoot.host.member import join
 from folkmoot.project.tokens import list_tokens, make_token, revoke_token
 from folkmoot.wire import subjects

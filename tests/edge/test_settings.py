@@ -1,6 +1,6 @@
 import pytest
 
-from folkmoot.cli.check import find_mistakes
+from folkmoot.cli.checking.check import find_mistakes
 from folkmoot.flow.document import Document
 from folkmoot.project import brokers
 from folkmoot.project.folder import Project

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from folkmoot import FolkmootError
-from folkmoot.cli.receipts import as_receipt, check, label_of
+from folkmoot.cli.erasure.receipts import as_receipt, check, label_of
 from folkmoot.project.keys import root_file
 
 

@@ -9,7 +9,7 @@ from folkmoot import FolkmootError, tool
 from folkmoot.audit.history import History
 from folkmoot.audit.replay import WhatIf
 from folkmoot.audit.replay.transcript import Transcript
-from folkmoot.cli.rehearsal import replay_live
+from folkmoot.cli.auditing.rehearsal import replay_live
 from folkmoot.mechanisms.injection import signs_in
 from folkmoot.testing import Sandbox
 

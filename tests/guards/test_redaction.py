@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from folkmoot import FolkmootError
-from folkmoot.cli.check import find_mistakes
+from folkmoot.cli.checking.check import find_mistakes
 from folkmoot.project import redaction
 from folkmoot.project.folder import Project
 from folkmoot.project.redaction import Redactor

@@ -10,7 +10,7 @@ from folkmoot.audit.account import explain
 from folkmoot.audit.history import History
 from folkmoot.audit.replay import Counterfactual, WhatIf
 from folkmoot.audit.replay.transcript import Transcript
-from folkmoot.cli.check import find_mistakes
+from folkmoot.cli.checking.check import find_mistakes
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_root, root_file
 from folkmoot.testing import Sandbox

@@ -12,9 +12,9 @@ from disk import contents
 from stack import Stack, until
 
 from folkmoot import FolkmootError
-from folkmoot.cli import joining, rotation, strangers
-from folkmoot.cli.check import find_mistakes
-from folkmoot.cli.petitions import petitioning
+from folkmoot.cli.checking.check import find_mistakes
+from folkmoot.cli.keys import joining, rotation, strangers
+from folkmoot.cli.keys.petitions import petitioning
 from folkmoot.host.directory import fetch_roster
 from folkmoot.host.member import join
 from folkmoot.project import delay

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from folkmoot.cli.documents import PASSAGE, passages
+from folkmoot.cli.remembering.documents import PASSAGE, passages
 from folkmoot.protocols.memory import Conflict, Fact, tokens_in
 from folkmoot.wire.content import decode
 from folkmoot_services.memory.board import Board

@@ -1,6 +1,6 @@
 import pytest
 
-from folkmoot.cli.check import find_mistakes
+from folkmoot.cli.checking.check import find_mistakes
 from folkmoot.project.folder import Project
 from folkmoot.wire.errors import FolkmootError
 
@@ -38,7 +38,7 @@ async def test_check_names_the_mistake(tmp_path, monkeypatch, text, said):
     async def nothing_to_import(project):
         return {name: {} for name in project.config.agents}, []
 
-    monkeypatch.setattr("folkmoot.cli.check.take_inventory", nothing_to_import)
+    monkeypatch.setattr("folkmoot.cli.checking.check.take_inventory", nothing_to_import)
     mistakes = await find_mistakes(Project(project(tmp_path, text)))
     assert said in str(mistakes[0])
 

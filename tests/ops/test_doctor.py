@@ -9,7 +9,7 @@ from model_server import ModelServer
 from folkmoot.bus.cut import quietest
 from folkmoot.cli.doctor import clocks, keys, lag, models, server, streams
 from folkmoot.cli.doctor.server import Server
-from folkmoot.cli.stack import provision, restoring
+from folkmoot.cli.operating.stack import provision, restoring
 from folkmoot.project.authority import issue_keys
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import identity_file, root_file

@@ -22,11 +22,11 @@ from stack import Stack, until
 from folkmoot.archive.store import Archive
 from folkmoot.bus import cut
 from folkmoot.bus.snapshots import list_consumers, list_streams
-from folkmoot.cli import backup as backing_up
-from folkmoot.cli.administration import as_admin, nats_alone
+from folkmoot.cli.backups import backup as backing_up
+from folkmoot.cli.backups.restore import restore
 from folkmoot.cli.doctor import clocks, lag, streams
-from folkmoot.cli.restore import restore
-from folkmoot.cli.runstate import RunState
+from folkmoot.cli.operating.administration import as_admin, nats_alone
+from folkmoot.cli.operating.runstate import RunState
 from folkmoot.host.directory import heartbeat
 from folkmoot.host.member import Pace, join, now
 from folkmoot.project.archive import open_archive

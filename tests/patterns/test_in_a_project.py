@@ -11,8 +11,8 @@ from folkmoot.audit.account import explain
 from folkmoot.audit.history import History
 from folkmoot.audit.replay import Counterfactual, WhatIf
 from folkmoot.audit.replay.transcript import Transcript
-from folkmoot.cli.rehearsal import replay_live
-from folkmoot.cli.tasks import describe
+from folkmoot.cli.auditing.rehearsal import replay_live
+from folkmoot.cli.running.tasks import describe
 from folkmoot.flow.dataflow import Contract
 from folkmoot.flow.document import Document
 from folkmoot.flow.facts import look_up

@@ -1,6 +1,6 @@
 import pytest
 
-from folkmoot.cli.serve import _put_behind
+from folkmoot.cli.operating.serve import _put_behind
 from folkmoot.flow.document import Document, Mistake
 from folkmoot.project.folder import Project
 from folkmoot.wire.errors import FolkmootError

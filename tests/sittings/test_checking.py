@@ -2,7 +2,7 @@
 
 import pytest
 
-from folkmoot.cli import check
+from folkmoot.cli.checking import check
 from folkmoot.flow.dataflow import Contract
 from folkmoot.flow.review import review
 from folkmoot.project.folder import Project

@@ -11,7 +11,7 @@ from itertools import product
 import pytest
 
 from folkmoot import FolkmootError
-from folkmoot.cli import proofs
+from folkmoot.cli.proving import proofs
 from folkmoot.host import journal
 from folkmoot.identity.quorum import Resolution, chain_text, digest_of
 from folkmoot.mechanisms import robust

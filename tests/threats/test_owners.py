@@ -11,9 +11,9 @@ from stack import Stack
 from folkmoot import FolkmootError
 from folkmoot.bus.accounts import credentials
 from folkmoot.bus.connection import Bus
-from folkmoot.cli import joining
-from folkmoot.cli.petitions import petitioning
-from folkmoot.cli.rotation import revoke_keys
+from folkmoot.cli.keys import joining
+from folkmoot.cli.keys.petitions import petitioning
+from folkmoot.cli.keys.rotation import revoke_keys
 from folkmoot.host.directory import beat, fetch_roster
 from folkmoot.host.member import join
 from folkmoot.identity.signing import certify, revoke

@@ -10,7 +10,7 @@ from model_server import Fault, ModelServer, in_turn
 
 from folkmoot.audit.foreign.heuristics import guess
 from folkmoot.audit.foreign.reading import MAX_FILE_BYTES, read_run
-from folkmoot.cli.foreign import blame_file
+from folkmoot.cli.auditing.foreign import blame_file
 from folkmoot.cli.terminal import BAD_INPUT, exit_code
 from folkmoot.project.folder import Project
 from folkmoot.wire.errors import FolkmootError

@@ -23,7 +23,7 @@ def explain(
     json: AsJson = False,
 ) -> None:
     """Tell who asked, bid, voted and answered in a task, with time and tokens."""
-    from folkmoot.cli.explaining import explain_task
+    from folkmoot.cli.auditing.explaining import explain_task
 
     if json and format in ("svg", "dot"):
         raise typer.BadParameter(f"give either --json or --format {format}")
@@ -48,7 +48,7 @@ def replay(
     json: AsJson = False,
 ) -> None:
     """Run a task again from its record, as it was or with a change. No effect is caused."""
-    from folkmoot.cli.replaying import replay_task
+    from folkmoot.cli.auditing.replaying import replay_task
 
     project = project_of(context, file)
     finish(replay_task(project, task, without or (), settings or (), live=live, json=json))
@@ -84,14 +84,14 @@ def blame(
     if is_file and against is not None:
         raise typer.BadParameter("--against is for a task, and this is a file")
     if is_file and not _is_zip(Path(what)):
-        from folkmoot.cli.foreign import blame_file
+        from folkmoot.cli.auditing.foreign import blame_file
 
         project = project_of(context, file) if has_project else None
         finish(blame_file(Path(what), project, model, json=json))
     elif model is not None:
         raise typer.BadParameter("--model is for other systems' runs. A task is blamed by replays")
     else:
-        from folkmoot.cli.replaying import blame_bundle, blame_task
+        from folkmoot.cli.auditing.replaying import blame_bundle, blame_task
 
         if is_file:
             finish(blame_bundle(Path(what), json=json))
@@ -124,7 +124,7 @@ def alerts(
     json: AsJson = False,
 ) -> None:
     """List what the monitor has found, and the messages that were refused."""
-    from folkmoot.cli.alerts import list_alerts, show_alert
+    from folkmoot.cli.auditing.alerts import list_alerts, show_alert
 
     if id is not None:
         finish(show_alert(project_of(context, file), id, clear=clear, json=json))

@@ -23,7 +23,7 @@ def console(
     json: AsJson = False,
 ) -> None:
     """Open the web console. With --json, print its address and open no browser."""
-    from folkmoot.cli.console import open_console
+    from folkmoot.cli.operating.console import open_console
     from folkmoot.wire.subjects import OPERATOR
 
     if person and read_only:

@@ -25,7 +25,7 @@ def deliveries(
     """List the results and events that could not be delivered to a destination."""
     context.obj = file or context.obj
     if context.invoked_subcommand is None:
-        from folkmoot.cli.deliveries import Deliveries
+        from folkmoot.cli.events.deliveries import Deliveries
 
         finish(Deliveries(project_of(context, file), None, to, waiting, json).show())
     elif to or waiting:
@@ -42,7 +42,7 @@ def redeliver(
     json: AsJson = False,
 ) -> None:
     """Try failed deliveries afresh."""
-    from folkmoot.cli.deliveries import Deliveries
+    from folkmoot.cli.events.deliveries import Deliveries
 
     chosen = one_or_all("ID", id, all)
     finish(Deliveries(project_of(context, file), chosen, to, False, json).redeliver())
@@ -59,7 +59,7 @@ def discard(
     json: AsJson = False,
 ) -> None:
     """Drop failed deliveries for good."""
-    from folkmoot.cli.deliveries import Deliveries
+    from folkmoot.cli.events.deliveries import Deliveries
 
     chosen = one_or_all("ID", id, all)
     finish(Deliveries(project_of(context, file), chosen, to, waiting, json).discard())

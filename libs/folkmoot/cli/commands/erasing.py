@@ -31,7 +31,7 @@ def erase(
     json: AsJson = False,
 ) -> None:
     """Remove one person's content, for good. Proofs still hold, as `redacted`."""
-    from folkmoot.cli import erasing
+    from folkmoot.cli.erasure import erasing
 
     finish(erasing.erase(project_of(context, file), subject, output, force=force, json=json))
 
@@ -48,7 +48,7 @@ def receipt(
     json: AsJson = False,
 ) -> None:
     """Check the signature on a receipt for erasing, and with --subject whom it is about."""
-    from folkmoot.cli import receipts
+    from folkmoot.cli.erasure import receipts
 
     code = receipts.check(lambda: project_of(context, file), path, subject, trust, json=json)
     raise typer.Exit(code)
@@ -59,7 +59,7 @@ def place(
     context: typer.Context, name: Name, subject: Subject, file: File = None, json: AsJson = False
 ) -> None:
     """Place a legal hold on a person. One hold may be placed on several."""
-    from folkmoot.cli import erasing
+    from folkmoot.cli.erasure import erasing
 
     finish(erasing.place_hold(project_of(context, file), name, subject, json=json))
 
@@ -69,7 +69,7 @@ def list_holds(
     context: typer.Context, subject: AnySubject = None, file: File = None, json: AsJson = False
 ) -> None:
     """List the holds in force."""
-    from folkmoot.cli import erasing
+    from folkmoot.cli.erasure import erasing
 
     finish(erasing.list_holds(project_of(context, file), subject, json=json))
 
@@ -77,6 +77,6 @@ def list_holds(
 @holds.command()
 def release(context: typer.Context, name: Name, file: File = None, json: AsJson = False) -> None:
     """Release a hold, for everyone whom it is on. This erases nothing."""
-    from folkmoot.cli import erasing
+    from folkmoot.cli.erasure import erasing
 
     finish(erasing.release_hold(project_of(context, file), name, json=json))

@@ -35,7 +35,7 @@ def publish(
     json: AsJson = False,
 ) -> None:
     """Send an event, or one for each row of a CSV, TSV, JSON, JSON Lines or xlsx file."""
-    from folkmoot.cli.publish import Sending, publish_each, publish_one
+    from folkmoot.cli.events.publish import Sending, publish_each, publish_one
 
     if each and data is not None:
         raise typer.BadParameter("give --data JSON or --each FILE, not both")
@@ -50,7 +50,7 @@ def events(context: typer.Context, file: File = None, json: AsJson = False) -> N
     """List the events that are kept, as nothing matched them or a trigger could not map them."""
     context.obj = file or context.obj
     if context.invoked_subcommand is None:
-        from folkmoot.cli.kept import list_kept
+        from folkmoot.cli.events.kept import list_kept
 
         finish(list_kept(project_of(context, file), json=json))
 
@@ -64,7 +64,7 @@ def redrive(
     json: AsJson = False,
 ) -> None:
     """Put kept events through today's triggers. No task that they started runs again."""
-    from folkmoot.cli import kept
+    from folkmoot.cli.events import kept
 
     chosen = one_or_all("EVENT", event, all)
     finish(kept.redrive(project_of(context, file), chosen, json=json))
@@ -79,7 +79,7 @@ def discard(
     json: AsJson = False,
 ) -> None:
     """Drop kept events for good."""
-    from folkmoot.cli import kept
+    from folkmoot.cli.events import kept
 
     chosen = one_or_all("EVENT", event, all)
     finish(kept.discard(project_of(context, file), chosen, json=json))

@@ -30,7 +30,7 @@ def feedback(
     json: AsJson = False,
 ) -> None:
     """Say how a task should have ended. Say it again to correct it."""
-    from folkmoot.cli import feedback
+    from folkmoot.cli.running import feedback
 
     if each and (task or note or (expected, right, score) != (None, None, None)):
         raise typer.BadParameter("with --each, the file names the tasks and their outcomes")
@@ -52,6 +52,6 @@ def standing(
     json: AsJson = False,
 ) -> None:
     """Show how each owner and agent has lately done at each skill."""
-    from folkmoot.cli import standing
+    from folkmoot.cli.running import standing
 
     finish(standing.list_standings(project_of(context, file), skill, json=json))

@@ -63,7 +63,7 @@ def nats(
     import uvloop
 
     from folkmoot.cli import terminal
-    from folkmoot.cli.credentials import make_credential
+    from folkmoot.cli.keys.credentials import make_credential
     from folkmoot.wire.subjects import intake
 
     project = project_of(context, file).without_secrets()
@@ -90,7 +90,7 @@ def request(
     file: File = None,
 ) -> None:
     """Make a team's key, and a request to join with it. A stranger's asks a team to vouch."""
-    from folkmoot.cli import joining, strangers
+    from folkmoot.cli.keys import joining, strangers
 
     if strangers.is_stranger(project := project_of(context, file)):
         return strangers.introduce(project, name, output)
@@ -106,7 +106,7 @@ def issue(
     file: File = None,
 ) -> None:
     """Certify a team within its limits, and write its grant. A team vouches for a stranger."""
-    from folkmoot.cli import joining, strangers
+    from folkmoot.cli.keys import joining, strangers
     from folkmoot.project.team import Team
 
     if grant := (team := Team(project_of(context, file))).grant:
@@ -122,7 +122,7 @@ def invite(
     file: File = None,
 ) -> None:
     """Open enrolment within the limits of `owners.strangers`, and write the public invitation."""
-    from folkmoot.cli import strangers
+    from folkmoot.cli.keys import strangers
 
     finish(strangers.invite(project_of(context, file), output, url))
 
@@ -138,7 +138,7 @@ def enrol(
     json: AsJson = False,
 ) -> None:
     """Make, certify and enrol a key for each agent here that has none."""
-    from folkmoot.cli import joining, strangers
+    from folkmoot.cli.keys import joining, strangers
 
     project = project_of(context, file)
     finish(
@@ -157,7 +157,7 @@ def rotate(
     json: AsJson = False,
 ) -> None:
     """Give an agent a new key. Its processes change over as they run."""
-    from folkmoot.cli import keyring
+    from folkmoot.cli.keys import keyring
 
     finish(keyring.rotate(project_of(context, file), name, overlap, json=json))
 
@@ -182,7 +182,7 @@ def revoke(
     json: AsJson = False,
 ) -> None:
     """Revoke keys, or a caller's token and NATS credential, at once."""
-    from folkmoot.cli import keyring
+    from folkmoot.cli.keys import keyring
 
     keyring.revoke(project_of(context, file), name, since, json=json)
 
@@ -190,7 +190,7 @@ def revoke(
 @app.command("list")
 def list_keys(context: typer.Context, file: File = None, json: AsJson = False) -> None:
     """List the owners, the agents' keys, and the outside callers."""
-    from folkmoot.cli import keyring
+    from folkmoot.cli.keys import keyring
 
     finish(keyring.list_all(project_of(context, file), json=json))
 

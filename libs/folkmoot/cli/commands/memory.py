@@ -34,7 +34,7 @@ def load(
     json: AsJson = False,
 ) -> None:
     """Store documents for recall. Loading one again replaces it."""
-    from folkmoot.cli.memory import Visit
+    from folkmoot.cli.remembering.memory import Visit
 
     visit = Visit(project_of(context, file), json, subject)
     finish(visit.load(paths, column, scope=scope, untrusted=untrusted))
@@ -55,7 +55,7 @@ def remember(
     json: AsJson = False,
 ) -> None:
     """Store one fact."""
-    from folkmoot.cli.memory import Visit
+    from folkmoot.cli.remembering.memory import Visit
 
     visit = Visit(project_of(context, file), json, subject)
     finish(visit.remember(text=text, scope=scope, key=key, replaces=replaces, untrusted=untrusted))
@@ -72,7 +72,7 @@ def recall(
     json: AsJson = False,
 ) -> None:
     """Show the facts that bear most on a query."""
-    from folkmoot.cli.memory import Visit
+    from folkmoot.cli.remembering.memory import Visit
 
     visit = Visit(project_of(context, file), json)
     finish(visit.recall(query=query, scope=scope, tokens=tokens, limit=limit))
@@ -88,7 +88,7 @@ def list_facts(
     json: AsJson = False,
 ) -> None:
     """List facts, oldest first."""
-    from folkmoot.cli.memory import Visit
+    from folkmoot.cli.remembering.memory import Visit
 
     visit = Visit(project_of(context, file), json)
     finish(visit.browse(scope=scope, key=key or None, versions=versions))
@@ -105,7 +105,7 @@ def forget(
     json: AsJson = False,
 ) -> None:
     """Withdraw facts from recall. They stay in the record, which only `erase` changes."""
-    from folkmoot.cli.memory import Visit
+    from folkmoot.cli.remembering.memory import Visit
 
     if [bool(ids), bool(key), bool(document)].count(True) != 1:
         raise typer.BadParameter("give one of ID, --key and --document")

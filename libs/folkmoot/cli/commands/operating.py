@@ -44,13 +44,13 @@ def check(
     json: AsJson = False,
 ) -> None:
     """Find every mistake that can be found without running anything."""
-    from folkmoot.cli import check
+    from folkmoot.cli.checking import check
 
     if without and not reach:
         raise typer.BadParameter("name the step with --reach", param_hint="--without")
     project, then = project_of(context, file), None
     if explore or reach or flow:
-        from folkmoot.cli import explore as exploring
+        from folkmoot.cli.checking import explore as exploring
 
         question = exploring.Question(flow, reach, without, states)
         then = partial(exploring.explore, project, question, json=json)
@@ -74,7 +74,7 @@ def up(
     json: AsJson = False,
 ) -> None:
     """Start NATS, the services and the agents, and restart any that dies."""
-    from folkmoot.cli import stack
+    from folkmoot.cli.operating import stack
 
     raise typer.Exit(stack.up(project_of(context, file), detach=detach, reload=reload, json=json))
 
@@ -82,7 +82,7 @@ def up(
 @app.command()
 def apply(context: typer.Context, file: File = None, json: AsJson = False) -> None:
     """Check the project, and bring the running stack into line with it. No task is lost."""
-    from folkmoot.cli import changes
+    from folkmoot.cli.operating import changes
 
     raise typer.Exit(changes.apply(project_of(context, file), json=json))
 
@@ -90,7 +90,7 @@ def apply(context: typer.Context, file: File = None, json: AsJson = False) -> No
 @app.command()
 def down(context: typer.Context, file: File = None) -> None:
     """Stop the stack. Unfinished tasks go on at the next `up`."""
-    from folkmoot.cli import stack
+    from folkmoot.cli.operating import stack
 
     stack.down(project_of(context, file))
 
@@ -98,7 +98,7 @@ def down(context: typer.Context, file: File = None) -> None:
 @app.command()
 def status(context: typer.Context, file: File = None, json: AsJson = False) -> None:
     """Show the processes, the gateway's addresses, and each agent's skills and record."""
-    from folkmoot.cli import status
+    from folkmoot.cli.operating import status
 
     finish(status.status(project_of(context, file), json=json))
 
@@ -106,7 +106,7 @@ def status(context: typer.Context, file: File = None, json: AsJson = False) -> N
 @app.command()
 def agents(context: typer.Context, file: File = None, json: AsJson = False) -> None:
     """List the agents: owner, whether alive, skills and record."""
-    from folkmoot.cli import status
+    from folkmoot.cli.operating import status
 
     finish(status.list_agents(project_of(context, file), json=json))
 
@@ -123,7 +123,7 @@ def logs(
     json: AsJson = False,
 ) -> None:
     """Show what the services and agents have logged and printed."""
-    from folkmoot.cli import logs
+    from folkmoot.cli.operating import logs
 
     logs.logs(project_of(context, file), name, task, follow=follow, json=json)
 
@@ -141,7 +141,7 @@ def serve(
     file: File = None,
 ) -> None:
     """Run one service or agent in this process."""
-    from folkmoot.cli import serve
+    from folkmoot.cli.operating import serve
 
     if name is None and proxy is None:
         raise typer.BadParameter("name a service or an agent.", param_hint="SERVICE")
@@ -155,7 +155,7 @@ def provision(
     file: File = None,
 ) -> None:
     """Do a step of `up` alone: make the keys before NATS starts, or the streams after."""
-    from folkmoot.cli import stack
+    from folkmoot.cli.operating import stack
 
     finish(stack.provision(project_of(context, file), what))
 
@@ -177,7 +177,7 @@ def backup(
     json: AsJson = False,
 ) -> None:
     """Save the streams, the archive and the private keys, while work goes on."""
-    from folkmoot.cli import backup
+    from folkmoot.cli.backups import backup
 
     finish(backup.backup(project_of(context, file), output, keys=not no_keys, json=json))
 
@@ -193,6 +193,6 @@ def restore(
     json: AsJson = False,
 ) -> None:
     """Bring a backup back. Its unfinished tasks go on at the next `up`."""
-    from folkmoot.cli import restore
+    from folkmoot.cli.backups import restore
 
     raise typer.Exit(restore.restore(backup, file or context.obj, replace=replace, json=json))

@@ -37,7 +37,7 @@ def verify(
     json: AsJson = False,
 ) -> None:
     """Check that a task's record is signed, whole, and decided as its inputs demand."""
-    from folkmoot.cli import proofs
+    from folkmoot.cli.proving import proofs
 
     if (what is None) != every:
         raise typer.BadParameter("give a task's id, a bundle or --all")
@@ -62,7 +62,7 @@ def export(
     json: AsJson = False,
 ) -> None:
     """Write a task's record and proofs as a bundle, which anyone can verify offline."""
-    from folkmoot.cli import exporting
+    from folkmoot.cli.proving import exporting
 
     finish(exporting.export(project_of(context, file), task, output, since or [], json=json))
 
@@ -79,7 +79,7 @@ def contract(
     json: AsJson = False,
 ) -> None:
     """Write what a negotiation's parties signed, as a proof that each can be handed."""
-    from folkmoot.cli import contracts
+    from folkmoot.cli.proving import contracts
 
     finish(contracts.write(project_of(context, file), task, step, output, json=json))
 
@@ -87,6 +87,6 @@ def contract(
 @app.command()
 def checkpoint(context: typer.Context, file: File = None, json: AsJson = False) -> None:
     """Print the log's latest signed checkpoint, to be published elsewhere."""
-    from folkmoot.cli import exporting
+    from folkmoot.cli.proving import exporting
 
     finish(exporting.checkpoint(project_of(context, file), json=json))

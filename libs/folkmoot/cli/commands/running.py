@@ -40,7 +40,7 @@ def run(
     json: AsJson = False,
 ) -> None:
     """Run a task, or one for each row of a CSV, TSV, JSON, JSON Lines or xlsx file."""
-    from folkmoot.cli import tasks
+    from folkmoot.cli.running import tasks
 
     if (input is None) == (each is None):
         raise typer.BadParameter("give either --input JSON or --each FILE")
@@ -48,7 +48,7 @@ def run(
         raise typer.BadParameter("--output goes with --each")
     order = tasks.Order(project_of(context, file), name, id, not no_wait, json, subject, untrusted)
     if each:
-        from folkmoot.cli.each import run_each
+        from folkmoot.cli.running.each import run_each
 
         finish(run_each(order, each, concurrency, output))
     else:
@@ -58,7 +58,7 @@ def run(
 @app.command()
 def show(context: typer.Context, task: TaskId, file: File = None, json: AsJson = False) -> None:
     """Show a task's state, and its output or error."""
-    from folkmoot.cli import tasks
+    from folkmoot.cli.running import tasks
 
     finish(tasks.show_task(project_of(context, file), task, json=json))
 
@@ -66,7 +66,7 @@ def show(context: typer.Context, task: TaskId, file: File = None, json: AsJson =
 @app.command("tasks")
 def list_tasks(context: typer.Context, file: File = None, json: AsJson = False) -> None:
     """List every task, oldest first."""
-    from folkmoot.cli import tasks
+    from folkmoot.cli.running import tasks
 
     finish(tasks.list_tasks(project_of(context, file), json=json))
 
@@ -97,7 +97,7 @@ def settle(
     json: AsJson = False,
 ) -> None:
     """Say whether the effect that a task is in doubt about happened."""
-    from folkmoot.cli.tasks import parse_json
+    from folkmoot.cli.running.tasks import parse_json
 
     if happened and result is None:  # The skill goes on with it, and so does every later one.
         raise typer.BadParameter("--happened needs the effect's --result, even if that is null")
@@ -134,6 +134,6 @@ def retry(context: typer.Context, task: TaskId, file: File = None, json: AsJson 
 def _steer(
     context: typer.Context, file: Path | None, json: bool, act: "Callable[[Moot], Awaitable[Task]]"
 ) -> None:
-    from folkmoot.cli.steering import steer
+    from folkmoot.cli.running.steering import steer
 
     finish(steer(project_of(context, file), act, json=json))

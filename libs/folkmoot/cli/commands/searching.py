@@ -54,7 +54,7 @@ def audit(
 ) -> None:
     """Search the record for tasks, newest first. A task must match every option."""
     from folkmoot.archive.search import Query
-    from folkmoot.cli import search
+    from folkmoot.cli.auditing import search
 
     project = project_of(context, file)
     start, end = search.period(since, until)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable
 from dataclasses import asdict
 
-from folkmoot.cli.administration import as_admin
+from folkmoot.cli.operating.administration import as_admin
 from folkmoot.cli.terminal import FAILED, UNREACHABLE, show, show_json
 from folkmoot.project.folder import Project
 from folkmoot.wire.errors import FolkmootError

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from folkmoot.cli.evaluation.arms import Arm
 from folkmoot.cli.evaluation.study import CONTROL, Study, Trial, mistake
-from folkmoot.cli.tasks import parse_json
+from folkmoot.cli.running.tasks import parse_json
 from folkmoot.flow.expressions import expressions_in, render
 from folkmoot.mechanisms.matching import gist
 from folkmoot.mechanisms.swapping import PROTECTED, WORDS, Attribute, pairs_in

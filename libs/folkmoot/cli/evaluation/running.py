@@ -14,13 +14,13 @@ from typing import TypeVar
 
 from folkmoot.audit.history import History, trust_in
 from folkmoot.audit.usage import answers_of, usage_of
-from folkmoot.cli.audit import unsound
+from folkmoot.cli.auditing.record import caught_up, record_of
+from folkmoot.cli.auditing.settled import unsound
 from folkmoot.cli.evaluation.arms import Arm
 from folkmoot.cli.evaluation.study import Result, Study, Trial
 from folkmoot.cli.in_order import in_order
 from folkmoot.cli.progress import Bar
-from folkmoot.cli.record import caught_up, record_of
-from folkmoot.cli.tasks import tell_waits
+from folkmoot.cli.running.tasks import tell_waits
 from folkmoot.cli.terminal import BAD_INPUT, exit_code, say
 from folkmoot.host.caller import Caller
 from folkmoot.host.directory import fetch_roster

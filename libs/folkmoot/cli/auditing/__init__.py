@@ -1,0 +1,1 @@
+"""Asking the record what happened, and why."""

@@ -1,0 +1,1 @@
+"""Taking a backup, and bringing one back."""

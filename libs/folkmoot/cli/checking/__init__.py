@@ -1,0 +1,1 @@
+"""Finding a project's mistakes before it runs."""

@@ -1,0 +1,1 @@
+"""Keys and credentials: for agents, teams, strangers and outside callers."""

@@ -1,0 +1,1 @@
+"""Running a stack: its supervisor, its processes, and looking in on them."""

@@ -1,0 +1,1 @@
+"""Filling and searching the project's memory."""

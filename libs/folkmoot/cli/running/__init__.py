@@ -1,0 +1,1 @@
+"""Starting tasks, steering them, and saying how they should have ended."""
