@@ -510,7 +510,7 @@ async def test_a_delivery_is_tried_again_under_one_id_through_a_crash(stack, rec
     assert all(each == first for each in repeats)
 
 
-async def test_failed_deliveries_are_listed_redelivered_and_discarded(stack, http, receiver):
+async def test_failed_deliveries_are_listed_redriven_and_discarded(stack, http, receiver):
     receiver.statuses["/lost"] = 307
     tasks = [await run(stack, "lost", n) for n in range(2)]
 
@@ -529,9 +529,9 @@ async def test_failed_deliveries_are_listed_redelivered_and_discarded(stack, htt
     receiver.statuses["/lost"] = 200
     receiver.heard.clear()
     assert stack.cli("deliveries", "discard", other["id"]).code == 0
-    assert stack.cli("deliveries", "redeliver", other["id"]).code == 2
+    assert stack.cli("deliveries", "redrive", other["id"]).code == 2
     assert (
-        stack.cli("deliveries", "redeliver", "--all", "--to", "lost", "--json").json["id"]
+        stack.cli("deliveries", "redrive", "--all", "--to", "lost", "--json").json["id"]
         == one["id"]
     )
     assert until(lambda: receiver.events("/lost", one["task"])) == [one["cloudevent"]]

@@ -73,7 +73,7 @@ async def test_nothing_of_one_person_is_left_in_any_file(stack):
     assert list(verdicts.values()) == ["redacted"] * 5
     assert (stack.folder / "notes").read_text().split().count("tidied") == 2
 
-    checked = stack.cli("receipt", "receipt.json", "--subject", "ana", "--json").json
+    checked = stack.cli("verify", "receipt.json", "--subject", "ana", "--json").json
     assert (checked["verdict"], checked["tasks"]) == ("verified", 5)
 
 

@@ -30,7 +30,7 @@ class Parcel:
     at: int
     """Since when it has been waiting, or failed."""
     round: int = 0
-    """How often it has been redelivered."""
+    """How often it has been redriven."""
     attempts: int = 0
     error: str = ""
     """Once it has failed: what came of the last attempt."""
@@ -75,7 +75,7 @@ class Outbox:
         await self.put(replace(Parcel.read(stored), at=now, attempts=attempts, error=error), FAILED)
         await self.remove(stored)
 
-    async def redeliver(self, stored: Stored) -> None:
+    async def redrive(self, stored: Stored) -> None:
         failed, now = Parcel.read(stored), self._caller.member.now()
         await self.put(replace(failed, at=now, round=failed.round + 1, attempts=0, error=""))
         await self.remove(stored)

@@ -6,7 +6,9 @@ import time
 from collections.abc import AsyncIterator
 
 from folkmoot.archive.store import Archive
+from folkmoot.audit.history import INCOMPLETE
 from folkmoot.audit.record import Record
+from folkmoot.audit.verifier import Verdict
 from folkmoot.bus.streams import journal_streams
 from folkmoot.cli.operating.runstate import RunState
 from folkmoot.host.member import join
@@ -65,3 +67,9 @@ async def _ends(project: Project) -> dict[str, int]:
             raise
         return {}
     return dict(zip(streams, ends, strict=True))
+
+
+def may_grow(verdict: Verdict, until: float) -> bool:
+    """A task's last spans, and the last entries of the agents that lost, may still be coming."""
+    lacking = verdict.verdict == INCOMPLETE or bool(verdict.trace and not verdict.trace.connected)
+    return lacking and time.monotonic() < until

@@ -2,14 +2,13 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Iterator
 
 from folkmoot.archive.store import Archive
-from folkmoot.audit.history import INCOMPLETE, Fault
+from folkmoot.audit.history import Fault
 from folkmoot.audit.record import Record
-from folkmoot.audit.verifier import Verdict, verify
-from folkmoot.cli.auditing.record import caught_up, record_of
+from folkmoot.audit.verifier import verify
+from folkmoot.cli.auditing.record import caught_up, may_grow, record_of
 from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_root, root_file
 from folkmoot.wire.errors import Code, FolkmootError
@@ -35,10 +34,6 @@ def unsound(task: str) -> Iterator[None]:
 async def _settled(archive: Archive, task: str, root: bytes, until: float) -> Record:
     while True:
         record = record_of(archive, task)
-        if time.monotonic() > until or not _lacks_something(verify(record, root)):
+        if not may_grow(verify(record, root), until):
             return record
         await asyncio.sleep(0.1)
-
-
-def _lacks_something(verdict: Verdict) -> bool:
-    return verdict.verdict == INCOMPLETE or bool(verdict.trace and not verdict.trace.connected)

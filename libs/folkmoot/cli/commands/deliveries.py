@@ -33,7 +33,7 @@ def deliveries(
 
 
 @app.command()
-def redeliver(
+def redrive(
     context: typer.Context,
     id: Id = None,
     all: All = False,
@@ -45,7 +45,7 @@ def redeliver(
     from folkmoot.cli.events.deliveries import Deliveries
 
     chosen = one_or_all("ID", id, all)
-    finish(Deliveries(project_of(context, file), chosen, to, False, json).redeliver())
+    finish(Deliveries(project_of(context, file), chosen, to, False, json).redrive())
 
 
 @app.command()

@@ -36,24 +36,6 @@ def erase(
     finish(erasing.erase(project_of(context, file), subject, output, force=force, json=json))
 
 
-@app.command()
-def receipt(
-    context: typer.Context,
-    path: Annotated[Path, typer.Argument(metavar="FILE", help="What `erase -o` wrote.")],
-    subject: AnySubject = None,
-    trust: Annotated[
-        Path | None, typer.Option(metavar="ROOT", help="A root.pub.  [default: the project's]")
-    ] = None,
-    file: File = None,
-    json: AsJson = False,
-) -> None:
-    """Check the signature on a receipt for erasing, and with --subject whom it is about."""
-    from folkmoot.cli.erasure import receipts
-
-    code = receipts.check(lambda: project_of(context, file), path, subject, trust, json=json)
-    raise typer.Exit(code)
-
-
 @holds.command()
 def place(
     context: typer.Context, name: Name, subject: Subject, file: File = None, json: AsJson = False

@@ -49,7 +49,8 @@ def evaluate(
     ] = False,
     plot: Annotated[Path | None, Option(metavar="FILE", help="An .svg to draw.")] = None,
     output: Annotated[
-        Path | None, Option(metavar="FILE", help="A .csv or .jsonl of each task's result.")
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="A .csv or .jsonl of each task's result."),
     ] = None,
     id: Annotated[str, Option(help="Keep the tasks under this name, to use them again.")] = "",
     timeout: Annotated[

@@ -54,7 +54,8 @@ def nats(
     context: typer.Context,
     name: Annotated[str, typer.Argument(metavar="NAME", help="The calling system.")],
     scope: Annotated[
-        list[str] | None, typer.Option(help="publish[:TYPE] or subscribe.  [default: publish]")
+        list[str] | None,
+        typer.Option(help="publish[:TYPE], feedback[:FLOW] or subscribe.  [default: publish]"),
     ] = None,
     file: File = None,
     json: AsJson = False,

@@ -17,7 +17,8 @@ def verify(
     what: Annotated[
         str | None,
         typer.Argument(
-            metavar="[TASK|FILE]", help="A task's id, a bundle, a contract or a quorum certificate."
+            metavar="[TASK|FILE]",
+            help="A task's id, or a bundle, contract, quorum certificate or receipt for erasing.",
         ),
     ] = None,
     every: Annotated[bool, typer.Option("--all", help="Every task in the record.")] = False,
@@ -33,6 +34,9 @@ def verify(
         Path | None,
         typer.Option(metavar="FILE", help="Another quorum certificate, which may contradict it."),
     ] = None,
+    subject: Annotated[
+        str | None, typer.Option(metavar="PERSON", help="Whom a receipt must be about.")
+    ] = None,
     file: File = None,
     json: AsJson = False,
 ) -> None:
@@ -41,10 +45,10 @@ def verify(
 
     if (what is None) != every:
         raise typer.BadParameter("give a task's id, a bundle or --all")
-    if against and every:
-        raise typer.BadParameter("--against goes with the file of a quorum certificate")
+    if every and (against or subject is not None):
+        raise typer.BadParameter("--against and --subject go with a file")
     project = partial(project_of, context, file)
-    finish(proofs.verify(project, what, trust, since, against, json=json))
+    finish(proofs.verify(project, what, trust, since, against, subject, json=json))
 
 
 @app.command()

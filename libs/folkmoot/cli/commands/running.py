@@ -23,7 +23,8 @@ def run(
     input: Annotated[str | None, typer.Option(metavar="JSON", help="One task's input.")] = None,
     each: Annotated[Path | None, typer.Option(metavar="FILE", help="A task for each row.")] = None,
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="With --each, a .csv or .jsonl of results.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="With --each, a .csv or .jsonl file."),
     ] = None,
     id: Annotated[
         str | None, typer.Option(help="The task's id; with --each, a prefix for the rows'.")

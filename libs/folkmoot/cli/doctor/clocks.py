@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from nats.aio.msg import Msg
 
+from folkmoot.cli.terminal import counted
 from folkmoot.host.directory import HEARTBEAT_SECONDS
 from folkmoot.host.member import join, now
 from folkmoot.identity.trust import parse
@@ -28,7 +29,7 @@ _REMEDY = "Run NTP on every machine."
 
 async def check(project: Project, servers: Sequence[Server]) -> list[Finding]:
     agents = await _heartbeats(project)
-    heard = f"this machine, {len(servers)} servers and {len(agents)} agents"
+    heard = f"this machine, {counted(len(servers), 'server')} and {counted(len(agents), 'agent')}"
     return CLOCKS.unless(skews(servers, agents), f"{heard} agree within {_MOST_MS // 1000} s")
 
 

@@ -1,4 +1,4 @@
-"""`deliveries`, `deliveries redeliver` and `deliveries discard`."""
+"""`deliveries`, `deliveries redrive` and `deliveries discard`."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -35,11 +35,11 @@ class Deliveries:
                 show(compact(whole) if self.json else "  ".join(filter(None, words)))
         say(f"{count:,} {self._state}")
 
-    async def redeliver(self) -> None:
+    async def redrive(self) -> None:
         async with operator(self.project) as caller:
             outbox = Outbox(caller)
             async for stored, parcel in self._chosen(outbox):
-                await outbox.redeliver(stored)
+                await outbox.redrive(stored)
                 self._tell(parcel, "is on its way again")
 
     async def discard(self) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
@@ -11,7 +10,6 @@ from pathlib import Path
 
 from folkmoot.audit import bundle_zip
 from folkmoot.audit.bundle import verify_bundle
-from folkmoot.audit.history import INCOMPLETE
 from folkmoot.audit.verifier import CHECKS, Verdict
 from folkmoot.cli.proving import certificates, contracts
 from folkmoot.cli.proving.anchors import read_checkpoint, read_root
@@ -29,13 +27,14 @@ async def verify(
     trust: str | None,
     since: Path | None,
     against: Path | None = None,
+    person: str | None = None,
     *,
     json: bool,
 ) -> int:
     """`what` is a task's id or the path of some proof, or None for every task."""
     note = read_checkpoint(since) if since else None
     root = None if trust is None else read_root(trust)
-    if what is None or not (against or _is_zip(what)):
+    if what is None or not (against or person is not None or _is_zip(what)):
         try:
             return await _verify_tasks(project(), what, root, note, json=json)
         except FolkmootError as error:  # A task may be named as a file is, and then comes first.
@@ -43,6 +42,14 @@ async def verify(
                 raise
     data = _read_bundle(Path(what))
     root = root or default_root(project)
+    if not _is_zip(what):
+        from folkmoot.cli.erasure import receipts
+
+        if receipt := receipts.read(data):
+            return receipts.report(receipt, root, project, person, json=json)
+    if person is not None:
+        remedy = "--subject goes with the file that `folkmoot erase -o` wrote."
+        raise FolkmootError(Code.INVALID_INPUT, f"{what} is no receipt", remedy)
     if not against and (proof := contracts.read(data)):
         return contracts.report(proof, root, json=json)
     if against or certificates.read(Path(what), data):
@@ -65,7 +72,7 @@ def _is_zip(name: str) -> bool:
 
 
 def _could_be_file(name: str) -> bool:
-    return name.lower().endswith(".zip") or os.path.lexists(name)
+    return name.lower().endswith((".zip", ".json")) or os.path.lexists(name)
 
 
 def _read_bundle(path: Path) -> bytes:
@@ -99,14 +106,14 @@ async def _verify_tasks(
 ) -> int:
     # A bundle's reader never pays for the database and the bus.
     from folkmoot.archive.proofs import verdict_of
-    from folkmoot.cli.auditing.record import caught_up, record_of
+    from folkmoot.cli.auditing.record import caught_up, may_grow, record_of
 
     counts: Counter[str] = Counter()
     all_hold = True
     async with caught_up(project) as (archive, until):
         trusted = root or read_root(str(root_file(project)))
         for each in archive.tasks() if task is None else [record_of(archive, task).task]:
-            while _unsettled(verdict := verdict_of(archive, each, trusted, since), until):
+            while may_grow(verdict := verdict_of(archive, each, trusted, since), until):
                 await asyncio.sleep(0.1)
             counts[verdict.verdict] += 1
             all_hold &= verdict.holds
@@ -114,12 +121,6 @@ async def _verify_tasks(
     if task is None:
         say(", ".join(f"{n:,} {verdict}" for verdict, n in counts.items()) or "no tasks")
     return 0 if all_hold else FAILED
-
-
-def _unsettled(verdict: Verdict, until: float) -> bool:
-    """A task's last spans, and the last entries of the agents that lost, may still be coming."""
-    lacking = verdict.verdict == INCOMPLETE or bool(verdict.trace and not verdict.trace.connected)
-    return lacking and time.monotonic() < until
 
 
 def _report(verdict: Verdict, *, json: bool, in_full: bool) -> None:
