@@ -37,14 +37,7 @@ class Router:
         self._caller = caller
         self._member = caller.member
         self._keys = keys
-        self._triggers: dict[str, dict[str, Trigger]] = {}
-        """By type, and by what their tasks are called, which no other flow's trigger changes."""
-        seen: Counter[tuple[str, str]] = Counter()
-        for trigger in config.triggers:
-            name = trigger.flow or ""
-            seen[trigger.event, name] += 1
-            n = seen[trigger.event, name]
-            self._triggers.setdefault(trigger.event, {})[f"{name}~{n}" if n > 1 else name] = trigger
+        self._triggers = config.triggers
 
     async def route(self, key: str, arrival: Arrival, event: Event) -> None:
         """Write into an arrival all that is to be done, with each task's request ready signed."""
@@ -59,8 +52,7 @@ class Router:
         del arrival.faults[:]
         if judging := event.type == FEEDBACK:
             await take_feedback(self._caller, key, arrival, event)
-        triggers = self._triggers.get(event.type, {})
-        for name, trigger in triggers.items():
+        for name, trigger in self._triggers_for(event.type).items():
             try:
                 self._fire(trigger, task_of(arrival.caller, key, name), arrival, event, origin)
             except FolkmootError as error:
@@ -71,7 +63,7 @@ class Router:
             self._start(arrival, origin, task, COORDINATOR, HANDLER + target, data)
 
         if not (arrival.openings or arrival.signals or arrival.faults or ticking or judging):
-            arrival.faults.append(self._unmatched(event.type))
+            arrival.faults.append(self._unmatched(event.type, arrival.caller))
         if not arrival.faults:
             arrival.ClearField("event")
         arrival.stage = Arrival.ROUTED
@@ -113,9 +105,20 @@ class Router:
     def _label(self, person: Json) -> str:
         return "" if person in (None, "") else self._keys.subject_label(str(person))
 
-    def _unmatched(self, type: str) -> str:
-        if type in self._triggers:
-            return "the `if` or `callers` of each trigger for its type turns it away"
-        close = suggest(type[:256], self._triggers)
+    def _triggers_for(self, type: str) -> dict[str, Trigger]:
+        """By what their tasks are called, which no other flow's trigger changes."""
+        named: dict[str, Trigger] = {}
+        seen: Counter[str] = Counter()
+        for trigger in (each for each in self._triggers if each.takes(type)):
+            seen[name := trigger.flow or ""] += 1
+            named[f"{name}~{seen[name]}" if seen[name] > 1 else name] = trigger
+        return named
+
+    def _unmatched(self, type: str, caller: str) -> str:
+        if triggers := self._triggers_for(type).values():
+            if any(each.callers is None or caller in each.callers for each in triggers):
+                return "the `if` of each trigger for its type and caller turns it away"
+            return f"no trigger for its type has {caller} among its `callers`"
+        close = suggest(type[:256], {each.event for each in self._triggers})
         hint = f". {close}" if close.startswith("Did") else ""
         return f"no trigger or handler matches the type {type[:256]!r}{hint}"

@@ -59,7 +59,6 @@ class Desk:
         """The event names facts and holds none, so a subscriber reads them by its own rights."""
         order, roster = asker.request, self._directory.roster
         data = {"scope": answer.changed, "change": order.envelope.skill, "ids": list(answer.ids)}
-        triggers = {trigger.event for trigger in self._config.triggers}
         purse = Allowance.granted_by(order).purse
 
         async def set_aside(readers: list[str], _: Call) -> Json:
@@ -72,7 +71,7 @@ class Desk:
                 for name in sorted({each.partition(".")[0] for each in roster.subscribers(event)})
                 if asker.may_tell(answer.changed, name, roster.agents[name].owner)
             ]
-            if readers or event in triggers:
+            if readers or any(each.takes(event) for each in self._config.triggers):
                 await calls.once("emit", event, None, partial(set_aside, readers))
 
 

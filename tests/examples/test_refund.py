@@ -54,7 +54,7 @@ def sandbox(folder, answer=BROKEN):
 )
 async def test_only_a_sound_claim_is_paid(tmp_path, order, answer, outcome, payments):
     async with sandbox(tmp_path, answer) as moot:
-        task = await moot.run("refund", claim(order))
+        task = await moot.wait((await moot.submit("refund", claim(order))).id, timeout=10**7)
         assert (
             await moot.run("pay", {"id": "1", "item": "x", "cents": 1})
         ).error.code == "forbidden"

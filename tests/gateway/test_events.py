@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 from folkmoot import FolkmootError
+from folkmoot.flow.triggers import Trigger
 from folkmoot.host.arrivals import Arrivals
 from folkmoot.project.keys import load_keys
 from folkmoot.testing import Sandbox
@@ -50,6 +51,7 @@ CONFIG = """
         with: "${event.data.sum}"
       - {event: sold, if: "${event.data > 100}", flow: big}
       - {event: joined, if: "${event.data.age > 17}", flow: big, subject: "${event.data.name}"}
+      - {event: "pull.*", callers: [forge], flow: big, with: "${event.type}"}
 """
 
 
@@ -66,13 +68,35 @@ async def moot(project):
         yield sandbox
 
 
+async def test_a_trigger_takes_a_family_of_types_from_its_own_callers(moot):
+    (task,) = (await moot.publish("pull.opened", caller="forge")).tasks
+    assert (await moot.wait(task)).output == "pull.opened"
+    assert "has operator among its `callers`" in (await moot.publish("pull.opened")).kept
+    assert "no trigger or handler" in (await moot.publish("pulled", caller="forge")).kept
+
+
+@pytest.mark.parametrize(
+    ("event", "type", "taken"),
+    [
+        ("*.paid", "shop.order.paid", True),
+        ("a[1]?.*", "a[1]?.b", True),
+        ("a[1]?.*", "a1x.b", False),
+        ("*", "folkmoot.tick.0", False),
+        ("m*", "memory.team", False),
+        ("memory.team*", "memory.team:lab", True),
+    ],
+)
+def test_only_a_star_is_special_in_a_type_and_folkmoots_own_must_be_asked_for(event, type, taken):
+    assert Trigger(event=event, flow="big").takes(type) == taken
+
+
 async def test_an_event_wakes_every_task_with_its_key_and_no_other(moot):
     tasks = [await moot.submit("order", key) for key in (41, "41", 42)]
     (wait,) = (await moot.get(tasks[0].id)).waits
     assert (wait.kind, wait.about) == ("event", {"event": "paid", "key": 41})
     await moot.crash("gateway")
     await moot.publish("paid", {"order": 41, "sum": 9})
-    first, second, other = [await moot.wait(task.id) for task in tasks]
+    first, second, other = [await moot.wait(task.id, timeout=10**6) for task in tasks]
     assert (first.output, second.output, other.error.code) == (9, 9, "expired")
     assert {(await moot.verify(task.id)).verdict for task in tasks} == {"verified"}
 
@@ -82,7 +106,7 @@ async def test_an_event_counts_if_it_came_just_before_the_task(moot):
     assert (await moot.run("order", 1)).output == 9
     await moot.advance("10m")
     assert (await moot.run("patient", 1)).output == 9
-    assert (await moot.run("order", 1)).error.code == "expired"
+    assert (await moot.run("order", 1)).state == "waiting"
 
 
 async def test_each_wait_of_a_flow_takes_the_next_event_and_a_repeat_is_none(moot):

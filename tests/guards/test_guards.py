@@ -98,6 +98,7 @@ async def test_silence_is_no_approval_and_a_skill_with_effects_waits_as_long_as_
     moot, paid
 ):
     expiring, _ = await waiting(moot, "clerk.escalate", TICKET)
+    await moot.advance("1d")
     assert "nobody in leads approved it in time" in (await moot.wait(expiring)).output
 
     patient, wait = await waiting(moot, "till.wire", {"order": 9})

@@ -148,7 +148,8 @@ async def test_a_person_judges_and_the_sender_is_asked(moot, capsys):
     await moot.approve(task.id, step=wait.step)
     assert (await moot.wait(task.id)).output == wait.about["readings"]["1"]
     assert (await moot.verify(task.id)).verdict == "verified"
-    assert (await moot.run("asked", SUM)).error.code == "expired"
+    unanswered = await moot.run("asked", SUM)
+    assert (await moot.wait(unanswered.id, timeout=10**6)).error.code == "expired"
 
 
 def test_a_caller_who_is_a_person_is_the_sender():

@@ -80,8 +80,11 @@ async def test_a_run_that_needs_a_person_returns_as_it_stands(moot: Sandbox) -> 
     assert (await moot.approve(task.id)).output == "receipt"
 
 
-async def test_an_approval_that_nobody_gives_expires(moot: Sandbox) -> None:
-    error = (await moot.run("expiring")).error
+async def test_an_approval_expires_only_once_its_time_is_let_pass(moot: Sandbox) -> None:
+    task = await moot.run("expiring")
+    assert task.state == "waiting"
+    await moot.advance("3d")
+    error = (await moot.get(task.id)).error
     assert error and error.code == "expired"
 
 

@@ -97,11 +97,13 @@ def _unwakeable(document: Document) -> Iterator[Mistake]:
     """Waits for an event that nothing would ever pass on."""
     config = document.config
     steps = [each for name, flow in config.flows.items() for each in placed_steps(name, flow)]
-    woken = {trigger.event for trigger in config.triggers if trigger.wake}
-    woken |= {step.wake.event for step, _, _ in steps if isinstance(step, Wake)}
+    waking = [trigger for trigger in config.triggers if trigger.wake]
+    woken = {step.wake.event for step, _, _ in steps if isinstance(step, Wake)}
     for step, place, _ in () if document.left_out else steps:
         awaited = step.wait if isinstance(step, Wait) else None
-        if isinstance(awaited, Awaited) and awaited.event not in woken:
+        if not isinstance(awaited, Awaited) or awaited.event in woken:
+            continue
+        if not any(trigger.takes(awaited.event) for trigger in waking):
             yield document.mistake(
                 (*place, "wait", "event"),
                 f"no trigger wakes the tasks that wait for {awaited.event!r}",

@@ -49,7 +49,7 @@ def _broadcast(document: Document, roster: Roster, event: str) -> Json:
     steps: Json = [{"ask": each, "with": "${event.data}"} for each in roster.subscribers(event)]
     if document.config.memory and event.startswith(f"{MEMORY}."):
         steps = [{**each, "if": _named_by_memory(each["ask"])} for each in steps]
-    steps += [_triggered(each) for each in document.config.triggers if each.event == event]
+    steps += [_triggered(each, event) for each in document.config.triggers if each.takes(event)]
     steps = [{**each, "timeout": _SUBSCRIBER_TIMEOUT, "catch": {"value": None}} for each in steps]
     return {"steps": {"parallel": steps, "concurrency": 1024} if steps else {"value": []}}
 
@@ -60,8 +60,8 @@ def _named_by_memory(subscriber: str) -> str:
     return f"${{event.source == {source_of(MEMORY)!r} && {agent!r} in input.readers}}"
 
 
-def _triggered(trigger: Trigger) -> Json:
-    keyed = {"event": trigger.event, "key": trigger.wake}
+def _triggered(trigger: Trigger, event: str) -> Json:
+    keyed = {"event": event, "key": trigger.wake}
     step = {"ask": trigger.flow} if trigger.flow else {"wake": keyed}
     step |= {"with": trigger.with_, **({"if": trigger.if_} if trigger.if_ else {})}
     if trigger.callers is None:

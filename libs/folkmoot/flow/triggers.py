@@ -1,18 +1,23 @@
 """`triggers` in `folkmoot.yaml`: what comes of an event."""
 
+import glob
+from fnmatch import fnmatchcase
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from folkmoot.flow.edge import OWN_TYPES
 from folkmoot.flow.fields import Condition, Duration, Name, Section, SkillName
 from folkmoot.flow.schedule import Schedule, cron_expression, time_zone
 from folkmoot.wire.content import Json
-from folkmoot.wire.subjects import GATEWAY
+from folkmoot.wire.subjects import GATEWAY, MEMORY
+
+_OWN = OWN_TYPES, f"{MEMORY}."
 
 
 class Trigger(Section):
     event: str = Field(default="", min_length=1)
-    """A type. With `cron` it is filled in, as that of the ticks."""
+    """A type, in which `*` stands for any text. With `cron` it is that of the ticks."""
     cron: Annotated[str, AfterValidator(cron_expression)] = ""
     timezone: Annotated[str, AfterValidator(time_zone)] = "UTC"
     catch_up: Duration = Field(default=3_600_000, ge=1000)
@@ -46,6 +51,13 @@ class Trigger(Section):
     @property
     def schedule(self) -> Schedule | None:
         return Schedule(self.cron, self.timezone, self.catch_up) if self.cron else None
+
+    def takes(self, type: str) -> bool:
+        """A `*` does not reach Folkmoot's own events, such as another trigger's ticks."""
+        first, *rest = self.event.split("*")
+        if not rest or (type.startswith(_OWN) and not first.startswith(_OWN)):
+            return type == self.event
+        return fnmatchcase(type, "*".join(map(glob.escape, (first, *rest))))
 
     def templates(self) -> dict[str, Json]:
         return {"if": self.if_, "wake": self.wake, "with": self.with_, "subject": self.subject}

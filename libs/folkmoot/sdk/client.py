@@ -17,6 +17,7 @@ from folkmoot.project.keys import load_keys
 from folkmoot.protocols.conversation import CANCEL_JOB, PAUSE_JOB, RESUME_JOB
 from folkmoot.protocols.feedback import Feedback, Outcome
 from folkmoot.sdk.plain import plain
+from folkmoot.wire.content import Json
 from folkmoot.wire.subjects import OPERATOR
 
 PATIENCE_SECONDS = 30
@@ -78,12 +79,7 @@ class Moot:
 
         The same `source` and `id` are the same event. With other data it raises a conflict.
         """
-        from folkmoot.wire.event import from_json  # Most clients never pay for the SDK's import.
-
-        named = {"id": task_id(id), "source": source, "type": type, "subject": subject}
-        event = from_json({"specversion": "1.0", **named, "data": plain(data)})
-        member, keys = self._caller.member, load_keys(self._project, OPERATOR)
-        return await Arrivals(member.bus).send(*arrival_of(OPERATOR, event, keys, member.now()))
+        return await self._publish(OPERATOR, data, type=type, id=id, source=source, subject=subject)
 
     async def get(self, id: str) -> Task:
         """A task as it stands, with what it waits for."""
@@ -142,6 +138,13 @@ class Moot:
     async def retry(self, id: str) -> Task:
         """Submit a failed or cancelled task's input again, as a new task."""
         return await self._steering.retry(id)
+
+    async def _publish(self, caller: str, data: Any, id: str | None, **named: Json) -> Receipt:
+        from folkmoot.wire.event import from_json  # Most clients never pay for the SDK's import.
+
+        event = from_json({"specversion": "1.0", "id": task_id(id), **named, "data": plain(data)})
+        member, keys = self._caller.member, load_keys(self._project, OPERATOR)
+        return await Arrivals(member.bus).send(*arrival_of(caller, event, keys, member.now()))
 
 
 @contextlib.asynccontextmanager

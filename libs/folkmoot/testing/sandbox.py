@@ -14,13 +14,14 @@ from folkmoot.archive.store import Archive
 from folkmoot.audit.verifier import Verdict
 from folkmoot.flow.checks import check_flows, check_skills
 from folkmoot.flow.fields import milliseconds
+from folkmoot.host.arrivals import Receipt
 from folkmoot.host.caller import Caller, task_id
 from folkmoot.host.directory import fetch_roster
 from folkmoot.host.task import Progress, Task
 from folkmoot.monitoring.alert import Alert
 from folkmoot.project.authority import issue_keys
 from folkmoot.project.keys import load_root, root_file
-from folkmoot.sdk.client import Moot
+from folkmoot.sdk.client import OPERATOR_SOURCE, Moot
 from folkmoot.testing.link import Link
 from folkmoot.testing.scripts import stand_ins
 from folkmoot.testing.stack import Stack
@@ -95,7 +96,8 @@ class Sandbox(Moot):
     async def wait(self, id: str, *, timeout: float | None = None) -> Task:
         """A task once it has ended, or needs a person or an event to go on. Idle time is skipped.
 
-        With `timeout`, the task as it stands after that many seconds, skipped ones included.
+        With `timeout`, the task as it stands after that many seconds, skipped ones included. That,
+        or `advance`, lets an approval expire.
         """
         racing = [
             asyncio.ensure_future(super().wait(id, timeout=timeout)),
@@ -110,6 +112,19 @@ class Sandbox(Moot):
         task = done.pop().result()
         await self._stack.rest(_AFTERMATH_SECONDS)
         return task
+
+    async def publish(
+        self,
+        type: str,
+        data: Any = None,
+        *,
+        id: str | None = None,
+        source: str = OPERATOR_SOURCE,
+        subject: str | None = None,
+        caller: str = OPERATOR,
+    ) -> Receipt:
+        """Send an event as `caller`, which names a token, a webhook or another source."""
+        return await self._publish(caller, data, type=type, id=id, source=source, subject=subject)
 
     async def get(self, id: str) -> Task:
         await self._stack.rest(_PATIENCE_SECONDS)
@@ -219,5 +234,5 @@ class Sandbox(Moot):
 
 def _needs_a_person(task: Task) -> bool:
     return task.state in ("in_doubt", "parked") or (
-        task.state == "waiting" and not any(wait.until for wait in task.waits)
+        task.state == "waiting" and not any(wait.kind == "time" for wait in task.waits)
     )

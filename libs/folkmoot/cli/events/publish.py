@@ -64,7 +64,7 @@ class Sending:
         if not self.type:
             return _CLOUD_EVENT
         config = self.project.read(tolerant=True).config
-        plain = (t for t in config.triggers if t.event == self.type and t.with_ == "${event.data}")
+        plain = (t for t in config.triggers if t.takes(self.type) and t.with_ == "${event.data}")
         return next((config.flows[t.flow].input for t in plain if t.flow in config.flows), None)
 
 
