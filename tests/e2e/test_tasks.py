@@ -111,6 +111,15 @@ def test_each_row_is_a_task_and_a_bad_row_stops_no_other(stack):
     assert (result.code, result.err) == (1, "2 done, 1 failed\n")
 
 
+def test_rows_can_name_their_own_tasks(stack):
+    stack.write("named.csv", "n\n41\n7\n")
+    result = stack.cli("run", "double", "--each", "named.csv", "--id", "of-${input.n}", "--json")
+    assert [(line["task"], line["output"]) for line in result.lines] == [
+        ("of-41", 82),
+        ("of-7", 14),
+    ]
+
+
 def test_an_interrupted_file_resumes_with_the_same_tasks(stack):
     stack.write("long.csv", "n\n" + "".join(f"{n}\n" for n in range(400)))
     with stack.spawn("run", "double", "--each", "long.csv", "--json") as interrupted:

@@ -27,7 +27,9 @@ from folkmoot.project import files, otlp
 
 OFFSTAGE = Path(__file__).with_name("offstage")
 TURN = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.M)
-LOOK = re.compile(r"cat |folkmoot (alerts|audit|events|explain|show|standing|status|tasks)\b")
+LOOK = re.compile(
+    r"cat |folkmoot (alerts|approve|audit|events|explain|show|standing|status|tasks)\b"
+)
 """What a reader would type again, if the stack had not got that far."""
 PATIENCE_SECONDS = 60
 

@@ -170,6 +170,8 @@ def test_documents_are_replaced_restored_and_embedded_by_another_model(stack, tm
         "Refunds take five days.",
     ]
     assert len(listed) == 3
+    clipped = stack.cli("memory", "forget", listed[0]["id"][:8], "--scope", "team:support")
+    assert (clipped.code, "has no fact" in clipped.err) == (2, True)
     assert stack.cli("doctor").code == 0
     assert stack.cli("backup", "-o", tmp_path / "moot.zip").code == 0
 

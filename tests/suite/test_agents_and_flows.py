@@ -251,10 +251,17 @@ def test_the_commands_steer_a_task_and_say_what_it_waits_for(stack):
         assert running.wait() == 1
     stack.cli("retry", "cli")
     assert "for ana or ben to approve" in stack.cli("show", "cli-retry-1").out
-    assert stack.cli("approve", "cli-retry-1", "--as", "ana", "--note", "ok").code == 0
+    approved = stack.cli("approve", "cli-retry-1", "--as", "ana", "--note", "ok")
+    assert (approved.code, approved.err) == (0, "signing as ana\n")
     assert (
         'ana (people) answered: {"note":"ok","yes":true}' in stack.cli("explain", "cli-retry-1").out
     )
+
+    stack.write("rows.jsonl", '"x"\n')
+    with stack.spawn("run", "two_steps", "--each", "rows.jsonl", "--id", "row") as running:
+        assert "task row-1 waits at two_steps/1" in running.stderr.readline()
+        assert state("cancel", "row-1") == "cancelled"
+        assert running.wait() == 1
 
     with stack.spawn("run", "doubtful", "--input", '"by hand"', "--id", "unsure") as running:
         assert "folkmoot settle unsure --happened" in running.stderr.readline()

@@ -132,7 +132,8 @@ def _the_one(found: list[Found], task: str, kind: str, step: str | None) -> Foun
         return named[0]
     steps = ", ".join(each.wait.step for each in named or found)
     if not found:
-        raise FolkmootError(Code.CONFLICT, f"the task {task!r} has no open {kind}")
+        remedy = "`folkmoot show` says how far it has come."
+        raise FolkmootError(Code.CONFLICT, f"the task {task!r} has no open {kind}", remedy)
     what = f"has several open {kind}s" if named else f"has no open {kind} at {step!r}"
     raise FolkmootError(Code.CONFLICT, f"the task {task!r} {what}", f"Name a step: {steps}.")
 

@@ -27,7 +27,7 @@ def run(
         typer.Option("--output", "-o", metavar="FILE", help="With --each, a .csv or .jsonl file."),
     ] = None,
     id: Annotated[
-        str | None, typer.Option(help="The task's id; with --each, a prefix for the rows'.")
+        str | None, typer.Option(help="The task's id; with --each, a prefix or ${input.FIELD}.")
     ] = None,
     subject: Annotated[
         str | None, typer.Option(metavar="PERSON", help="Whom it is about, or ${input.FIELD}.")
@@ -77,14 +77,19 @@ def approve(
     context: typer.Context,
     task: TaskId,
     no: Annotated[bool, typer.Option("--no", help="Refuse instead.")] = False,
-    by: Annotated[str | None, typer.Option("--as", metavar="PERSON", help="Who signs.")] = None,
+    by: Annotated[
+        str | None, typer.Option("--as", metavar="PERSON", help="Who signs, if several are asked.")
+    ] = None,
     step: StepName = None,
     note: Annotated[str, typer.Option(help="Why, for the record.")] = "",
     file: File = None,
     json: AsJson = False,
 ) -> None:
     """Sign yes, or no, to an approval that a task waits for."""
-    _steer(context, file, json, lambda m: m.approve(task, yes=not no, by=by, step=step, note=note))
+    from folkmoot.cli.running import steering
+
+    said = {"yes": not no, "note": note}
+    finish(steering.approve(project_of(context, file), task, step, by, said, json=json))
 
 
 @app.command()

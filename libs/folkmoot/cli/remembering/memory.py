@@ -37,18 +37,22 @@ class Visit:
             say("nothing was found")
 
     async def browse(self, **request: Json) -> None:
-        after = 0
+        page = {**request, "after": 0, "limit": 1000}
         async with self._open() as caller:
-            while True:
-                page = await self._ask(caller, "list", {**request, "after": after, "limit": 1000})
-                if not page["facts"]:
-                    return
-                self._show(page["facts"])
-                after = page["facts"][-1]["number"]
+            while facts := (await self._ask(caller, "list", page))["facts"]:
+                self._show(facts)
+                page["after"] = facts[-1]["number"]
+        if not page["after"]:
+            say("nothing was found")
 
     async def forget(self, **request: Json) -> None:
         async with self._open() as caller:
             answer = await self._ask(caller, "forget", request)
+        if request["ids"] and not answer["forgotten"]:
+            message = f"{request['scope']} has no fact {' or '.join(request['ids'])}"
+            raise FolkmootError(
+                Code.UNKNOWN_NAME, message, "Give whole ids, as `memory list` does."
+            )
         if self.json:
             show_json(answer)
         else:
@@ -100,7 +104,7 @@ class Visit:
                 show_json(fact)
                 continue
             marks = [f"{fact['score']:.2f}"] if fact["score"] is not None else []
-            marks += [fact["id"], fact["scope"], f"by {fact['author']}"]
+            marks += [fact["id"], fact["scope"], f"by {fact['author']} in {fact['task']}"]
             marks += [f"{fact['key']} v{fact['version']}"] if fact["key"] else []
             show("  ".join([*marks, *(["untrusted"] if fact["untrusted"] else [])]))
             show(f"    {' '.join(fact['text'].split())}")

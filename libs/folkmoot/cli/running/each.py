@@ -9,7 +9,7 @@ from pathlib import Path
 
 from folkmoot.cli.in_order import in_order
 from folkmoot.cli.progress import Bar
-from folkmoot.cli.running.tasks import Order, summary
+from folkmoot.cli.running.tasks import Order, filled_in, summary
 from folkmoot.cli.terminal import BAD_INPUT, FAILED, compact, exit_code, say, show
 from folkmoot.host.caller import Caller
 from folkmoot.host.task import Task, as_json
@@ -47,7 +47,9 @@ async def _run_row(order: Order, caller: Caller, batch: str, row: Row) -> dict[s
     try:
         if row.problem:
             raise FolkmootError(Code.INVALID_INPUT, row.problem)
-        line = as_json(await order.place(caller, row.value, f"{batch}-{row.number}"))
+        named = "${" in batch
+        id = filled_in("--id", batch, input=row.value) if named else f"{batch}-{row.number}"
+        line = as_json(await order.place(caller, row.value, id))
     except FolkmootError as error:
         if exit_code(error) != BAD_INPUT:
             raise

@@ -40,29 +40,34 @@ class Order:
     """Whom the task is about. It may hold expressions over `input`."""
     untrusted: bool = False
 
-    async def place(self, caller: Caller, input: Json, id: str | None) -> Task:
-        start = caller.run if self.wait else caller.submit
+    async def place(self, caller: Caller, input: Json, id: str) -> Task:
         origin = about(self.project, person_in(self.subject, input=input), self.untrusted)
-        return await start(self.name, input, id, origin)
+        if not self.wait:
+            return await caller.submit(self.name, input, id, origin)
+        telling = asyncio.create_task(tell_waits(caller, id))
+        try:
+            return await caller.run(self.name, input, id, origin)
+        finally:
+            telling.cancel()
 
 
 def person_in(subject: str | None, **variables: Json) -> str | None:
+    return filled_in("--subject", subject, **variables) or None
+
+
+def filled_in(flag: str, template: str | None, **variables: Json) -> str:
     try:
-        person = render(subject, variables)
+        value = render(template, variables)
     except FolkmootError as error:
-        raise FolkmootError(Code.INVALID_INPUT, f"--subject: {error.message}") from None
-    return None if person in (None, "") else str(person)
+        raise FolkmootError(Code.INVALID_INPUT, f"{flag}: {error.message}") from None
+    return "" if value is None else str(value)
 
 
 async def run_one(order: Order, text: str) -> int:
     input = parse_json(text)
     id = task_id(order.id)
     async with operator(order.project) as caller, caller.progress(id, _say_progress):
-        telling = asyncio.create_task(tell_waits(caller, id))
-        try:
-            task = await order.place(caller, input, id)
-        finally:
-            telling.cancel()
+        task = await order.place(caller, input, id)
     if order.json:
         show_json(as_json(task))
     elif not task.ended:
@@ -132,7 +137,9 @@ def _waiting(task: str, wait: Wait) -> str:
         case "approval" if _choices(task, wait):
             return f"at {wait.step}, for {who} to answer{until}: {wait.about['question']}"
         case "approval":
-            return f"at {wait.step}, for {who} to approve {compact(wait.about, 100)}{until}"
+            return (
+                f"at {wait.step}, for {who} to approve {compact(wait.about, _CHOICE_WIDTH)}{until}"
+            )
         case "doubt":
             how = f"folkmoot settle {shlex.quote(task)} --happened --result JSON, or --not-happened"
             return f"at {wait.step}, to be told if {wait.about['key']} happened: {how}"
