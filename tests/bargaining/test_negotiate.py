@@ -108,6 +108,22 @@ async def test_a_faulty_party_is_named_and_nothing_is_signed(moot):
         assert reason in result["reason"]
 
 
+async def test_options_may_be_numbers(moot):
+    async def north_offers(price, text=""):
+        move = {"move": "offer", "terms": {"price": price, "fee": 0}, "text": text}
+        result = await outcome(moot, "lots", north=[move], south=[ACCEPT])
+        return result["reason"] or json.dumps(result["deal"]["price"])
+
+    assert (await outcome(moot, "lots", north=10, south=20))["deal"]["price"] == 12.5
+    assert await north_offers(24.0, "Yours for $24.") == "24"
+    assert await north_offers(24, "A price of 20.") == (
+        "the words say price is 20, and the terms say 24"
+    )
+    assert await north_offers(36) == "cap is 36, and the most allowed is 30"
+    for unlisted in (True, "24", 25):
+        assert await north_offers(unlisted) == "price must be one of 1, 12.5, 24, 36"
+
+
 async def test_a_move_that_is_sent_back_can_be_mended(moot):
     part = [offer(90, "Yours for $19.", then=offer(19))]
     assert (await outcome(moot, "sale", north=part, south=[ACCEPT]))["deal"]["price"] == 19

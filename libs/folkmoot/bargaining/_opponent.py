@@ -83,8 +83,10 @@ def _features(turn: Turn, terms: list[Terms]) -> Vector:
     """A column from 0 to 1 for each numeric issue, and for each option of the others."""
     columns: list[list[float]] = []
     for name, issue in turn.issues.items():
-        columns += [[each[name] == option for each in terms] for option in issue.options]
-        if not issue.options:
-            span = issue.max - issue.min or 1
-            columns.append([(each[name] - issue.min) / span for each in terms])
+        if issue.numeric:
+            ends = issue.values(steps=1)
+            low, span = min(ends), max(ends) - min(ends) or 1
+            columns.append([(each[name] - low) / span for each in terms])
+        else:
+            columns += [[each[name] == option for each in terms] for option in issue.options]
     return np.array(columns, dtype=float).T

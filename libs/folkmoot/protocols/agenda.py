@@ -33,13 +33,27 @@ def written(number: float | Fraction) -> str:
     return f"{float(number):.15g}"
 
 
+def is_number(value: Json) -> bool:
+    return type(value) in (int, float)
+
+
+def _option(value: Json) -> Json:
+    is_label = isinstance(value, str) and 0 < len(value) <= 64
+    if is_label or isinstance(value, bool) or (is_number(value) and abs(value) <= 1e12):
+        return value
+    raise ValueError("an option is true, false, a number up to 1e12, or text of 1 to 64 characters")
+
+
+Option = Annotated[Label | bool | int | float, BeforeValidator(_option)]
+
+
 class Issue(BaseModel, frozen=True, extra="forbid"):
     """A number from `min` to `max`, or one of some `options`."""
 
     type: Literal["integer", "number", "choice"]
     min: Number = 0
     max: Number
-    options: Annotated[list[Label | bool], Field(max_length=64)] = []
+    options: Annotated[list[Option], Field(max_length=64)] = []
     split: bool = False
     """The value is the first party's share of `max`, so words may name the rest instead."""
 
@@ -70,15 +84,26 @@ class Issue(BaseModel, frozen=True, extra="forbid"):
         kind = "a whole number" if self.type == "integer" else "a number"
         return f"{kind} from {written(self.min)} to {written(self.max)}"
 
+    @property
+    def numeric(self) -> bool:
+        """It is a range, or all of its options are numbers."""
+        return all(map(is_number, self.options))
+
     def admits(self, value: Json) -> bool:
         if self.options:
-            return isinstance(value, str | bool) and value in self.options
-        is_number = type(value) in (int, float) and self.min <= value <= self.max
-        return is_number and not (self.type == "integer" and value % 1)
+            return self._option_like(value) is not None
+        within = is_number(value) and self.min <= value <= self.max
+        return within and not (self.type == "integer" and value % 1)
 
     def typed(self, value: Json) -> Json:
         """An admitted value in its one form, whether it was written 2 or 2.0."""
-        return value if self.options else int(value) if self.type == "integer" else float(value)
+        if self.options:
+            return self._option_like(value)
+        return int(value) if self.type == "integer" else float(value)
+
+    def _option_like(self, value: Json) -> Json:
+        equal = (each for each in self.options if each == value)  # To Python, true is 1.
+        return next((each for each in equal if is_number(each) == is_number(value)), None)
 
     def size(self, steps: int) -> int:
         """How many values it has, once a range is cut into `steps` at the most."""
@@ -135,7 +160,7 @@ class Agenda(BaseModel, frozen=True):
     def _sums_of_numbers(self) -> Self:
         for label, constraint in self.constraints.items():
             for name in constraint.sum:
-                if name not in self.issues or self.issues[name].options:
+                if name not in self.issues or not self.issues[name].numeric:
                     raise ValueError(f"the constraint {label} sums {name!r}, no numeric issue")
         return self
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from fractions import Fraction
 
-from folkmoot.protocols.agenda import Agenda, Issue, Terms, exact, written
+from folkmoot.protocols.agenda import Agenda, Issue, Terms, exact, is_number, written
 
 _SPELT = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _DIGITS = r"-?(?:[0-9]{1,3}(?:,[0-9]{3}){1,5}|[0-9]{1,18})(?:\.[0-9]{1,18})?"
@@ -23,10 +23,11 @@ def _contradictions(text: str, terms: Terms, agenda: Agenda) -> Iterator[str]:
     numbers: list[Fraction | int] = []
     for name, issue in agenda.issues.items():
         named, value = _word(_plain(name).removesuffix("s") or name, "s?"), terms[name]
-        if issue.options:
+        if not issue.numeric:
             said = _options(text, named, issue)
             if said and _plain(str(value)) not in said:
                 yield f"the words say {name} is {said[0]}, and the terms say {value}"
+        if not is_number(value):
             continue
         meant = [exact(value), *([exact(issue.max) - exact(value)] if issue.split else ())]
         numbers += meant

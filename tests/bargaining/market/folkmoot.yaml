@@ -21,6 +21,12 @@ flows:
         delivery: [post, courier]
       rounds: 3
       turn_timeout: 5m
+  lots:
+    steps:
+      negotiate: trade
+      parties: [north, south]
+      issues: {price: [1, 12.5, 24, 36], fee: {max: 0}}
+      constraints: {cap: {sum: [price, fee], max: 30}}
   nap:
     steps: {wait: 1d}
   pie:
