@@ -83,6 +83,19 @@ async def test_the_manuals_example_finds_that_the_courier_is_worth_paying_for(tm
             "steps[0]",
             "the constraint c sums 'q'",
         ),
+        ("{negotiate: s, issues: {p: {max: '${input}'}, q: [1, null]}}", "[1]", "an option is"),
+        ("{negotiate: s, issues: {p: {max: '${input}', min: low}}}", "p.min", "valid number"),
+        ("{negotiate: s, issues: {p: {max: 1, mni: '${input}'}}}", "p.mni", "not permitted"),
+        ("{negotiate: s, issues: '${input}', parties: [a, a]}", "steps[0]", "names one twice"),
+        (
+            "{negotiate: s, issues: {p: '${input}'}, "
+            "constraints: {c: {sum: [p, q], max: '${input}'}}}",
+            "steps[0]",
+            "the constraint c sums 'q'",
+        ),
+        ("{auction: s, lots: {a: '${input}', b: 0}}", "lots.b", "greater than 0"),
+        ("{auction: s, lots: '${input}', lowest: true}", "steps[0]", "needs a `reserve`"),
+        ("{auction: s, lots: [a], reserve: {b: '${input}'}}", "steps[0]", "'b', which is no lot"),
         ("{auction: s, lowest: true}", "steps[0]", "`lowest` needs a `reserve`"),
         ("{auction: s, lots: {a: 5000}}", "lots", "too many lots"),
         ("{auction: s, reserve: cheap}", "reserve", "valid number"),
@@ -91,15 +104,35 @@ async def test_the_manuals_example_finds_that_the_courier_is_worth_paying_for(tm
     ],
 )
 def test_check_names_a_mistake_and_its_place(step, place, what):
+    first = mistakes_in(step)[0]
+    assert f"{place}: " in str(first)
+    assert what in str(first)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "{negotiate: s, issues: '${input}', constraints: {c: {sum: [p], max: 1}}}",
+        "{negotiate: s, issues: {p: {min: 3, max: '${input}'}, q: [1, '${input}']}}",
+        "{negotiate: s, issues: {p: {options: '${input}'}}, parties: [a, '${input}']}",
+        "{negotiate: s, issues: {p: [1]}, constraints: {c: '${input}'}, rounds: '${input}'}",
+        "{negotiate: s, issues: {p: [1]}, constraints: {c: {sum: ['${input}'], min: 1}}}",
+        "{auction: s, lots: [a, '${input}'], reserve: {a: 1, b: '${input}'}, lowest: true}",
+        "{auction: s, lots: {a: '${input}'}, reserve: '${input}', lowest: true}",
+    ],
+)
+def test_check_leaves_to_an_expression_what_it_could_make_right(step):
+    assert mistakes_in(step) == []
+
+
+def mistakes_in(step):
     text = f"""
 version: 1
 agents: {{x: {{run: "m:x", owner: a}}, y: {{run: "m:y", owner: b}}}}
 flows: {{f: {{steps: [{step}]}}}}
 """
     document = Document("folkmoot.yaml", text, {}, tolerant=True)
-    first = [*document.mistakes, *review(document, {name: {"s": Contract()} for name in "xy"})][0]
-    assert f"{place}: " in str(first)
-    assert what in str(first)
+    return [*document.mistakes, *review(document, {name: {"s": Contract()} for name in "xy"})]
 
 
 def test_a_party_proves_its_contract_with_no_project(full, tmp_path):

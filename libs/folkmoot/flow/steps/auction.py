@@ -8,7 +8,7 @@ from pydantic import model_validator
 from folkmoot.flow.fields import Name, SkillName
 from folkmoot.flow.shapes import ANY, NULL, NUMBER, TEXT, Shape, either, list_of, map_of
 from folkmoot.flow.steps.decision import Decision
-from folkmoot.flow.steps.stated import fitting, is_written_out, stated
+from folkmoot.flow.steps.stated import fitting, is_written_out, standing_in, stated, written_out
 from folkmoot.flow.steps.step import Scope, Template
 from folkmoot.protocols.auction import Lots, Price, Reserve, Sale
 from folkmoot.wire.content import Json
@@ -29,9 +29,11 @@ class Auction(Decision):
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        terms = {key: each for key, each in self._terms().items() if each is not None}
-        if is_written_out(terms):
-            Sale(skill=self.auction, input=None, timeout=None, lowest=self.lowest, **terms)
+        lots, reserve = standing_in(1, self.lots), standing_in(0, self.reserve)
+        if not is_written_out(lots):
+            lots = list(reserve) if reserve and isinstance(reserve, dict) else None
+        terms = written_out({"lots": lots, "reserve": reserve if is_written_out(reserve) else 0})
+        Sale(skill=self.auction, input=None, timeout=None, lowest=self.lowest, **terms)
         return self
 
     @property

@@ -8,12 +8,14 @@ from pydantic import model_validator
 from folkmoot.flow.fields import Duration, SkillName
 from folkmoot.flow.shapes import ANY, BOOLEAN, NULL, NUMBER, TEXT, Shape, either, map_of
 from folkmoot.flow.steps.decision import Decision
-from folkmoot.flow.steps.stated import fitting, is_written_out, stated
+from folkmoot.flow.steps.stated import fitting, is_written_out, standing_in, stated, written_out
 from folkmoot.flow.steps.step import Scope, Template
 from folkmoot.protocols.agenda import Constraints, Issues
 from folkmoot.protocols.moves import Turn
 from folkmoot.protocols.negotiate import Parties, Rounds, Talks
 from folkmoot.wire.content import Json
+
+_ANY_ISSUE = {"max": 0}
 
 
 class Negotiate(Decision):
@@ -29,9 +31,13 @@ class Negotiate(Decision):
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        terms = {key: each for key, each in self._terms().items() if each is not None}
-        if is_written_out(terms):
-            Talks(skill=self.negotiate, input=None, timeout=None, **terms)
+        terms = written_out({**self._terms(), "issues": standing_in(_ANY_ISSUE, self.issues)})
+        if "issues" not in terms:
+            terms["issues"], terms["constraints"] = {"any": _ANY_ISSUE}, {}
+        elif isinstance(self.constraints, dict):
+            sums = {key: _sum_alone(each) for key, each in self.constraints.items()}
+            terms["constraints"] = written_out(sums)
+        Talks(skill=self.negotiate, input=None, timeout=None, **terms)
         return self
 
     @property
@@ -61,3 +67,10 @@ class Negotiate(Decision):
     def owners_named(self) -> Iterator[tuple[str, str]]:
         parties = self.parties if isinstance(self.parties, list) else []
         return (("parties", owner) for owner in parties if is_written_out(owner))
+
+
+def _sum_alone(constraint: Json) -> Json:
+    """Its bounds have no bearing on the issues that it names."""
+    if not isinstance(constraint, dict):
+        return constraint
+    return {"sum": standing_in(1, constraint["sum"]), "max": 0}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 
 from folkmoot.flow.expressions import Variables, render
 from folkmoot.wire.content import Json, encode
@@ -17,14 +18,35 @@ def is_written_out(value: Json) -> bool:
 
 
 def fitting(kind: Any) -> AfterValidator:
-    """Holds a field to a type at once, unless it has to wait for an expression."""
+    """Holds a field to a type at once, but for the parts that have to wait for an expression."""
 
     def check(value: Json) -> Json:
-        if is_written_out(value):
+        try:
             TypeAdapter(kind).validate_python(value)
+        except ValidationError as error:
+            certain: list[Any] = list(filter(_is_certain, error.errors()))
+            if certain:
+                raise ValidationError.from_exception_data(error.title, certain) from None
         return value
 
     return AfterValidator(check)
+
+
+def _is_certain(fault: ErrorDetails) -> bool:
+    """Whatever the expressions come to."""
+    return fault["type"] in ("extra_forbidden", "missing") or is_written_out(fault["input"])
+
+
+def written_out(terms: Mapping[str, Json]) -> dict[str, Json]:
+    """Those that are set, and hold no expression."""
+    return {key: each for key, each in terms.items() if each is not None and is_written_out(each)}
+
+
+def standing_in(stand_in: Json, entries: Json) -> Json:
+    """A map with `stand_in` for each entry that holds an expression, so that its keys count."""
+    if not isinstance(entries, dict):
+        return entries
+    return {key: each if is_written_out(each) else stand_in for key, each in entries.items()}
 
 
 def stated(model: type[M], templates: Mapping[str, Json], variables: Variables, **rest: Json) -> M:
