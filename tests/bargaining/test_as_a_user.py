@@ -96,6 +96,13 @@ async def test_the_manuals_example_finds_that_the_courier_is_worth_paying_for(tm
         ("{auction: s, lots: {a: '${input}', b: 0}}", "lots.b", "greater than 0"),
         ("{auction: s, lots: '${input}', lowest: true}", "steps[0]", "needs a `reserve`"),
         ("{auction: s, lots: [a], reserve: {b: '${input}'}}", "steps[0]", "'b', which is no lot"),
+        ("{negotiate: s, issues: {p: [a]}, private: {a: 1}}", "steps[0]", "the whole input"),
+        ("{negotiate: s, issues: {p: [a]}, with: 1, private: {bb: 1}}", "private", "no owner 'bb'"),
+        (
+            "{negotiate: s, issues: {p: [a]}, parties: [a, b], with: 1, private: {c: '${input}'}}",
+            "steps[0]",
+            "'c', which is no party",
+        ),
         ("{auction: s, lowest: true}", "steps[0]", "`lowest` needs a `reserve`"),
         ("{auction: s, lots: {a: 5000}}", "lots", "too many lots"),
         ("{auction: s, reserve: cheap}", "reserve", "valid number"),

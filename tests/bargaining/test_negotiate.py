@@ -176,6 +176,32 @@ async def test_a_contract_is_proved_by_its_signatures_alone(moot, record_of):
             )
 
 
+@pytest.mark.parametrize("private", [{"south": 70.7182}, {"north": 40.7182, "south": 70.7182}])
+async def test_a_private_input_reaches_its_party_alone(moot, record_of, private):
+    task = await moot.run("discreet", {"shared": {"north": 40}, "private": private})
+    assert 40 <= task.output["deal"]["price"] <= 70
+
+    record, root = await record_of(moot, task)
+    history = History(record, root)
+    hearers = {
+        m.envelope.recipient for m in history.messages.values() if b"70.7182" in m.signed.content
+    }
+    assert hearers == {"coordinator", "negotiator", "birch"}
+    assert Counterfactual(Transcript(history), WhatIf()).report().same
+    proof = contracts.prove(record, root)
+    assert ".7182" not in json.dumps(proof)
+
+
+async def test_a_party_with_a_private_input_may_still_decline_to_sign(moot):
+    for answer, reason in [
+        ({"move": "refuse"}, "it walked away"),
+        (offer(51), "it did not sign the contract"),
+    ]:
+        private = {"north": [offer(50, sign=answer)] * 2}
+        result = await outcome(moot, "discreet", shared={"south": [ACCEPT]}, private=private)
+        assert (result["deal"], result["by"], result["reason"]) == (None, "north", reason)
+
+
 async def test_no_crash_changes_the_deal(moot, full):
     parts = {"north": [offer(80), ACCEPT], "south": [offer(55)]}
     deal = (await outcome(moot, "sale", **parts))["deal"]

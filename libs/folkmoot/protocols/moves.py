@@ -65,11 +65,24 @@ class Contract(BaseModel, frozen=True):
         return digest(encode(self.model_dump())).hex()
 
 
+class Signature(BaseModel, frozen=True, extra="forbid"):
+    """How a party with a private input signs. Others sign by citing their turn, which the proof
+    then shows. This party's turn must not be shown, so its answer repeats what it signs."""
+
+    contract: Contract
+    input: Json
+    answer: Json
+    """The move, as its skill gave it."""
+
+
 class Turn(Agenda, frozen=True):
     """A party's turn in a negotiation. It holds all that the party may know."""
 
     stage: Literal["disclose", "bargain", "sign"] = "bargain"
     input: Json = None
+    """The step's input, which every party is given, and which the contract is about."""
+    private: Json = None
+    """What the step gives this party alone."""
     me: str
     """The owner whose turn it is."""
     parties: list[str]
@@ -99,3 +112,23 @@ def read_move(answer: Json) -> Move | None:
 def signs(move: Move, contract: Contract) -> bool:
     """To offer the very terms of a contract is to sign it, too."""
     return isinstance(move, Accept) or (isinstance(move, Offer) and move.terms == contract.terms)
+
+
+def read_signature(answer: Json) -> Signature | None:
+    """None unless its move signs its contract, and that is about its input."""
+    try:
+        signature = Signature.model_validate(answer)
+    except ValidationError:
+        return None
+    contract, move = signature.contract, read_move(signature.answer)
+    is_about = contract.about == digest(encode(signature.input)).hex()
+    return signature if is_about and move and signs(move, contract) else None
+
+
+def as_signed(turn: Json, answer: Json) -> Json:
+    """A skill's answer to the negotiator, as a `Signature` where one is due."""
+    match turn:
+        case {"stage": "sign", "private": _, "contract": contract, "input": input}:
+            signature = {"contract": contract, "input": input, "answer": answer}
+            return signature if read_signature(signature) else answer
+    return answer

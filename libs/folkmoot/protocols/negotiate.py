@@ -17,6 +17,7 @@ from folkmoot.protocols.moves import (
     Said,
     Turn,
     read_move,
+    read_signature,
     signs,
 )
 from folkmoot.protocols.wording import contradiction
@@ -31,6 +32,8 @@ RECENT = 32
 
 Rounds = Annotated[int, Field(ge=1, le=100)]
 Parties = Annotated[list[Label], Field(min_length=2, max_length=MOST_PARTIES)]
+Private = dict[Label, Json]
+"""By owner, what only its agent is told."""
 
 
 class Talks(Motion, Agenda, frozen=True):
@@ -38,11 +41,14 @@ class Talks(Motion, Agenda, frozen=True):
     rounds: Rounds = 20
     turn_timeout: PositiveInt = 300_000
     mediate: bool = False
+    private: Private = Field(default={})
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         if self.parties and len(set(self.parties)) < len(self.parties):
             raise ValueError("an owner is one party, and `parties` names one twice")
+        if self.parties and (fault := _stray(self.private, self.parties)):
+            raise ValueError(fault)
         return self
 
 
@@ -132,12 +138,22 @@ class _Table:
         )
         replies = await self._ask(*self.speakers, stage="sign", offer=terms, contract=contract)
         for party in self.speakers:
-            move = self._heard(party, replies)
+            move = self._signing(party, replies, contract)
             if not (move and signs(move, contract)):
                 raise _NoDeal("refused", party, "it did not sign the contract")
             if fault := self._fault_in(move, terms):
                 raise _NoDeal("faulty", party, fault)
         return contract
+
+    def _signing(self, party: str, replies: Replies, contract: Contract) -> Offer | Accept | None:
+        """A party's answer to a contract, if it is in a form that a proof could show."""
+        move = self._heard(party, replies)
+        if party not in self._talks.private:
+            return move
+        signature = read_signature(replies.answers[self.speakers[party]].value)
+        if not (signature and signature.contract.id == contract.id):
+            return None
+        return _unless_refused(party, signature.answer)
 
     async def _turn(self, party: str, offer: Terms | None) -> Offer | Accept:
         objection = ""
@@ -169,8 +185,9 @@ class _Table:
             history=[each.model_copy(update={"text": ""}) for each in older]
             + self.history[-RECENT:],
             **particulars,
-        ).model_dump()
-        questions = {self.speakers[party]: {**turn, "me": party} for party in parties}
+        ).model_dump(exclude={"private"})
+        own = {party: {"private": private} for party, private in talks.private.items()}
+        questions = {self.speakers[me]: {**turn, "me": me, **own.get(me, {})} for me in parties}
         return await self.assembly.ask(
             questions, until=self._job.now + talks.turn_timeout, rounds=2
         )
@@ -184,10 +201,19 @@ class _Table:
             raise _NoDeal("silent" if error.code == Code.TIMEOUT else "faulty", party, str(error))
         if agent not in replies.answers:
             raise _NoDeal("silent", party, f"{agent} did not answer in time")
-        move = read_move(replies.answers[agent].value)
-        if isinstance(move, Refuse):
-            raise _NoDeal("refused", party, move.text or "it walked away")
-        return move
+        return _unless_refused(party, replies.answers[agent].value)
+
+
+def _unless_refused(party: str, answer: Json) -> Offer | Accept | None:
+    move = read_move(answer)
+    if isinstance(move, Refuse):
+        raise _NoDeal("refused", party, move.text or "it walked away")
+    return move
+
+
+def _stray(private: Private, parties: list[str]) -> str:
+    others = sorted(private.keys() - set(parties))
+    return f"`private` names {others[0]!r}, which is no party" if others else ""
 
 
 def _parties(talks: Talks, speakers: dict[str, str]) -> dict[str, str]:
@@ -203,4 +229,6 @@ def _parties(talks: Talks, speakers: dict[str, str]) -> dict[str, str]:
             f"a negotiation needs 2 to {MOST_PARTIES} owners, and {talks.skill} has {len(parties)}",
             "Give each party's agent its own `owner`, or name them in `parties`.",
         )
+    if fault := _stray(talks.private, parties):
+        raise FolkmootError(Code.INVALID_INPUT, fault, f"The parties are {', '.join(parties)}.")
     return {party: speakers[party] for party in parties}

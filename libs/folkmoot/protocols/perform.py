@@ -12,6 +12,7 @@ from folkmoot.protocols.fipa import FIPA_REQUEST
 from folkmoot.protocols.guard import judge, read_outside
 from folkmoot.protocols.job import Job
 from folkmoot.protocols.machine import Returned, call_name
+from folkmoot.protocols.moves import as_signed
 from folkmoot.protocols.party import take_part
 from folkmoot.protocols.people import DOUBT, ask_people
 from folkmoot.protocols.sitting import Summons
@@ -19,7 +20,7 @@ from folkmoot.v1.envelope_pb2 import ACCEPT_PROPOSAL, CFP, PROPOSE, REQUEST
 from folkmoot.wire.content import Json
 from folkmoot.wire.envelope import NEVER, Message, error_as_json, error_from
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import COORDINATOR, OPERATOR
+from folkmoot.wire.subjects import COORDINATOR, NEGOTIATOR, OPERATOR
 
 BID = "bid"
 """The fact that holds this agent's bid for a skill, or None if it has no such skill."""
@@ -40,7 +41,8 @@ async def perform(job: Job) -> Json:
     if order is None:
         return None
     admit_brief(job, order)
-    return await _work(job, order)
+    output = await _work(job, order)
+    return as_signed(order.value, output) if order.envelope.sender == NEGOTIATOR else output
 
 
 async def _work(job: Job, order: Message) -> Json:

@@ -27,6 +27,14 @@ flows:
       parties: [north, south]
       issues: {price: [1, 12.5, 24, 36], fee: {max: 0}}
       constraints: {cap: {sum: [price, fee], max: 30}}
+  discreet:
+    steps:
+      negotiate: trade
+      parties: [north, south]
+      with: "${input.shared}"
+      private: "${input.private}"
+      issues: {price: {min: 0, max: 100}, delivery: [post, courier]}
+      rounds: 3
   nap:
     steps: {wait: 1d}
   pie:

@@ -9,7 +9,7 @@ trader = Agent("trader")
 @trader.skill
 async def trade(turn: Turn, ctx: Context):
     """A part is a list of answers, a walk-away price, or a model's `limit`."""
-    part, sign = turn.input[turn.me], 1 if turn.me == "north" else -1
+    part, sign = turn.private or turn.input[turn.me], 1 if turn.me == "north" else -1
     if isinstance(part, list):
         return await scripted(turn, part, ctx)
     limit = part["limit"] if isinstance(part, dict) else part

@@ -12,7 +12,7 @@ from folkmoot.flow.steps.stated import fitting, is_written_out, standing_in, sta
 from folkmoot.flow.steps.step import Scope, Template
 from folkmoot.protocols.agenda import Constraints, Issues
 from folkmoot.protocols.moves import Turn
-from folkmoot.protocols.negotiate import Parties, Rounds, Talks
+from folkmoot.protocols.negotiate import Parties, Private, Rounds, Talks
 from folkmoot.wire.content import Json
 
 _ANY_ISSUE = {"max": 0}
@@ -25,13 +25,20 @@ class Negotiate(Decision):
     issues: Annotated[Json, fitting(Issues)]
     constraints: Annotated[Json, fitting(Constraints)] = None
     parties: Annotated[Json, fitting(Parties)] = None
+    private: Annotated[Json, fitting(Private)] = None
     rounds: Annotated[Json, fitting(Rounds)] = None
     turn_timeout: Duration | None = None
     mediate: bool = False
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        terms = written_out({**self._terms(), "issues": standing_in(_ANY_ISSUE, self.issues)})
+        if self.private and "with_" not in self.model_fields_set:
+            raise ValueError(
+                "without a `with`, every party is given the whole input, private parts and all. "
+                "Say what they may all see, or write `with: null`."
+            )
+        issues, private = standing_in(_ANY_ISSUE, self.issues), standing_in(None, self.private)
+        terms = written_out({**self._terms(), "issues": issues, "private": private})
         if "issues" not in terms:
             terms["issues"], terms["constraints"] = {"any": _ANY_ISSUE}, {}
         elif isinstance(self.constraints, dict):
@@ -45,7 +52,7 @@ class Negotiate(Decision):
         return True
 
     def _terms(self) -> dict[str, Json]:
-        keys = "issues", "constraints", "parties", "rounds", "turn_timeout", "mediate"
+        keys = "issues", "constraints", "parties", "private", "rounds", "turn_timeout", "mediate"
         return {key: getattr(self, key) for key in keys}
 
     def own_templates(self) -> Sequence[Template]:
@@ -56,7 +63,8 @@ class Negotiate(Decision):
         return stated(Talks, self._terms(), scope.variables, **asked)
 
     def shape(self, given: Shape, call: Callable[[Shape], Shape]) -> Shape:
-        call(map_of({**dict.fromkeys(Turn.model_fields, ANY), "input": given}))
+        told = [key for key in Turn.model_fields if key != "private" or self.private]
+        call(map_of({**dict.fromkeys(told, ANY), "input": given}))
         deal = map_of(dict.fromkeys(self.issues, ANY)) if isinstance(self.issues, dict) else ANY
         contract = map_of({"id": TEXT, "signed": ANY})
         optional = {"deal": deal, "contract": contract, "by": TEXT, "reason": TEXT}
@@ -66,7 +74,9 @@ class Negotiate(Decision):
 
     def owners_named(self) -> Iterator[tuple[str, str]]:
         parties = self.parties if isinstance(self.parties, list) else []
-        return (("parties", owner) for owner in parties if is_written_out(owner))
+        yield from (("parties", owner) for owner in parties if is_written_out(owner))
+        if isinstance(self.private, dict):
+            yield from (("private", owner) for owner in self.private)
 
 
 def _sum_alone(constraint: Json) -> Json:
