@@ -11,6 +11,7 @@ from folkmoot.audit.account import explain
 from folkmoot.audit.history import Fault, History
 from folkmoot.audit.replay import Counterfactual, WhatIf
 from folkmoot.audit.replay.transcript import Transcript
+from folkmoot.cli.proving.contracts import report
 from folkmoot.testing import Sandbox
 
 ACCEPT = {"move": "accept"}
@@ -174,6 +175,12 @@ async def test_a_contract_is_proved_by_its_signatures_alone(moot, record_of):
             contracts.check(
                 {**proof, "leaves": proof["leaves"][:n] + proof["leaves"][n + 1 :]}, root
             )
+
+
+async def test_verifying_a_contract_shows_what_it_is_about(moot, record_of, capsys):
+    record, root = await record_of(moot, await moot.run("sale", {"north": 40, "south": 70}))
+    assert report(contracts.prove(record, root), root, json=False) == 0
+    assert capsys.readouterr().out.endswith('\n  about {"north":40,"south":70}\n')
 
 
 @pytest.mark.parametrize("private", [{"south": 70.7182}, {"north": 40.7182, "south": 70.7182}])

@@ -63,3 +63,5 @@ def _tell(heading: str, signed: Json) -> None:
     for each in signed:
         parties, place = " and ".join(each["parties"]), f"{each['task']}, at {each['step']}"
         show(f"{heading}: {parties} signed {compact(each['terms'])} in {place}")
+        if each["input"] is not None:
+            show(f"  about {compact(each['input'])}")
