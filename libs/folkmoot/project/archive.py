@@ -6,6 +6,7 @@ from pathlib import Path
 
 from folkmoot.archive.store import Archive
 from folkmoot.project.folder import MAX_CONFIG_BYTES, Project
+from folkmoot.project.keys import operators_only
 
 _SECTION = ("services", "auditor")
 
@@ -16,6 +17,12 @@ def open_archive(project: Project) -> contextlib.AbstractContextManager[Archive]
 
 def archive_location(project: Project) -> Path | str:
     """A PostgreSQL URL, or the SQLite file. Mistakes in other settings do not hide the record."""
+    if project.grant_file.exists():
+        raise operators_only(
+            "read the record",
+            "Ask the operator for the file that `folkmoot contract` or `folkmoot export` writes, "
+            "and check it here with `folkmoot verify FILE`.",
+        )
     return _configured(project) or os.environ.get("FOLKMOOT_ARCHIVE") or project.archive
 
 

@@ -20,6 +20,7 @@ from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.v1.identity_pb2 import Certificate, Chain, Role
 from folkmoot.wire.content import Json
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import OPERATOR
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +129,9 @@ def root_file(project: Project) -> Path:
 def load_keys(project: Project, name: str) -> Keys:
     saved = files.load(identity_file(project, name))
     if saved is None and project.grant_file.exists():
+        if name == OPERATOR:
+            remedy = "Ask the operator. Here, `folkmoot serve NAME` runs one of the team's agents."
+            raise operators_only("run tasks and see the stack", remedy)
         remedy = "A team's folder runs only its own agents, once `folkmoot keys enrol` has run."
         raise FolkmootError(Code.BAD_CONFIG, f"this folder has no key for {name}", remedy)
     if saved is None:
@@ -139,6 +143,11 @@ def load_keys(project: Project, name: str) -> Keys:
     token, encryption_key = saved.get("inference_token", ""), bytes.fromhex(saved["encryption_key"])
     former_key = bytes.fromhex(saved.get("former_key", ""))
     return Keys(signer, chain, root, token, subject_key, encryption_key, former_key)
+
+
+def operators_only(doing: str, remedy: str) -> FolkmootError:
+    message = f"this folder is a team's in another project, whose operator alone can {doing}"
+    return FolkmootError(Code.BAD_CONFIG, message, remedy)
 
 
 def load_root(path: Path) -> bytes:
