@@ -103,6 +103,8 @@ def test_every_process_is_probed_on_a_port_of_its_own(stack):
     assert {"clerk", "coordinator", "monitor", "auditor", "gateway"} <= urls.keys()
     assert len(set(urls.values())) == len(urls)
     shown = stack.cli("status").out
+    gateway = f"gateway http http://127.0.0.1:{stack.project.port('http')} "
+    assert gateway in " ".join(shown.split())
     for url in urls.values():
         assert url.startswith("http://127.0.0.1:") and url in shown
         assert get(f"{url}/livez") == get(f"{url}/readyz") == (200, "ready\n")

@@ -68,12 +68,13 @@ async def status(project: Project, *, json: bool) -> None:
         return
     if processes:
         rows = [[p["name"], str(p["pid"]), p["state"], p.get("health") or ""] for p in processes]
-        show_table([["PROCESS", "PID", "STATE", "HEALTH"], *rows])
+        show_table([["PROCESS", "PID", "STATE", "HEALTH PROBES ONLY"], *rows])
         show()
     _show_agents(roster)
     show()
-    doors = gateway | {f"otlp {key}": address for key, address in otlp.items()}
-    show_table([["flows", ", ".join(flows)], *map(list, doors.items())])
+    doors = [[f"gateway {key}", address] for key, address in gateway.items()]
+    doors += [[f"otlp {key}", address] for key, address in otlp.items()]
+    show_table([["flows", ", ".join(flows)], *doors])
 
 
 async def list_agents(project: Project, *, json: bool) -> None:
