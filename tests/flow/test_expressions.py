@@ -6,6 +6,7 @@ from folkmoot import FolkmootError
 from folkmoot.flow.expressions import holds, render
 
 VARIABLES = {"input": {"n": 2, "text": "a\0é", "map": dict.fromkeys("qwertyuiop", 1)}}
+VARIABLES["input"] |= {"list": [1], "nothing": None}
 
 
 @pytest.mark.parametrize(
@@ -34,6 +35,11 @@ def test_templates_are_filled_in(template, value):
     ("template", "reason"),
     [
         ("${input.nope}", "has no field 'nope'"),
+        ("${input.n.months}", "input.n is a number, so it has no field 'months'"),
+        ("${input.map.q + input.text.a.b}", "input.text is text, so it has no field 'a'"),
+        ("${input.list.first}", "input.list is a list, so it has no field 'first'"),
+        ("${has(input.nothing.a)}", "input.nothing is null, .* input.nothing != null"),
+        ("${input.nothing == null ? 2 * 1.5 : input.nothing.a}", "does not mix types"),
         ("${1 +}", "is not CEL"),
         ("${input.n", "never closed"),
         ("${1 / 0}", "division by zero"),

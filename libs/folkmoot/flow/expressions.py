@@ -61,10 +61,12 @@ class Expression:
         if isinstance(variables, Screened):
             used = {name: variables.screen(value) for name, value in used.items()}
         try:
-            value = self._program.execute(self._context(used, self._functions))
+            value = self._execute(used)
         except KeyError as error:
             raise self._error(f"has no field {error}", "Guard it with has().") from None
         except Exception as error:
+            if isinstance(error, TypeError) and (misread := self._misread(used, error)):
+                raise misread from None
             mixed = "CEL does not mix types, even 2 and 1.5: use double(x), int(x) or string(x)."
             remedy = mixed if isinstance(error, TypeError) else ""
             raise self._error(f"failed: {str(error).partition('. ')[0]}", remedy) from None
@@ -81,6 +83,30 @@ class Expression:
         if not (isinstance(value, dict) and paths and all(path[1:] for path in paths)):
             return value
         return {path[1]: value[path[1]] for path in paths if path[1] in value}
+
+    def _execute(self, variables: dict[str, Json]) -> Json:
+        return self._program.execute(self._context(variables, self._functions))
+
+    def _misread(self, variables: dict[str, Json], failure: Exception) -> FolkmootError | None:
+        """CEL does not say where it met a field of something that has none."""
+        for path in sorted(self.paths):
+            value, depth = variables.get(path[0], {}), 1
+            while isinstance(value, dict) and path[depth:]:
+                value, depth = value.get(path[depth], {}), depth + 1
+            if path[depth:] and self._is_cause(".".join(path), variables, failure):
+                place = ".".join(path[:depth])  # Its value is not quoted, as it may be private.
+                what = f"failed: {place} is {_kind(value)}, so it has no field {path[depth]!r}"
+                return self._error(what, f"Guard it with {place} != null." if value is None else "")
+        return None
+
+    def _is_cause(self, path: str, variables: dict[str, Json], failure: Exception) -> bool:
+        """A path may be guarded. If so, the expression fails in the same way without it."""
+        without = _PATH.sub(lambda found: "{}.a" if found[1] == path else found[0], self.source)
+        try:
+            Expression(without)._execute(variables)
+        except Exception as error:
+            return str(error) != str(failure)
+        return True
 
     def _error(self, what: str, remedy: str = "") -> FolkmootError:
         return FolkmootError(Code.BAD_EXPRESSION, f"${{{self.source}}} {what}", remedy)
@@ -161,3 +187,8 @@ def _closing_brace(text: str, start: int) -> int:
 
 def _ordered(collection: Json) -> Json:
     return sorted(collection) if isinstance(collection, dict) else collection
+
+
+def _kind(value: Json) -> str:
+    kinds = {type(None): "null", bool: "a boolean", int: "a number", float: "a number", str: "text"}
+    return kinds.get(type(value), "a list")
