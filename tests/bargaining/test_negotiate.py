@@ -197,6 +197,13 @@ async def test_a_private_input_reaches_its_party_alone(moot, record_of, private)
     assert Counterfactual(Transcript(history), WhatIf()).report().same
     proof = contracts.prove(record, root)
     assert ".7182" not in json.dumps(proof)
+    (contract,) = contracts.check(proof, root)
+    assert (contract["terms"], contract["input"]) == (task.output["deal"], {"north": 40})
+    with pytest.raises(Fault, match="'input' is not what the parties signed"):
+        contracts.check({**proof, "contracts": [{**contract, "input": None}]}, root)
+    for leaf in proof["leaves"]:
+        with pytest.raises(Fault):
+            contracts.check({**proof, "leaves": [e for e in proof["leaves"] if e != leaf]}, root)
 
 
 async def test_a_party_with_a_private_input_may_still_decline_to_sign(moot):

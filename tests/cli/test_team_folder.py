@@ -3,6 +3,7 @@
 import pytest
 
 from folkmoot import FolkmootError
+from folkmoot.cli.operating.logs import logs
 from folkmoot.cli.operating.status import status
 from folkmoot.cli.proving import contracts
 from folkmoot.project import files
@@ -26,3 +27,8 @@ async def test_the_record_is_the_operators_to_export(team):
 async def test_the_stack_is_the_operators_to_see(team):
     with pytest.raises(FolkmootError, match="operator alone can run tasks and see the stack"):
         await status(team, json=False)
+
+
+def test_nobody_is_told_to_start_a_stack_there(team):
+    with pytest.raises(FolkmootError, match="the stack is another project's"):
+        logs(team, None, None, follow=False, json=False)

@@ -14,7 +14,7 @@ from folkmoot.audit.leaf import Kind, Leaf
 from folkmoot.audit.record import Record
 from folkmoot.identity.signing import id_of
 from folkmoot.identity.trust import parse
-from folkmoot.protocols.moves import Contract, Turn, read_move, signs
+from folkmoot.protocols.moves import Contract, Turn, read_move, read_signature, signs
 from folkmoot.v1.envelope_pb2 import INFORM
 from folkmoot.v1.identity_pb2 import Chain
 from folkmoot.wire.content import Json, digest, encode
@@ -30,7 +30,7 @@ class Deal:
     contract: Contract
     input: Json
     evidence: list[Message]
-    """The negotiator's word that it was concluded, and each party's question and answer."""
+    """The negotiator's word that it was concluded, and each party's signature."""
 
     def shown(self) -> Json:
         return {"id": self.contract.id, **self.contract.model_dump(), "input": self.input}
@@ -71,19 +71,18 @@ def check(proof: Json, root: bytes) -> list[Json]:
 
 
 def _deals(messages: list[Message]) -> Iterator[Deal]:
-    signatures: dict[str, dict[str, tuple[Turn, Message, Message]]] = {}
-    for turn, query, answer in _signatures(messages):
-        assert turn.contract
-        signatures.setdefault(turn.contract.id, {})[answer.owner] = turn, query, answer
+    signatures: dict[str, dict[str, Deal]] = {}
+    for owner, deal in (*_signatures(messages), *_private_signatures(messages)):
+        signatures.setdefault(deal.contract.id, {})[owner] = deal
     for message in messages:
         signed = signatures.get(_concluded(message), {})
-        shown = next((each for each, _, _ in signed.values()), None)
-        if shown and shown.contract and signed.keys() == set(shown.contract.parties):
-            exchanges = (each for _, *exchange in signed.values() for each in exchange)
+        shown = next(iter(signed.values()), None)
+        if shown and signed.keys() == set(shown.contract.parties):
+            exchanges = (each for deal in signed.values() for each in deal.evidence)
             yield Deal(shown.contract, shown.input, [message, *exchanges])
 
 
-def _signatures(messages: list[Message]) -> Iterator[tuple[Turn, Message, Message]]:
+def _signatures(messages: list[Message]) -> Iterator[tuple[str, Deal]]:
     """A party signs by an answer that cites the very message in which it was shown the contract."""
     queries = {each.id: each for each in messages if each.envelope.sender == NEGOTIATOR}
     for answer in messages:
@@ -91,7 +90,17 @@ def _signatures(messages: list[Message]) -> Iterator[tuple[Turn, Message, Messag
             turn = _signing_turn(query) if answers(answer, query) else None
             move = read_move(answer.value) if answer.envelope.performative == INFORM else None
             if turn and turn.contract and move and signs(move, turn.contract):
-                yield turn, query, answer
+                yield answer.owner, Deal(turn.contract, turn.input, [query, answer])
+
+
+def _private_signatures(messages: list[Message]) -> Iterator[tuple[str, Deal]]:
+    """A party with a private input repeats the contract, so that its turn need not be shown."""
+    for answer in messages:
+        said = answer.envelope
+        is_answer = (said.recipient, said.performative) == (NEGOTIATOR, INFORM)
+        signature = read_signature(answer.value) if is_answer else None
+        if signature and signature.contract.task == said.task:
+            yield answer.owner, Deal(signature.contract, signature.input, [answer])
 
 
 def _signing_turn(query: Message) -> Turn | None:

@@ -14,7 +14,7 @@ from folkmoot.flow.owners import OwnerSpec
 from folkmoot.identity.signing import certify
 from folkmoot.identity.trust import parse
 from folkmoot.project import files
-from folkmoot.project.folder import Project, never_started
+from folkmoot.project.folder import Project
 from folkmoot.project.keys import (
     Secrets,
     identity_file,
@@ -74,7 +74,7 @@ class Authority:
     @cached_property
     def issuer_certificate(self) -> Signed:
         if (saved := files.load(self._folder / "issuer-certificate.json")) is None:
-            raise never_started()
+            raise self._project.never_started()
         return parse(Signed, bytes.fromhex(saved["certificate"]))
 
     @cached_property

@@ -80,7 +80,7 @@ class Project:
         setting = f"FOLKMOOT_{name.upper()}_PORT"
         port = str(os.environ.get(setting) or (files.load(self.ports_file) or {}).get(name, ""))
         if not port:
-            raise never_started()
+            raise self.never_started()
         if not (port.isdecimal() and 0 < int(port) < 2**16):
             raise FolkmootError(Code.BAD_CONFIG, f"{setting} is {port!r}, which is no port")
         return int(port)
@@ -121,8 +121,9 @@ class Project:
         url = os.environ.get("FOLKMOOT_INFERENCE_URL")
         return url or f"http://{LOOPBACK}:{self.port('inference')}/v1"
 
-
-def never_started() -> FolkmootError:
-    return FolkmootError(
-        Code.UNREACHABLE, "the stack is not running", "Start it with `folkmoot up`."
-    )
+    def never_started(self) -> FolkmootError:
+        if self.grant_file.exists():
+            remedy = "Ask its operator. Here, `folkmoot serve NAME` runs one of the team's agents."
+            return FolkmootError(Code.BAD_CONFIG, "the stack is another project's", remedy)
+        remedy = "Start it with `folkmoot up`."
+        return FolkmootError(Code.UNREACHABLE, "the stack is not running", remedy)

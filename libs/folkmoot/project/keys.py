@@ -15,7 +15,7 @@ from folkmoot.bus.accounts import credentials, login_key
 from folkmoot.identity.signing import Signer, certify, id_of
 from folkmoot.identity.trust import parse
 from folkmoot.project import files
-from folkmoot.project.folder import Project, never_started
+from folkmoot.project.folder import Project
 from folkmoot.v1.envelope_pb2 import Signed
 from folkmoot.v1.identity_pb2 import Certificate, Chain, Role
 from folkmoot.wire.content import Json
@@ -135,7 +135,7 @@ def load_keys(project: Project, name: str) -> Keys:
         remedy = "A team's folder runs only its own agents, once `folkmoot keys enrol` has run."
         raise FolkmootError(Code.BAD_CONFIG, f"this folder has no key for {name}", remedy)
     if saved is None:
-        raise never_started()
+        raise project.never_started()
     chain = parse(Chain, bytes.fromhex(saved["chain"]))
     key = SigningKey(bytes.fromhex(saved["signing_key"]))
     signer = Signer(name, id_of(chain.agent), key, os.urandom)

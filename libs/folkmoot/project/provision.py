@@ -21,7 +21,7 @@ from folkmoot.bus.streams import (
 from folkmoot.identity.trust import parse
 from folkmoot.project import files
 from folkmoot.project.authority import charter_file, system_login_file
-from folkmoot.project.folder import Project, never_started
+from folkmoot.project.folder import Project
 from folkmoot.project.keys import load_keys, login_file
 from folkmoot.project.outsiders import envoy_file, outsiders
 from folkmoot.project.registry import Push, Registry
@@ -138,5 +138,5 @@ def _accounts(project: Project) -> Accounts:
 
 def _charter(project: Project) -> dict[str, Json]:
     if (saved := files.load(charter_file(project))) is None:
-        raise never_started()
+        raise project.never_started()
     return saved

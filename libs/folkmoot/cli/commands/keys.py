@@ -200,11 +200,10 @@ def list_keys(context: typer.Context, file: File = None, json: AsJson = False) -
 def root(context: typer.Context, file: File = None, json: AsJson = False) -> None:
     """Print the root's public key, which is all that an outsider needs for `verify --trust`."""
     from folkmoot.cli import terminal
-    from folkmoot.project.folder import never_started
     from folkmoot.project.keys import load_root, root_file
 
-    path = root_file(project_of(context, file))
+    path = root_file(project := project_of(context, file))
     if not path.exists():
-        raise never_started()
+        raise project.never_started()
     key = load_root(path).hex()
     terminal.show(terminal.compact({"root": key}) if json else key)

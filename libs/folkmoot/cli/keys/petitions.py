@@ -9,7 +9,7 @@ from nacl.signing import SigningKey
 
 from folkmoot.bus.connection import Bus
 from folkmoot.project.authority import Authority
-from folkmoot.project.folder import Project, never_started
+from folkmoot.project.folder import Project
 from folkmoot.project.keys import login_file
 from folkmoot.project.team import Grant, Team
 from folkmoot.protocols.enrolment import Petition, View
@@ -55,6 +55,6 @@ async def petitioning(project: Project) -> AsyncIterator[Petitioner]:
     grant, name = team.grant, subjects.OPERATOR
     login = team.login_file if grant else login_file(project, name)
     if not login.exists():
-        raise never_started()
+        raise project.never_started()
     async with Bus.open(project.nats, name, str(login), patience=2 * _PATIENCE_SECONDS) as bus:
         yield Petitioner(project, grant, bus)

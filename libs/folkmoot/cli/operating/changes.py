@@ -13,7 +13,7 @@ from pathlib import Path
 from folkmoot.cli.operating.runstate import RunState
 from folkmoot.cli.terminal import BAD_INPUT, say, show_json
 from folkmoot.project import files
-from folkmoot.project.folder import Project, never_started
+from folkmoot.project.folder import Project
 from folkmoot.wire.errors import FolkmootError
 
 _LOOK_SECONDS = 0.3
@@ -23,13 +23,13 @@ _NOT_SOURCE = ("__pycache__", "node_modules")
 def apply(project: Project, *, json: bool) -> int:
     run = RunState(project)
     if run.load() is None:
-        raise never_started()
+        raise project.never_started()
     request = _folder(project) / f"{os.urandom(8).hex()}.request"
     files.save(request, {})
     try:
         while (answer := files.load(request.with_suffix(".answer"))) is None:
             if run.load() is None:
-                raise never_started()
+                raise project.never_started()
             time.sleep(0.05)
     finally:
         request.unlink(missing_ok=True)

@@ -10,7 +10,7 @@ from folkmoot.cli.operating.status import gateway_addresses
 from folkmoot.cli.terminal import say, show, show_json
 from folkmoot.flow.fields import milliseconds
 from folkmoot.host.member import now
-from folkmoot.project.folder import Project, never_started
+from folkmoot.project.folder import Project
 from folkmoot.project.tokens import APPROVE, AUDIT, list_tokens, make_token, revoke_token
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -47,7 +47,7 @@ def _require_listening(project: Project, gateway: str) -> None:
         try:
             socket.create_connection((address.hostname, address.port or 80), timeout=5).close()
         except OSError:
-            raise never_started() from None
+            raise project.never_started() from None
 
 
 def _drop_expired(project: Project) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from folkmoot.cli.terminal import show, show_json
 from folkmoot.flow.fields import suggest
 from folkmoot.host.caller import unknown_task
-from folkmoot.project.folder import Project, never_started
+from folkmoot.project.folder import Project
 from folkmoot.v1.envelope_pb2 import Envelope, Signed
 from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import CALLERS
@@ -53,7 +53,7 @@ class _Log:
 
 def logs(project: Project, name: str | None, task: str | None, *, follow: bool, json: bool) -> None:
     if not (names := {path.stem for path in project.logs.glob("*.log")}):
-        raise never_started()
+        raise project.never_started()
     if name and name not in names:
         raise FolkmootError(Code.UNKNOWN_NAME, f"there is no log of {name!r}", suggest(name, names))
     wanted = None if task is None else _during(project, task)

@@ -96,7 +96,7 @@ def default_root(project: Callable[[], Project]) -> bytes:
 def _keeper(project: Callable[[], Project], root: bytes) -> Project | None:
     """The project here, if it is the one whose root that is."""
     with contextlib.suppress(FolkmootError):
-        if default_root(project) == root:
+        if default_root(project) == root and not project().grant_file.exists():
             return project()
     return None
 
