@@ -9,6 +9,7 @@ from folkmoot import FolkmootError
 from folkmoot.archive.precedent import precedent
 from folkmoot.archive.store import Archive
 from folkmoot.audit.blame import blame
+from folkmoot.cli.auditing.replaying import _report_blame
 from folkmoot_services.gateway.console import studies
 
 BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "planted_faults.py"
@@ -109,3 +110,22 @@ async def test_the_planted_agent_is_named_in_a_generated_run_of_each_shape():
     assert [each.compared for each in done] == [each.planted for each in done]
     assert all(each.replayed and not each.tied for each in done)
     assert {each.alone == each.planted for each in done if each.state == "failed"} == {True}
+
+
+async def test_a_tie_headlines_nobody_and_says_what_would_break_it(desk, capsys):
+    found = blame(await run(desk, "triage", letters="spam", senses="spam"))
+    assert found.undecided and found.agent in ("letters", "senses")
+    _report_blame(found, json=False)
+    headline, why, note, *_ = capsys.readouterr().out.splitlines()
+    assert headline == "undecided"
+    assert "letters, senses, and the record cannot tell them apart" in why
+    assert "--against" in note
+
+
+async def test_half_a_share_is_explained(desk):
+    healthy = await run(desk, "price")
+    assert blame(await run(desk, "price", clerk=42), healthy).notes == []
+    wrong = await run(desk, "tallied", {"text": "money", "fee": 1}, clerk=42)
+    found = blame(wrong, await run(desk, "tallied", {"text": "money", "fee": 2}))
+    assert shares(found) == {"clerk": 0.5}
+    assert "add up to 0.5" in found.notes[-1]

@@ -6,7 +6,7 @@ the task did. Nothing here knows what a right answer is. A task that ended well 
 
 import math
 from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from folkmoot.audit.history import History
@@ -25,12 +25,23 @@ from folkmoot.wire.errors import Code, FolkmootError
 COMPARISON, REPAIR, ABSENCE, CANCEL = "comparison", "repair", "absence", "cancel"
 
 _DIGITS = 4
+_HALF = 0.5
 _WITHHELD = {"error": error_as_json(FolkmootError(Code.SILENT, "its answer was withheld"))}
 _REASONS = {
     COMPARISON: "{agent} answered otherwise than in {against}, and the outcome turns on that",
     REPAIR: "the task ended on what {agent} refused, failed or was too late to do",
     ABSENCE: "the outcome depends most on what {agent} answered, whether that was right or wrong",
 }
+_TIE = "the outcome turns as much on each of {agents}, and the record cannot tell them apart"
+_BREAKING_A_TIE = {
+    COMPARISON: "each answered otherwise than in the other task; `folkmoot explain` shows how",
+    REPAIR: "each failed, refused or was too late; `folkmoot explain` shows how",
+}
+_COMPARE = "to find the wrong answer, get a good run of the same input, and name it with --against"
+_HALVED = (
+    "the values add up to 0.5, as with those answers swapped the replay ends like neither task, "
+    "or needs an answer that neither has"
+)
 
 Swaps: TypeAlias = dict[Performance, list[Performance]]
 """What is to stand in for each recorded performance. With none, the answer is unknown."""
@@ -66,6 +77,10 @@ class Blame:
     earliest: Place | None
     """The first answer of anyone's whose change alone flips the outcome."""
     replays: int
+    undecided: bool = False
+    """`agent` is no likelier than those who are `tied` with it."""
+    notes: list[str] = field(default_factory=list)
+    """How to read this, and what would tell more."""
 
 
 def blame(
@@ -232,12 +247,14 @@ class _Game:
         earliest = next(self._flipping(players), None)
         own = [place for place in self._places if place.agent == agent]
         place = earliest if earliest in own else next(self._flipping(top[:1]), own and own[0])
-        reason = _REASONS[self._method] if agent else self._nobody()
+        undecided = len(top) > 1
+        reason = _TIE if undecided else _REASONS[self._method] if agent else self._nobody()
+        notes = list(self._notes(top))
         return Blame(
             task=self._task.task,
             agent=agent,
             step=place.step if place else None,
-            reason=reason.format(agent=agent, against=against),
+            reason=reason.format(agent=agent, agents=", ".join(sorted(top)), against=against),
             tied=top[1:],
             method=self._method,
             against=against,
@@ -245,7 +262,17 @@ class _Game:
             exact=len(players) <= EXACT_UP_TO,
             earliest=earliest,
             replays=self._effort.replays,
+            undecided=undecided,
+            notes=notes,
         )
+
+    def _notes(self, top: list[str]) -> Iterator[str]:
+        if top and self._method == ABSENCE:
+            yield _COMPARE
+        elif len(top) > 1:
+            yield _BREAKING_A_TIE[self._method]
+        if top and self._worth(frozenset()) == _HALF:
+            yield _HALVED
 
     def _nobody(self) -> str:
         if self._other:
@@ -280,7 +307,7 @@ class _Game:
         if self._other is None or outcome.matches(Outcome.of(self._other.ending)):
             return 0.0
         mended = self._recorded.error and not outcome.error and outcome.state != UNKNOWN
-        return 0.0 if mended else 0.5
+        return 0.0 if mended else _HALF
 
 
 def _place(question: Question) -> Place:

@@ -36,6 +36,9 @@ flows:
       - {id: order, ask: look_up}
       - {id: aside, ask: words.classify}
       - {id: half, ask: halve, with: "${steps.order.cents}"}
+  tallied:
+    steps: {id: order, ask: look_up, with: "${input.text}"}
+    return: "${steps.order.cents + input.fee}"
   shipping:
     steps:
       - {id: rest, wait: 1h}

@@ -13,7 +13,7 @@ from folkmoot.audit.history import INVALID, Fault, History
 from folkmoot.audit.replay import UNKNOWN, Counterfactual, Need, Outcome, Replay, WhatIf
 from folkmoot.audit.replay.transcript import Transcript
 from folkmoot.cli.auditing.settled import settled_records, unsound
-from folkmoot.cli.terminal import FAILED, compact, say, show, show_json, show_table
+from folkmoot.cli.terminal import FAILED, compact, counted, say, show, show_json, show_table
 from folkmoot.project.archive import open_archive
 from folkmoot.project.folder import Project
 from folkmoot.wire.content import Json, unpack
@@ -25,7 +25,7 @@ _FACTS = {"offers": "who offers {}", "flow": "the flow {}", "group": "who is in 
 _METHODS = {
     "comparison": "answers swapped for those in {against}",
     "repair": "failures undone",
-    "absence": "answers withheld. To find a wrong one, name a good task with --against",
+    "absence": "answers withheld",
 }
 
 
@@ -133,17 +133,16 @@ def _report_blame(found: Blame, *, json: bool) -> None:
     if json:
         show_json(found)
         return
-    show(f"{found.agent or 'nobody'}{f', at step {found.step}' if found.step else ''}")
-    rows = [["  why", found.reason]]
-    if found.tied:
-        rows.append(["  tied", f"the record cannot tell it from {', '.join(found.tied)}"])
-    if first := found.earliest:
+    named = f"{found.agent or 'nobody'}{f', at step {found.step}' if found.step else ''}"
+    show("undecided" if found.undecided else named)
+    rows = [["  why", found.reason], *(["  note", note] for note in found.notes)]
+    if (first := found.earliest) and not found.undecided:  # In a tie, it was only the quickest.
         rows.append(
             ["  earliest", f"{first.agent}'s answer at {first.step or 'the task'} flips it"]
         )
     if found.method in _METHODS:
         how = _METHODS[found.method].format(against=found.against)
-        rows.append(["  method", f"{found.replays:,} replays, with {how}"])
+        rows.append(["  method", f"{counted(found.replays, 'replay')}, with {how}"])
     show_table(rows)
     if found.shares:
         show()

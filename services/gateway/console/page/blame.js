@@ -20,17 +20,15 @@ function finding(blame) {
       figure(value.toFixed(3) + (margin ? ` ± ${margin.toFixed(3)}` : "")),
       h("td.wide", meter(value, value < 0 ? "faint" : null)),
     );
-  const { earliest } = blame;
+  const earliest = blame.undecided ? null : blame.earliest;
+  const named = [blame.agent ?? "Nobody alone", blame.step && [" at ", h("code", blame.step)]];
   return [
     h(
       "div.card.padded",
-      h(
-        "h2",
-        blame.agent ? [blame.agent, blame.step && [" at ", h("code", blame.step)]] : "Nobody alone",
-      ),
+      h("h2", blame.undecided ? "Undecided" : named),
       h("p.said", blame.reason),
       facts([
-        ["Just as much", blame.tied.join(", ")],
+        ...blame.notes.map((note) => ["Note", note]),
         ["Earliest turn", earliest && [earliest.agent, " at ", h("code", earliest.step)]],
         ["Compared with", blame.against && taskLink(blame.against)],
         ["Method", METHODS[blame.method] ?? blame.method],
