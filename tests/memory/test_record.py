@@ -5,6 +5,7 @@ from prov.model import ProvDocument
 
 from folkmoot.archive.store import Archive
 from folkmoot.audit.account import explain
+from folkmoot.audit.blame import blame
 from folkmoot.audit.history import History
 from folkmoot.audit.render_prov import prov
 from folkmoot.project.keys import load_root, root_file
@@ -105,3 +106,19 @@ async def test_a_fact_outlives_the_trimming_of_its_task(moot):
     await moot.until(trimmed)
     await moot.crash("memory")
     assert await moot.recall("bob", "door") == ["The door code is 4711."]
+
+
+async def history_of(moot, task):
+    return History(*await record_of(moot, task.id))
+
+
+async def test_blame_goes_past_memory_to_the_fact_its_author_and_its_task(moot):
+    await moot.do("ann", "remember", text="The door is red.")
+    good = await moot.call("ann", "recall", query="door")
+    told = await moot.call("bob", "remember", text="The door is blue.")
+    bad = await moot.call("ann", "recall", query="door")
+
+    found = blame(await history_of(moot, bad), await history_of(moot, good))
+    assert "memory" in (found.agent, *found.tied)
+    facts = [(fact.id, fact.text, fact.author, fact.task) for fact in found.facts]
+    assert facts == [(told.output["id"], "The door is blue.", "bob", told.id)]

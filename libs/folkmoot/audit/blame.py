@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from folkmoot.audit.history import History
+from folkmoot.audit.recalls import Remembered
 from folkmoot.audit.replay import UNKNOWN, Outcome
 from folkmoot.audit.replay.performance import Performance, Question, alike
 from folkmoot.audit.replay.premises import Premises
@@ -21,6 +22,7 @@ from folkmoot.protocols.hold import LEASE
 from folkmoot.protocols.people import APPROVAL
 from folkmoot.wire.envelope import error_as_json
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import MEMORY
 
 COMPARISON, REPAIR, ABSENCE, CANCEL = "comparison", "repair", "absence", "cancel"
 
@@ -38,6 +40,7 @@ _BREAKING_A_TIE = {
     REPAIR: "each failed, refused or was too late; `folkmoot explain` shows how",
 }
 _COMPARE = "to find the wrong answer, get a good run of the same input, and name it with --against"
+_FOLLOW = "memory gives what it was told, so explain or blame the task that wrote a wrong fact"
 _HALVED = (
     "the values add up to 0.5, as with those answers swapped the replay ends like neither task, "
     "or needs an answer that neither has"
@@ -81,6 +84,8 @@ class Blame:
     """`agent` is no likelier than those who are `tied` with it."""
     notes: list[str] = field(default_factory=list)
     """How to read this, and what would tell more."""
+    facts: list[Remembered] = field(default_factory=list)
+    """If memory is named: the facts that it gave, and did not give the other task."""
 
 
 def blame(
@@ -249,7 +254,8 @@ class _Game:
         place = earliest if earliest in own else next(self._flipping(top[:1]), own and own[0])
         undecided = len(top) > 1
         reason = _TIE if undecided else _REASONS[self._method] if agent else self._nobody()
-        notes = list(self._notes(top))
+        facts = self._facts() if MEMORY in top else []
+        notes = list(self._notes(top, facts))
         return Blame(
             task=self._task.task,
             agent=agent,
@@ -264,9 +270,22 @@ class _Game:
             replays=self._effort.replays,
             undecided=undecided,
             notes=notes,
+            facts=facts,
         )
 
-    def _notes(self, top: list[str]) -> Iterator[str]:
+    def _facts(self) -> list[Remembered]:
+        """From the answers that flip the outcome alone, or from all if none does."""
+        flipping = set(self._flipping([MEMORY]))
+        found: dict[Remembered, None] = {}
+        for own, (other, *_) in ((own, cast) for own, cast in self._swaps.items() if cast):
+            if not flipping or _place(own.question) in flipping:
+                shared = {(fact.author, fact.text) for fact in other.recalled}
+                found |= {f: None for f in own.recalled if (f.author, f.text) not in shared}
+        return list(found)
+
+    def _notes(self, top: list[str], facts: list[Remembered]) -> Iterator[str]:
+        if facts:
+            yield _FOLLOW
         if top and self._method == ABSENCE:
             yield _COMPARE
         elif len(top) > 1:

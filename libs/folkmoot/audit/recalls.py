@@ -4,10 +4,25 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from folkmoot.v1.envelope_pb2 import INFORM
+from folkmoot.wire.content import Json
 from folkmoot.wire.envelope import Message
 from folkmoot.wire.subjects import MEMORY
 
-_WRITING = ("remember", "compact")
+WRITING = ("remember", "compact", "forget", "experience")
+"""The skills of memory's that change what it holds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Remembered:
+    """A fact, as a task was given it."""
+
+    id: str
+    scope: str
+    text: str
+    author: str
+    task: str
+    source: str
+    untrusted: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,13 +40,22 @@ class Recall:
     untrusted: bool
 
 
+def facts_in(answer: Json) -> Iterator[Remembered]:
+    """Those in an answer of memory's, each followed by those that dispute it."""
+    for fact in answer.get("facts", ()) if answer else ():
+        for each in fact, *fact["conflicts"]:
+            origin = each["author"], each["task"], each["source"]
+            yield Remembered(each["id"], fact["scope"], each["text"], *origin, fact["untrusted"])
+
+
+def recalled_in(message: Message) -> Iterator[Remembered]:
+    said = message.envelope
+    reads = (said.sender, said.performative) == (MEMORY, INFORM) and said.skill not in WRITING
+    return facts_in(message.value if reads else None)
+
+
 def recalls_in(messages: Iterable[Message]) -> Iterator[Recall]:
     for message in messages:
-        said = message.envelope
-        reads = (said.sender, said.performative) == (MEMORY, INFORM) and said.skill not in _WRITING
-        for fact in message.value.get("facts", ()) if reads and message.value else ():
-            for each in fact, *fact["conflicts"]:
-                origin = each["author"], each["task"], each["source"]
-                yield Recall(
-                    message.id.hex(), each["id"], fact["scope"], *origin, fact["untrusted"]
-                )
+        for fact in recalled_in(message):
+            origin = fact.author, fact.task, fact.source
+            yield Recall(message.id.hex(), fact.id, fact.scope, *origin, fact.untrusted)

@@ -4,11 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from folkmoot.audit.recalls import WRITING, Remembered, facts_in
 from folkmoot.protocols.machine import Returned
 from folkmoot.protocols.sitting import SUMMONS
 from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, encode
 from folkmoot.wire.envelope import Message
+from folkmoot.wire.subjects import MEMORY
 
 HAND_OVERS = ("ask", "emit", "doubt", "guard")
 """The calls that a skill leaves to its Machine."""
@@ -94,6 +96,12 @@ class Performance:
         """`{"output": ...}`, `{"error": ...}`, or None if it never answered."""
         last = self.moves[-1].returned if self.moves else None
         return last.result if last and last.call.kind == SKILL else None
+
+    @property
+    def recalled(self) -> list[Remembered]:
+        """The facts that it gave, if it is memory's answer to a reader."""
+        reads = self.question.agent == MEMORY and self.question.skill not in WRITING
+        return list(facts_in(self.outcome.get("output"))) if reads and self.outcome else []
 
     def resume_at(self, handed: Sequence[Returned], outcomes: Mapping[int, Json]) -> int | None:
         """Its next move after those hand-overs, or None if it made others, or heard otherwise."""

@@ -136,6 +136,9 @@ def _report_blame(found: Blame, *, json: bool) -> None:
     named = f"{found.agent or 'nobody'}{f', at step {found.step}' if found.step else ''}"
     show("undecided" if found.undecided else named)
     rows = [["  why", found.reason], *(["  note", note] for note in found.notes)]
+    for fact in found.facts:
+        told = f"{fact.id}, which {fact.author} wrote in task {fact.task}"
+        rows.append(["  fact", f"{told}: {compact(fact.text, _WIDTH)}"])
     if (first := found.earliest) and not found.undecided:  # In a tie, it was only the quickest.
         rows.append(
             ["  earliest", f"{first.agent}'s answer at {first.step or 'the task'} flips it"]

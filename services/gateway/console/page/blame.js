@@ -29,6 +29,10 @@ function finding(blame) {
       h("p.said", blame.reason),
       facts([
         ...blame.notes.map((note) => ["Note", note]),
+        ...blame.facts.map(({ author, task, text }) => [
+          "Recalled",
+          [`“${text}”, which ${author} wrote in `, taskLink(task)],
+        ]),
         ["Earliest turn", earliest && [earliest.agent, " at ", h("code", earliest.step)]],
         ["Compared with", blame.against && taskLink(blame.against)],
         ["Method", METHODS[blame.method] ?? blame.method],
