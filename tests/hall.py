@@ -1,5 +1,8 @@
 """A project whose agents answer whatever the input tells each of them to."""
 
+import contextlib
+import io
+
 import yaml
 
 from folkmoot.archive.store import Archive
@@ -7,6 +10,7 @@ from folkmoot.audit.account import explain
 from folkmoot.audit.history import History
 from folkmoot.audit.replay import Counterfactual, WhatIf
 from folkmoot.audit.replay.transcript import Transcript
+from folkmoot.cli.auditing.explaining import _story
 from folkmoot.project.keys import load_root, root_file
 from folkmoot.testing import Sandbox
 
@@ -103,6 +107,15 @@ def record_of(moot, task):
 
 def told(moot, task):
     return [(event.agent, event.did) for event in explain(*record_of(moot, task)).events]
+
+
+async def story(moot, task):
+    """As the command line tells it."""
+    await moot.idle()
+    await moot.get(task.id)
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        _story(explain(*record_of(moot, task.id)))
+    return printed.getvalue()
 
 
 def replayed(moot, task, **what_if):

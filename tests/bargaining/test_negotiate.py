@@ -5,6 +5,7 @@ import itertools
 import json
 
 import pytest
+from hall import story
 
 from folkmoot.audit import contracts
 from folkmoot.audit.account import explain
@@ -227,3 +228,11 @@ async def test_no_crash_changes_the_deal(moot, full):
         assert (task.output["deal"], task.output["turns"]) == (deal, 3)
         assert (await moot.verify(task.id)).verdict == "verified"
     assert len(moot.crashed) == 2 * len(positions)
+
+
+async def test_explain_has_a_line_for_each_move_and_says_who_signed(moot):
+    task = await moot.run("sale", {"north": [offer(50, "Take it.")], "south": [ACCEPT]})
+    told = await story(moot, task)
+    assert '(north) offered: {"delivery":"post","price":50}, saying "Take it."' in told
+    assert "(south) accepted  [" in told
+    assert (told.count(") signed  ["), told.count("polled")) == (2, 0)

@@ -1,6 +1,7 @@
 """Memory in the record: what a recall rests on, whom it taints, and what erasing leaves."""
 
 import orjson
+from hall import story
 from prov.model import ProvDocument
 
 from folkmoot.archive.store import Archive
@@ -122,3 +123,12 @@ async def test_blame_goes_past_memory_to_the_fact_its_author_and_its_task(moot):
     assert "memory" in (found.agent, *found.tied)
     facts = [(fact.id, fact.text, fact.author, fact.task) for fact in found.facts]
     assert facts == [(told.output["id"], "The door is blue.", "bob", told.id)]
+
+
+async def test_explain_shows_each_recalled_fact_once_with_its_text_and_id(moot):
+    told = await moot.call("ann", "remember", text="The door code is 4711.")
+    asked = await moot.run("bob.use", [{"do": "recall", "query": q} for q in ("door", "code")])
+    lines = await story(moot, asked)
+    fact = f'{told.output["id"]}, which ann wrote in task {told.id}: "The door code is 4711."'
+    assert (lines.count(fact), lines.count("memory answered with 1 fact")) == (1, 2)
+    assert "coordinator asked memory" not in lines

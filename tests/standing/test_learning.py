@@ -11,6 +11,8 @@ import pytest
 from hall import record_of
 
 from folkmoot.audit.account import explain
+from folkmoot.cli.auditing.explaining import _as_json
+from folkmoot.cli.terminal import compact
 from folkmoot.host.directory import fetch_roster
 from folkmoot.mechanisms.standing import Form
 from folkmoot.protocols.credit import CREDIT, Credit
@@ -110,6 +112,7 @@ async def test_one_who_was_right_comes_to_outvote_two_who_were_wrong(moot):
     )
     told = [(mark.agent, mark.answer, mark.score) for mark in (await moot.account("first")).credit]
     assert sorted(told) == sorted((a, said, 1000 * (said == "yes")) for a, said in SPLIT.items())
+    assert len(json.loads(compact(_as_json(await moot.account("first"))))["credit"]) == len(SPLIT)
 
     assert (await moot.run("poll", SPLIT, id="second")).output == "yes"
     said = [event.did for event in (await moot.account("second")).events]

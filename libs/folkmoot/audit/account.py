@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter, ValidationError
 
+from folkmoot.audit.bargaining import move_in, objection_in
 from folkmoot.audit.graph import Graph, graph_of
 from folkmoot.audit.history import History, JobRecord, Line
 from folkmoot.audit.measures import Measures, measure
-from folkmoot.audit.recalls import recalls_in
+from folkmoot.audit.recalls import Remembered, recalled_in
 from folkmoot.audit.receipt import covered_by
 from folkmoot.audit.record import Record
+from folkmoot.audit.reuse import reused_in
 from folkmoot.audit.trace import Trace, trace_of
 from folkmoot.flow.variant import Variant
 from folkmoot.identity.trust import is_erased
@@ -30,6 +32,7 @@ from folkmoot.v1.journal_pb2 import Ending
 from folkmoot.wire.content import Json
 from folkmoot.wire.envelope import Message, act
 from folkmoot.wire.refusal import Refusal
+from folkmoot.wire.subjects import COORDINATOR, MEMORY
 
 ERASED = "(erased)"
 MINUTE = "minute"
@@ -41,6 +44,7 @@ _CALLS = {
     "step": "did {name}",
     "retry": "was told to try again",
 }
+_REUSED = "skipped {name}, as an earlier task had used its `once` key, and took that result"
 _WORDS = {
     "query-if": "put it to {to}",
     "request": "asked {to} for {skill}",
@@ -59,7 +63,6 @@ _ANSWERED = {
     "fuse": "gave evidence",
     "assign": "bid",
     "auction": "bid",
-    "negotiate": "moved",
 }
 _OF_LEASES = {
     (LEASE, "request"): "asked for a lease",
@@ -97,6 +100,8 @@ class Event:
     """Those of a model call's `tokens` that its server had computed before."""
     money: float = 0
     erased: bool = False
+    routine: bool = False
+    """It relays, repeats or only calls for the next event, so a reader can do without it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -181,6 +186,17 @@ def _unended(graph: Graph) -> str:
     return "waiting" if awaited & {APPROVAL, AWAIT} else "running"
 
 
+def _asker(message: Message) -> str:
+    """The key of the job that began its conversation."""
+    return message.envelope.conversation.partition(".")[0]
+
+
+def _is_for_memory(request: Message) -> bool:
+    """A skill's, which the coordinator passes on."""
+    said = request.envelope
+    return said.recipient == COORDINATOR and said.skill.startswith(f"{MEMORY}.")
+
+
 class _Teller:
     """Tells a job in its journal's order, with each delegate's doings just before its answer."""
 
@@ -192,6 +208,8 @@ class _Teller:
         self._told: set[tuple[str, str]] = set()
         self._offers: dict[tuple[str, str], Offer] = {}
         self._called: dict[str, Offer] = {}
+        self._recalled: set[Remembered] = set()
+        self._relaying: set[str] = set()
 
     def job(self, job: JobRecord, depth: int) -> Iterator[Event]:
         """Parties to a sitting answer each other, so that is told in order of time."""
@@ -205,6 +223,7 @@ class _Teller:
             return
         self._told.add((job.agent, job.key))
         untold: dict[str, Message] = {}
+        reused = reused_in(self._history, job)
         for line in job.lines:
             heard = self._history.messages.get(line.entry.message)
             if heard and heard.envelope.protocol == CONTROL:
@@ -218,7 +237,7 @@ class _Teller:
                 yield self.message(heard, depth)
                 yield from self._recalls(heard, depth + 1)
             if line.entry.call.kind in _CALLS:
-                yield self._call(line, depth)
+                yield self._call(line, depth, reused=line.id in reused)
             self._note_offers(line)
             yield from self._minutes(line, depth)
             for message in self._history.sent(line):
@@ -227,6 +246,8 @@ class _Teller:
                 elif not message.envelope.reply:
                     conversation = message.envelope.conversation
                     self._decisions[journal_key(message.envelope)] = message.envelope.skill
+                    if _is_for_memory(message):
+                        self._relaying.add(journal_key(message.envelope))
                     untold[conversation] = self._asked[conversation] = message
                     yield self.message(message, depth)
         for asked in untold.values():
@@ -261,7 +282,10 @@ class _Teller:
         elif envelope.reply and asked:
             took = envelope.sent_at - asked.envelope.sent_at
             if (envelope.performative, asked.envelope.performative) == (INFORM, QUERY_REF):
-                did = "told of the event" if envelope.skill in _OUTSIDE else self._answered(asked)
+                outside = envelope.skill in _OUTSIDE
+                did = "told of the event" if outside else self._answered(asked, message)
+        elif self._is_a_turn(message) and (objection := objection_in(message)):
+            did += f" again, as {objection}"
         if (envelope.skill, name) in _OF_LEASES:
             did, content = _OF_LEASES[envelope.skill, name], None if name == "cancel" else content
         return Event(
@@ -278,21 +302,39 @@ class _Teller:
             tokens=envelope.spent.tokens,
             money=envelope.spent.micros / MICROS,
             erased=is_erased(message.signed),
+            routine=depth > 0 and self._is_routine(message, asked),
         )
 
+    def _is_routine(self, message: Message, asked: Message | None) -> bool:
+        said = message.envelope
+        if said.reply:
+            return said.performative == INFORM and asked is not None and _is_for_memory(asked)
+        relayed = said.recipient == MEMORY and _asker(message) in self._relaying
+        return relayed or (self._is_a_turn(message) and not objection_in(message))
+
+    def _is_a_turn(self, message: Message) -> bool:
+        return message.envelope.performative == QUERY_REF and self._decision(message) == "negotiate"
+
     def _recalls(self, answer: Message, depth: int) -> Iterator[Event]:
-        for each in recalls_in([answer]):
-            told = f"gave what {each.author} wrote in task {each.task}, message {each.source[:12]}"
-            did = told + " (untrusted)" * each.untrusted
-            said = self.message(answer, depth)
-            yield replace(said, act="recall", did=did, content=None, took_ms=None)
+        for fact in recalled_in(answer):
+            told = f"gave {fact.id}, which {fact.author} wrote in task {fact.task}"
+            said = replace(
+                self.message(answer, depth), took_ms=None, routine=fact in self._recalled
+            )
+            self._recalled.add(fact)
+            did = told + " (untrusted)" * fact.untrusted
+            yield replace(said, act="recall", did=did, content=fact.text)
 
-    def _answered(self, query: Message) -> str:
-        """By the decision that it was asked for, which is the skill of the job that asked."""
-        decision = self._decisions.get(query.envelope.conversation.partition(".")[0], "")
-        return _ANSWERED.get(decision, "answered")
+    def _decision(self, query: Message) -> str:
+        """The one that it was asked for, which is the skill of the job that asked."""
+        return self._decisions.get(_asker(query), "")
 
-    def _call(self, line: Line, depth: int) -> Event:
+    def _answered(self, query: Message, answer: Message) -> str:
+        if self._is_a_turn(query):
+            return move_in(query, answer)
+        return _ANSWERED.get(self._decision(query), "answered")
+
+    def _call(self, line: Line, depth: int, *, reused: bool) -> Event:
         entry, call = line.entry, line.entry.call
         return Event(
             at_ms=entry.at - self._start,
@@ -300,7 +342,7 @@ class _Teller:
             agent=entry.sender,
             owner=line.owner,
             act="generate" if call.kind == "model" else call.kind,
-            did=_CALLS[call.kind].format(model=call.model, name=call.name),
+            did=(_REUSED if reused else _CALLS[call.kind]).format(model=call.model, name=call.name),
             to=call.model or call.name,
             step="",
             content=line.noted.get("result"),

@@ -102,6 +102,11 @@ class History:
             lines.pop()
         return JobRecord(agent, key, lines)
 
+    def lines_of(self, agent: str) -> Iterator[Line]:
+        """From all the journals of an agent that the task has reached, its ledgers included."""
+        journals = (lines for (whose, _), lines in self._journals.items() if whose == agent)
+        return (line for lines in journals for line in lines.values())
+
     def is_a_bystanders(self, leaf: Leaf) -> bool:
         """An entry in the stream of an agent that no job so far has led to."""
         return leaf.kind == Kind.ENTRY and leaf.stream in self._unverified

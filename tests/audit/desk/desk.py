@@ -69,6 +69,12 @@ async def wire(ctx: Context):
     return await ctx.step("wire", lost, once=ctx.task)
 
 
+@till.skill(effects=True)
+async def order(n: int, ctx: Context):
+    await ctx.step("count", lambda: n)
+    return await ctx.step("send", lambda: f"ordered {n}", once="the order")
+
+
 @lead.skill
 async def settle(text: str, ctx: Context):
     ran(ctx, "settle")

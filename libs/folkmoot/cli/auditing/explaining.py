@@ -1,20 +1,23 @@
 """`explain`: a task's account for a reader, and its graph for other tools."""
 
-import contextlib
 import sys
+from dataclasses import fields
 from datetime import UTC, datetime
 
 from folkmoot.audit.account import ERASED, MINUTE, Account, Event, explain
 from folkmoot.audit.graph import Graph
 from folkmoot.audit.measures import Measures, Transparency
+from folkmoot.audit.recalls import facts_in
 from folkmoot.audit.render_dot import dot
 from folkmoot.audit.render_prov import prov
 from folkmoot.audit.render_svg import svg
 from folkmoot.cli.auditing.settled import settled_records, unsound
-from folkmoot.cli.terminal import compact, counted, show, show_json, show_table
+from folkmoot.cli.terminal import compact, counted, moment, show, show_json, show_table
 from folkmoot.mechanisms.standing import WHOLE
 from folkmoot.project.folder import Project
+from folkmoot.protocols.moves import Offer, read_move
 from folkmoot.wire import subjects
+from folkmoot.wire.content import Json
 
 _WIDTH = 100
 
@@ -28,7 +31,7 @@ async def explain_task(project: Project, task: str, format: str | None, *, json:
     elif format:
         sys.stdout.buffer.write((svg if format == "svg" else dot)(account.graph).encode())
     elif json:
-        show_json(account)
+        show_json(_as_json(account))
     else:
         _summary(account)
         _story(account)
@@ -36,6 +39,11 @@ async def explain_task(project: Project, task: str, format: str | None, *, json:
         _edges(account.graph)
         _measures(account.measures)
         _spans(account)
+
+
+def _as_json(account: Account) -> Json:
+    whole = {each.name: getattr(account, each.name) for each in fields(account)}
+    return {**whole, "credit": [mark.model_dump() for mark in account.credit]}
 
 
 def _summary(account: Account) -> None:
@@ -63,7 +71,7 @@ def _summary(account: Account) -> None:
 
 def _story(account: Account) -> None:
     _heading("What happened (signed)")
-    for event in account.events:
+    for event in (each for each in account.events if not each.routine):
         show(f"{event.at_ms / 1000:8.3f}s  {'  ' * event.depth}{_event_line(event)}")
     for each in account.refusals:
         show(f"  refused  a {each.kind} message that {each.agent} published: {each.reason}")
@@ -73,27 +81,48 @@ def _event_line(event: Event) -> str:
     who = (
         event.agent if event.owner == subjects.PLATFORM_OWNER else f"{event.agent} ({event.owner})"
     )
-    content = event.content
-    if event.act == "generate":
-        with contextlib.suppress(KeyError, TypeError):
-            content = content["completion"]["text"]
-            if steps := event.content["reply"]["handoff"]["latent"]:
-                content = f"{steps} latent steps"
-    elif event.act in ("failure", "refuse", "cancel") and isinstance(content, dict):
-        content = content.get("message", content.get("code"))
-    elif (
-        event.act == MINUTE
-        or event.did.startswith(("polled", "convened"))
-        or (event.act, event.to) == ("request", subjects.NEGOTIATOR)
-    ):
-        content = None
-    said = "" if content is None else f": {compact(content, _WIDTH)}"
     costs = [] if event.took_ms is None else [_duration(event.took_ms)]
     costs += [f"{event.tokens:,} tokens"] if event.tokens else []
     costs += [f"{event.cached_tokens:,} of them cached"] if event.cached_tokens else []
     costs += [f"costing {event.money:g}"] if event.money else []
-    line = f"{who} {event.did}{f': {ERASED}' if event.erased else said}"
+    line = f"{who} {event.did}{f': {ERASED}' if event.erased else _gist(event)}"
     return line + (f"  [{', '.join(costs)}]" if costs else "")
+
+
+def _gist(event: Event) -> str:
+    """What follows its verb: the part of its content that a reader wants."""
+    if event.did.startswith(("polled", "convened")) or event.act == MINUTE:
+        return ""
+    match event.act, event.agent, event.to, event.content:
+        case "generate", _, _, {"reply": {"handoff": {"latent": steps}}} if steps:
+            return f", which took {compact(steps, _WIDTH)} latent steps"
+        case ("generate", _, _, {"completion": {"text": reply}}) | ("generate", _, _, reply):
+            return f", which replied{_quoted(reply)}"
+        case "failure" | "refuse" | "cancel", _, _, dict(error):
+            return _quoted(error.get("message", error.get("code")))
+        case "request", _, subjects.NEGOTIATOR, _:
+            return ""
+        case "query-ref", _, subjects.GATEWAY, {"event": kind, "key": key, "until": until}:
+            return f"{_quoted(kind)} with the key {compact(key, _WIDTH)}{_until(until)}"
+        case "inform", subjects.GATEWAY, _, {"caller": str(caller), "value": value}:
+            return f" from {caller}{_quoted(value)}"
+        case "query-if", _, _, {"about": about, "until": until}:
+            return _quoted(about) + _until(until)
+        case "inform", subjects.MEMORY, _, {"facts": _}:
+            ids = [fact.id[:8] for fact in facts_in(event.content)]
+            return f" with {counted(len(ids), 'fact')}{_quoted(ids or None)}"
+        case "inform", _, subjects.NEGOTIATOR, answer if move := read_move(answer):
+            terms = _quoted(move.terms) if isinstance(move, Offer) else ""
+            return terms + (f", saying {compact(move.text, _WIDTH)}" if move.text else "")
+    return _quoted(event.content)
+
+
+def _quoted(content: Json) -> str:
+    return "" if content is None else f": {compact(content, _WIDTH)}"
+
+
+def _until(deadline: Json) -> str:
+    return f", until {moment(deadline)}" if type(deadline) is int and deadline > 0 else ""
 
 
 def _feedback(account: Account) -> None:
