@@ -50,6 +50,28 @@ def test_those_who_were_right_get_the_credit(flow, answers, said, scores):
     assert [given.get(agent) for agent in ("a", "b", "c", "clerk")] == [*scores, None]
 
 
+@pytest.mark.parametrize(
+    "judge",
+    [lambda candidates: "x", lambda candidates: {"choice": candidates.index("x") + 1}],
+    ids=["by value", "by number"],
+)
+@pytest.mark.parametrize(("expected", "scores"), [("x", [1000, 0, 1000]), ("y", [0, 1000, 0])])
+def test_a_judge_is_marked_by_its_choice_beside_the_candidates(judge, expected, scores):
+    step = {"id": "best", "select": ["a.say", "b.say"], "judge": "pick"}
+    flows = {"judged": {"steps": step, "return": {"word": "${steps.best}"}}}
+    agents = {
+        "a": ("aa", {"say": lambda _: "x"}),
+        "b": ("bb", {"say": lambda _: "y"}),
+        "c": ("aa", {"pick": lambda order: judge([n["value"] for n in order["brief"]["notes"]])}),
+    }
+    moot = Assembly(flows, agents)
+    assert moot.run("judged").value == {"word": "x"}
+    said = Feedback("t", 1, "operator", 0, float(expected == "x"), {"word": expected})
+    given = {(m.agent or m.owner, m.skill): m.score for m in marks_for(moot.sent, said)}
+    assert [given[each] for each in (("a", "say"), ("b", "say"), ("c", "pick"))] == scores
+    assert given["aa", "pick"] == given["aa", "say"] == scores[0]
+
+
 def test_an_owner_gets_one_mark_for_what_most_of_its_agents_said():
     answers = {"a1": "x", "a2": "x", "a3": "y", "b": "y"}
     given = [(m.owner, m.score) for m in marks("vote", answers, expected="y") if not m.agent]

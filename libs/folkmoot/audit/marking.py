@@ -181,10 +181,10 @@ def _lone_answers(questions: Sequence[Question]) -> list[Answer]:
 
 
 def _ballots(marked: Sequence[_Marked]) -> Iterator[_Marked]:
-    """As in a vote, an owner's answer is the one that most of its agents gave."""
-    owners: dict[str, dict[bytes, list[_Marked]]] = {}
+    """As in a vote, an owner's answer is the one that most of its agents gave, for each skill."""
+    owners: dict[tuple[str, str], dict[bytes, list[_Marked]]] = {}
     for each in marked:
-        camps = owners.setdefault(each.answer.message.owner, {})
+        camps = owners.setdefault((each.answer.message.owner, each.answer.order.envelope.skill), {})
         camps.setdefault(_key(each.part), []).append(each)
     for camps in owners.values():
         yield min(camps.items(), key=lambda camp: (-len(camp[1]), camp[0]))[1][0]

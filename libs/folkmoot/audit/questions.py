@@ -1,8 +1,11 @@
 """The questions that the platform put to agents in a task, with the answers to each."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from folkmoot.flow.steps.pattern import Speech
+from folkmoot.flow.steps.seat import Seat
+from folkmoot.flow.steps.verdict import chosen
 from folkmoot.protocols.brief import Order
 from folkmoot.protocols.conversation import CONTROL, journal_key
 from folkmoot.v1.envelope_pb2 import (
@@ -68,7 +71,30 @@ def questions_in(messages: Iterable[Message]) -> list[Question]:
                 new = Question(said.skill, said.step, polled=bool(motion))
                 key = said.skill, digest(encode(Order.of(message).input))
                 orders.setdefault(conversation, (message, questions.setdefault(key, new), motion))
+    _seat_judges(list(questions.values()))
     return [question for question in questions.values() if question.answers]
+
+
+def _seat_judges(questions: list[Question]) -> None:
+    """A judge's choice is one more answer to the question that its candidates answered."""
+    verdicts = [(asked, each) for asked in questions for each in asked.answers if _judges(each)]
+    given = {
+        encode(answer.value): asked
+        for asked in (questions if verdicts else ())
+        for answer in asked.answers
+        if not _judges(answer)
+    }
+    for asked, verdict in verdicts:
+        notes = Order.of(verdict.order).brief.notes
+        candidates = [Speech(Seat(), note.value) for note in notes if note.kind == "candidate"]
+        choice = chosen(verdict.value, candidates)
+        if choice and (judged := given.get(encode(choice.answer))):
+            asked.answers.remove(verdict)
+            judged.answers.append(replace(verdict, value=choice.answer))
+
+
+def _judges(answer: Answer) -> bool:
+    return Order.of(answer.order).brief.duty == "judge"
 
 
 def _is_order(message: Message) -> bool:
