@@ -90,7 +90,9 @@ async def test_a_file_of_feedback_is_taken_row_by_row_and_its_tasks_still_verify
         ("x", 0.25, 2),
     ]
     assert (result.code, result.err) == (2, "2 recorded, 2 refused, 1 corrected\n")
-    assert stack.cli("feedback", "y", "--expected", "nineteen").out == "y  recorded: score 0\n"
+    said, marked = stack.cli("feedback", "y", "--expected", "nineteen").out.splitlines()
+    assert said == "y  recorded: score 0"
+    assert marked.endswith("gave 18 for echo: wrong")
     if full:
         assert stack.cli("export", "x", "-o", "x.zip").code == 0
         assert stack.cli("verify", "x.zip", "--json").json["verdict"] == "verified"

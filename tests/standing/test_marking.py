@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from folkmoot.audit.marking import marks_for
+from folkmoot.cli.auditing.marks import consequences
 from folkmoot.protocols.feedback import Feedback, Outcome, agrees
 from folkmoot.v1.envelope_pb2 import INFORM
 
@@ -70,6 +71,17 @@ def test_a_judge_is_marked_by_its_choice_beside_the_candidates(judge, expected, 
     given = {(m.agent or m.owner, m.skill): m.score for m in marks_for(moot.sent, said)}
     assert [given[each] for each in (("a", "say"), ("b", "say"), ("c", "pick"))] == scores
     assert given["aa", "pick"] == given["aa", "say"] == scores[0]
+
+
+def test_feedback_says_whom_it_marks_or_why_nobody():
+    def told(flow):
+        moot = Assembly(FLOWS, {name: (name * 2, {"say": lambda _: 1}) for name in "ab"})
+        moot.run(flow)
+        return list(consequences(moot.sent, Feedback("t", 1, "operator", 0, 0, 3)))
+
+    assert told("vote") == ["a (aa) gave 1 for say: wrong", "b (bb) gave 1 for say: wrong"]
+    (line,) = told("summed")
+    assert line.startswith("marks no agent") and "the flow computes it" in line
 
 
 def test_an_owner_gets_one_mark_for_what_most_of_its_agents_said():

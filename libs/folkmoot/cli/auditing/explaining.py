@@ -11,9 +11,9 @@ from folkmoot.audit.recalls import facts_in
 from folkmoot.audit.render_dot import dot
 from folkmoot.audit.render_prov import prov
 from folkmoot.audit.render_svg import svg
+from folkmoot.cli.auditing.marks import judged, marked
 from folkmoot.cli.auditing.settled import settled_records, unsound
 from folkmoot.cli.terminal import compact, counted, moment, show, show_json, show_table
-from folkmoot.mechanisms.standing import WHOLE
 from folkmoot.project.folder import Project
 from folkmoot.protocols.moves import Offer, read_move
 from folkmoot.wire import subjects
@@ -129,17 +129,12 @@ def _feedback(account: Account) -> None:
     if account.feedback:
         _heading("Feedback (signed; the last stands)")
     for each in account.feedback:
-        said = [_judged(each.score)]
+        said = [judged(each.score)]
         said += [] if each.expected is None else [f"expected {compact(each.expected, _WIDTH)}"]
         said += [f"note {compact(each.note, _WIDTH)}"] if each.note else []
         show(f"  {each.revision}  {_moment(each.at)}  {each.by}: {', '.join(said)}")
     for mark in account.credit:
-        answered = f"{mark.agent} ({mark.owner}) gave {compact(mark.answer, _WIDTH)}"
-        show(f"     {answered} for {mark.skill}: {_judged(mark.score / WHOLE)}")
-
-
-def _judged(score: float) -> str:
-    return {0.0: "wrong", 1.0: "right"}.get(score, f"score {score:g}")
+        show(f"     {marked(mark)}")
 
 
 def _edges(graph: Graph) -> None:

@@ -12,7 +12,7 @@ from folkmoot.cli.terminal import BAD_INPUT, compact, exit_code, say, show
 from folkmoot.host.caller import Caller, task_id
 from folkmoot.host.feedback import give
 from folkmoot.project.folder import Project
-from folkmoot.protocols.feedback import Outcome
+from folkmoot.protocols.feedback import Feedback, Outcome
 from folkmoot.rows import Row, read_rows
 from folkmoot.sdk.client import operator
 from folkmoot.wire.content import Json
@@ -40,8 +40,12 @@ def value_of(expected: str | None) -> Json:
 async def give_one(project: Project, task: str, said: Json, *, json: bool) -> None:
     outcome = Outcome.read(said)
     async with operator(project) as caller:
-        line = await _give(caller, task, outcome)
-    show(compact(line) if json else _summary(line))
+        given = await _give(caller, task, outcome)
+    show(compact(_line(given)) if json else _summary(_line(given)))
+    if not json:
+        from folkmoot.cli.auditing.marks import tell_marks  # Scripts need not load the archive.
+
+        await tell_marks(project, given)
 
 
 async def give_each(project: Project, path: Path, *, json: bool) -> int:
@@ -70,7 +74,7 @@ async def _give_row(
         task = task_id(str(task) if isinstance(task, int) else task or "").strip()
         outcome = Outcome.read({name: each for name, each in said.items() if each is not None})
         async with turns.setdefault(task, asyncio.Lock()):  # Of one task's rows, the last stands.
-            line = await _give(caller, task, outcome)
+            line = _line(await _give(caller, task, outcome))
     except FolkmootError as error:
         if exit_code(error) != BAD_INPUT:
             raise
@@ -78,8 +82,11 @@ async def _give_row(
     return {**line, "row": row.number}
 
 
-async def _give(caller: Caller, task: str, outcome: Outcome) -> dict[str, Json]:
-    given = await give(caller, await caller.opening(task), outcome, OPERATOR)
+async def _give(caller: Caller, task: str, outcome: Outcome) -> Feedback:
+    return await give(caller, await caller.opening(task), outcome, OPERATOR)
+
+
+def _line(given: Feedback) -> dict[str, Json]:
     said = {"revision": given.revision, "score": given.score, "repeat": given.repeat}
     return {"task": given.task, **said, "error": None}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from folkmoot.cli.terminal import show_json, show_table
+from folkmoot.cli.terminal import say, show_json, show_table
 from folkmoot.flow.fields import suggest
 from folkmoot.host.directory import fetch_roster
 from folkmoot.host.member import join
@@ -15,6 +15,10 @@ from folkmoot.wire.errors import Code, FolkmootError
 from folkmoot.wire.subjects import OPERATOR
 
 _FIGURES = "done", "failed", "right", "wrong", "latency_ms", "credence"
+_OWNERS = (
+    "an (owner) row is no sum: its DONE and FAILED leave out what goes to every owner, "
+    "such as votes, bargaining and events"
+)
 
 
 async def list_standings(project: Project, only: str, *, json: bool) -> None:
@@ -30,6 +34,8 @@ async def list_standings(project: Project, only: str, *, json: bool) -> None:
     else:
         heading = ["SKILL", "OWNER", "AGENT", *(name.upper() for name in _FIGURES)]
         show_table([heading, *map(_row, lines)])
+        if lines:
+            say(_OWNERS)
 
 
 def _lines(roster: Roster, skill: str) -> Iterator[Json]:
@@ -54,4 +60,4 @@ def _figures(form: Form, credence: int) -> dict[str, float]:
 
 def _row(line: Json) -> list[str]:
     figures = (f"{round(line[name], 2):,.10g}" for name in _FIGURES)
-    return [line["skill"], line["owner"], line["agent"] or "(all)", *figures]
+    return [line["skill"], line["owner"], line["agent"] or "(owner)", *figures]
