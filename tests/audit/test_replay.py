@@ -7,6 +7,7 @@ from folkmoot.audit.blame import blame
 from folkmoot.audit.replay import Counterfactual, WhatIf
 from folkmoot.audit.replay.transcript import Transcript
 from folkmoot.cli.auditing.rehearsal import replay_live
+from folkmoot.cli.auditing.replaying import _tell_replay
 from folkmoot.sdk.models import client_factory
 from folkmoot.testing.scripts import stand_ins
 
@@ -24,11 +25,12 @@ async def replay(desk, task, *without, **results):
     return report
 
 
-async def live(desk, task, *without, **results):
+async def live(desk, task, *without, rerun=(), **results):
     transcript = Transcript(await desk.history(task))
     scripted = client_factory.set(stand_ins(desk.project, {"default": "Anew on"}).__getitem__)
     try:
-        return (await replay_live(desk.project, transcript, WhatIf(without, results))).report()
+        what_if = WhatIf(without, results, rerun=rerun)
+        return (await replay_live(desk.project, transcript, what_if)).report()
     finally:
         client_factory.reset(scripted)
 
@@ -170,3 +172,30 @@ async def test_names_that_the_task_does_not_know_are_refused(desk):
         await replay(desk, task, "coordinator")
     with pytest.raises(FolkmootError, match="Did you mean 'intent'"):
         await replay(desk, task, intend=1)
+
+
+async def test_a_mended_agent_is_tried_on_the_recorded_task_and_causes_no_effect(desk):
+    desk.plant(letters="spam", senses="spam")
+    task = await desk.run("triage", "my money")
+    desk.plant()
+    assert (await live(desk, task)).same
+    report = await live(desk, task, rerun=["letters"])
+    assert (report.output, report.recorded.output) == ("refund", "spam")
+    assert [(each.agent, each.source) for each in report.changes] == [("letters", "live")]
+    with pytest.raises(FolkmootError, match="'clerk' was asked nothing"):
+        await live(desk, task, rerun=["clerk"])
+    with pytest.raises(FolkmootError, match="cannot be run again"):
+        await live(desk, task, rerun=["gateway"])
+
+    report = await live(desk, await desk.run("refund", "my money"), rerun=["till"])
+    assert (report.state, desk.ran.count("till.pay")) == ("unknown", 1)
+
+
+async def test_an_approval_that_was_never_asked_for_is_needed_in_plain_words(desk, capsys):
+    task = await desk.run("refund", "my money")
+    _tell_replay(await replay(desk, task, order={"cents": 5000}), live=False)
+    told = capsys.readouterr().out
+    assert "an approval by one of leads" in told
+    assert "--set sign=true" in told
+    report = await replay(desk, task, order={"cents": 5000}, sign=True)
+    assert needs(report) == [("answer", "till", "pay", "refund/2/payment", 5000)]

@@ -1,7 +1,7 @@
 """Memory in the record: what a recall rests on, whom it taints, and what erasing leaves."""
 
 import orjson
-from hall import story
+from hall import replayed, story
 from prov.model import ProvDocument
 
 from folkmoot.archive.store import Archive
@@ -132,3 +132,25 @@ async def test_explain_shows_each_recalled_fact_once_with_its_text_and_id(moot):
     fact = f'{told.output["id"]}, which ann wrote in task {told.id}: "The door code is 4711."'
     assert (lines.count(fact), lines.count("memory answered with 1 fact")) == (1, 2)
     assert "coordinator asked memory" not in lines
+
+
+async def test_a_changed_replay_goes_past_a_write_and_writes_nothing(moot):
+    task = await moot.run("conclude", "It is six.")
+    await record_of(moot, task.id)
+    report = replayed(moot, task.id, results={"finding": "It is eighteen."})
+    assert (report.output, report.needs) == ("It is eighteen.", [])
+    assert [(each.source, each.output["text"]) for each in report.changes] == [
+        ("unwritten", "It is eighteen.")
+    ]
+
+
+async def test_a_replay_without_an_author_recalls_none_of_its_facts(moot):
+    await moot.run("memory.remember", {"text": "The door is red.", "scope": "team:handbook"})
+    await moot.run("note", {"text": "The door is blue.", "scope": "team:support"})
+    task = await moot.run(
+        "memory.recall", {"query": "door", "scope": ["team:handbook", "team:support"]}
+    )
+    await record_of(moot, task.id)
+    left = replayed(moot, task.id, without=["note"]).output
+    assert [fact["text"] for fact in left["facts"]] == ["The door is red."]
+    assert left["text"] == "- [operator] The door is red."

@@ -29,6 +29,11 @@ agents:
 flows:
   note:
     steps: {ask: memory.remember}
+  conclude:
+    steps:
+      - {id: finding, value: "${input}"}
+      - {id: note, ask: memory.remember, with: {text: "${steps.finding}", scope: task}}
+    return: "${steps.note.facts[0].text}"
   recall:
     steps:
       - {id: found, ask: memory.recall}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from folkmoot.audit.replay.memory import is_write, unwritten, without_facts_of
 from folkmoot.audit.replay.performance import Performance, Question
 from folkmoot.audit.replay.premises import Premises
 from folkmoot.audit.replay.simulation import Gap, Run, Simulation
@@ -17,9 +18,10 @@ from folkmoot.v1.envelope_pb2 import INFORM
 from folkmoot.wire.content import Json, encode
 from folkmoot.wire.envelope import Message
 from folkmoot.wire.errors import Code, FolkmootError
-from folkmoot.wire.subjects import PLATFORM
+from folkmoot.wire.subjects import MEMORY, PLATFORM
 
 UNKNOWN = "unknown"
+UNWRITTEN = "unwritten"
 
 _PLACED = re.compile(r"step (\S+): ")
 _ROUND = re.compile(r"\[\d+\]")
@@ -73,8 +75,9 @@ class Change:
     skill: str
     step: str
     source: str
-    """`set`, `live`, or `reused` from where the agent was asked the same."""
+    """`set`, `live`, `reused` from where the agent was asked the same, or `unwritten`."""
     output: Json
+    """Of a write to memory that was not made: what would have been written."""
     error: Json
 
 
@@ -95,13 +98,15 @@ class Replay:
 @dataclass(frozen=True, slots=True)
 class WhatIf:
     without: Collection[str] = ()
-    """Agents that were never enrolled, and people who were in no group."""
+    """Agents that were never enrolled and wrote no facts, and people who were in no group."""
     results: Mapping[str, Json] = field(default_factory=dict)
     """By a step's id, or the end of its path."""
     fresh: Sequence[Performance] = ()
     """Answers that were asked for just now. The later ones come first."""
     facts: Callable[[str, str, str], Json] = lambda agent, kind, name: ...
     """Looks up what the record lacks. It gives `...` where it does not know either."""
+    rerun: Collection[str] = ()
+    """Agents whose recorded answers are set aside, so that only fresh ones count."""
 
 
 class Counterfactual(Premises):
@@ -112,7 +117,8 @@ class Counterfactual(Premises):
         self._transcript, self._what_if = transcript, what_if
         self._reached: dict[str, None] = {}
         self._made_up: set[Performance] = set()
-        _check_agents(transcript, what_if.without)
+        self._unwritten: set[Performance] = set()
+        _check_agents(transcript, what_if)
         self._run: Run = Simulation(transcript, self).run()
 
     @property
@@ -146,6 +152,10 @@ class Counterfactual(Premises):
         recorded = super().cast(question, own)
         if isinstance(yes, bool):
             return [Performance(question, patience=0)]
+        if question.agent in self._what_if.rerun:
+            return fresh
+        if question.agent == MEMORY:
+            return self._as_memory(question, recorded)
         unanswered = [each for each in recorded if not each.outcome]
         return [*fresh, *recorded] if unanswered else [*recorded, *fresh]
 
@@ -168,6 +178,14 @@ class Counterfactual(Premises):
         elif kind == GROUP:
             fact = [person for person in fact if person not in self._what_if.without]
         return super().amend(kind, fact)
+
+    def _as_memory(self, question: Question, recorded: Sequence[Performance]) -> list[Performance]:
+        if is_write(question) and not recorded:
+            self._unwritten.update(cast := unwritten(question))
+            return cast
+        if self._unwritten and not is_write(question):  # It might have read what was not written.
+            return []
+        return [left for each in recorded for left in without_facts_of(self._what_if.without, each)]
 
     def _set(self, path: str) -> Json:
         named = [name for name in self._what_if.results if _names(name, path)]
@@ -201,7 +219,9 @@ class Counterfactual(Premises):
         for question, played in self._run.played:
             source = "live" if played in self._what_if.fresh else "reused"
             source = "set" if played in self._made_up else source
-            if source != "reused" or _place(played.question) != _place(question):
+            if played in self._unwritten:
+                changes.append(Change(*_place(question)[:3], UNWRITTEN, question.input, None))
+            elif source != "reused" or _place(played.question) != _place(question):
                 answer = played.outcome.get("output"), played.outcome.get("error")
                 changes.append(Change(*_place(question)[:3], source, *answer))
         return changes
@@ -225,14 +245,19 @@ def _need(gap: Gap) -> Need:
     return Need(gap.fact or "answer", asked.agent, asked.skill, asked.step, asked.input)
 
 
-def _check_agents(transcript: Transcript, without: Collection[str]) -> None:
-    known: set[str] = set()
+def _check_agents(transcript: Transcript, what_if: WhatIf) -> None:
+    asked = {each.question.agent for each in transcript.performances}
+    for agent in what_if.rerun:
+        if agent not in asked:
+            message = f"{agent!r} was asked nothing in {transcript.task}"
+            raise FolkmootError(Code.UNKNOWN_NAME, message, suggest(agent, asked) if asked else "")
+    known = {fact.author for each in transcript.performances for fact in each.recalled}
     for (_, name), fact in transcript.facts.items():
         if name.startswith(f"{OFFERS}:"):
             known.update(offer["agent"] for offer in fact)
         elif name.startswith(f"{GROUP}:"):
             known.update(fact)
-    for agent in without:
+    for agent in what_if.without:
         if agent == transcript.opening.envelope.recipient or (
             agent in PLATFORM and agent not in known
         ):

@@ -43,6 +43,10 @@ PATIENCE_SECONDS = 600
 
 async def replay_live(project: Project, transcript: Transcript, what_if: WhatIf) -> Counterfactual:
     """Replay, fill the gaps that can be filled, and replay again."""
+    for agent in what_if.rerun:
+        if (spec := project.config.agents.get(agent)) is None or spec.coordinator:
+            message = f"{agent!r} has no skills in this project, so it cannot be run again"
+            raise FolkmootError(Code.UNKNOWN_NAME, message, "Suppose its step's result with --set.")
     fresh: list[Performance] = []
     tried: set[bytes] = set()
     with contextlib.redirect_stdout(sys.stderr):  # What the project's code prints is no report.

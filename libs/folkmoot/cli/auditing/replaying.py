@@ -16,12 +16,14 @@ from folkmoot.cli.auditing.settled import settled_records, unsound
 from folkmoot.cli.terminal import FAILED, compact, counted, say, show, show_json, show_table
 from folkmoot.project.archive import open_archive
 from folkmoot.project.folder import Project
+from folkmoot.protocols.people import APPROVAL, GROUP
 from folkmoot.wire.content import Json, unpack
 from folkmoot.wire.errors import Code, FolkmootError
+from folkmoot.wire.subjects import PLATFORM
 
 _WIDTH = 100
 _ROOT = re.compile(origin(b"") + "([0-9a-f]{64})\n")
-_FACTS = {"offers": "who offers {}", "flow": "the flow {}", "group": "who is in the group {}"}
+_FACTS = {"offers": "who offers {}", "flow": "the flow {}", "group": "an approval by one of {}"}
 _METHODS = {
     "comparison": "answers swapped for those in {against}",
     "repair": "failures undone",
@@ -34,11 +36,12 @@ async def replay_task(
     task: str,
     without: Sequence[str],
     settings: Sequence[str],
+    rerun: Sequence[str],
     *,
     live: bool,
     json: bool,
 ) -> int:
-    what_if = WhatIf(without, dict(map(_setting, settings)))
+    what_if = WhatIf(without, dict(map(_setting, settings)), rerun=rerun)
     root, (record,) = await settled_records(project, task)
     with unsound(task):
         transcript = Transcript(History(record, root))
@@ -52,7 +55,7 @@ async def replay_task(
         show_json(replay)
     else:
         _tell_replay(replay, live=live)
-    untrue = replay.same is False and not (without or settings)
+    untrue = replay.same is False and not (without or settings or rerun)
     return FAILED if untrue or replay.state == UNKNOWN else 0
 
 
@@ -112,7 +115,17 @@ def _tell_replay(replay: Replay, *, live: bool) -> None:
     label = "needs" if replay.state == UNKNOWN else "did without"
     show_table([*rows, *([label, _need(each)] for each in replay.needs)])
     if replay.state == UNKNOWN and replay.recorded.state != UNKNOWN:
-        show(f"Give that step's result with --set{'' if live else ', or try --live'}.")
+        show(_advice(replay.needs, live=live))
+
+
+def _advice(needs: Sequence[Need], *, live: bool) -> str:
+    """`--live` runs skills, and asks neither people nor the platform's services."""
+    for need in needs:
+        if need.kind == GROUP or need.skill == APPROVAL:
+            return f"Suppose the answer with --set {need.step.rpartition('/')[2]}=true, or false."
+    may_run = any(need.kind != "answer" or need.agent not in PLATFORM for need in needs)
+    hint = ", or try --live" if may_run and not live else ""
+    return f"Give that step's result with --set{hint}."
 
 
 def _outcome(outcome: Outcome) -> str:

@@ -35,7 +35,8 @@ def replay(
     context: typer.Context,
     task: TaskId,
     without: Annotated[
-        list[str] | None, typer.Option(metavar="AGENT", help="Leave out an agent or a person.")
+        list[str] | None,
+        typer.Option(metavar="AGENT", help="Leave out an agent and its facts, or a person."),
     ] = None,
     settings: Annotated[
         list[str] | None,
@@ -44,6 +45,10 @@ def replay(
     live: Annotated[
         bool, typer.Option("--live", help="Run skills and models for answers not recorded.")
     ] = False,
+    rerun: Annotated[
+        list[str] | None,
+        typer.Option(metavar="AGENT", help="Ask today's code of this agent anew. Implies --live."),
+    ] = None,
     file: File = None,
     json: AsJson = False,
 ) -> None:
@@ -51,7 +56,8 @@ def replay(
     from folkmoot.cli.auditing.replaying import replay_task
 
     project = project_of(context, file)
-    finish(replay_task(project, task, without or (), settings or (), live=live, json=json))
+    changes = without or (), settings or (), rerun or ()
+    finish(replay_task(project, task, *changes, live=live or bool(rerun), json=json))
 
 
 @app.command()
