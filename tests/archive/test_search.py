@@ -42,6 +42,16 @@ def test_tasks_are_found_by_person_agent_and_text(past, archive):
     assert found(archive, text="WEEK") == ["asleep", "paused"]
 
 
+def test_tasks_are_found_by_whole_words_in_their_messages(archive):
+    assert found(archive, mentions="WHY?") == ["Reply-1"]
+    assert found(archive, mentions="sorr") == []
+    assert found(archive, mentions="why?", states=("failed",)) == []
+    page = search(archive, Query(mentions="why?"), limit=1)  # The oldest, many pages of one away.
+    assert ([each.task for each in page.tasks], page.next) == (["Reply-1"], "")
+    with pytest.raises(FolkmootError, match="no text"):
+        found(archive, mentions=" ")
+
+
 def some(*choices):
     return st.lists(st.sampled_from(choices), max_size=2).map(tuple)
 

@@ -4,6 +4,7 @@ import orjson
 from hall import replayed, story
 from prov.model import ProvDocument
 
+from folkmoot.archive.search import Query, search
 from folkmoot.archive.store import Archive
 from folkmoot.audit.account import explain
 from folkmoot.audit.blame import blame
@@ -17,6 +18,11 @@ async def record_of(moot, task):
     assert (await moot.verify(task)).verdict == "verified"
     with Archive.open(moot._project.archive) as archive:
         return archive.record(task), load_root(root_file(moot._project))
+
+
+def mentioning(moot, text):
+    with Archive.open(moot._project.archive) as archive:
+        return [each.task for each in search(archive, Query(mentions=text)).tasks]
 
 
 async def is_tainted(moot, task):
@@ -83,11 +89,14 @@ async def test_erasing_takes_a_persons_facts_and_the_summaries_that_retell_them(
         assert "Zanzibar" in told.output["facts"][0]["text"]
         assert told.output["facts"][0]["sources"]
         assert "FACTS" in moot.holds("Zanzibar")
+        await record_of(moot, told.id)
+        assert told.id in mentioning(moot, "Zanzibar")
 
         await moot.erase("ana")
 
         assert moot.holds("Zanzibar") == set()
         assert (await moot.verify(told.id)).verdict == "redacted"
+        assert mentioning(moot, "Zanzibar") == []
         for _ in range(2):  # Before and after a restart.
             assert await moot.recall("bob", "Zanzibar plan") == ["The plan is small."]
             left = await moot.do("bob", "history", conversation="c", tokens=128, model=None)
@@ -154,3 +163,12 @@ async def test_a_replay_without_an_author_recalls_none_of_its_facts(moot):
     left = replayed(moot, task.id, without=["note"]).output
     assert [fact["text"] for fact in left["facts"]] == ["The door is red."]
     assert left["text"] == "- [operator] The door is red."
+
+
+async def test_a_search_finds_the_tasks_that_recalled_what_a_task_wrote(moot):
+    told = await moot.call("ann", "remember", text='The door says:\n"Push".')
+    await moot.call("eve", "recall", query="door")
+    reader = await moot.call("bob", "recall", query="door")
+    await record_of(moot, reader.id)
+    for text in told.output["id"], f'"task":"{told.id}"', '"push"':
+        assert set(mentioning(moot, text)) == {told.id, reader.id}

@@ -1,14 +1,17 @@
 """Finding tasks in the index, newest first."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, case, exists, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, Select, case, exists, select, tuple_
 
 from folkmoot.archive import tables
 from folkmoot.archive.database import in_parts
 from folkmoot.archive.index import label_term, term
+from folkmoot.archive.mentions import mentions, phrase
 from folkmoot.archive.store import Archive
 from folkmoot.wire.errors import Code, FolkmootError
 
@@ -50,6 +53,8 @@ class Query:
     """It began at this time or later, in milliseconds since 1970."""
     until: int | None = None
     """It began before this time."""
+    mentions: str | None = None
+    """Words in the content of any of its messages."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,9 +86,20 @@ def search(archive: Archive, query: Query, limit: int = 50, after: str = "") -> 
     if limit < 1:
         raise FolkmootError(Code.INVALID_INPUT, f"a page cannot hold {limit} tasks")
     with archive.database.reading() as db:
-        found = statement(query, _place(db, after) if after else None)
-        rows = db.execute(found.limit(limit + 1)).all()
+        rows = list(islice(_matches(db, query, after, limit + 1), limit + 1))
         return Page(_summaries(db, rows[:limit]), rows[-2].task if len(rows) > limit else "")
+
+
+def _matches(db: Connection, query: Query, after: str, at_once: int) -> Iterator[Row[Any]]:
+    """The index narrows them down, and then their messages are read if need be."""
+    sought = None if query.mentions is None else phrase(query.mentions)
+    before = _place(db, after) if after else None
+    while True:
+        rows = db.execute(statement(query, before).limit(at_once)).all()
+        yield from (row for row in rows if not sought or mentions(db, row.task, sought))
+        if len(rows) < at_once:
+            return
+        before = rows[-1].began, rows[-1].opened
 
 
 def summary(archive: Archive, task: str) -> Summary | None:

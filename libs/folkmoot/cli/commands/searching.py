@@ -30,6 +30,9 @@ def audit(
     label: Annotated[
         _Several, typer.Option(metavar="KEY=VALUE", help="A label, such as caller=shop.")
     ] = None,
+    mentions: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Whole words in any of its messages.")
+    ] = None,
     outcome: Annotated[
         _Several,
         typer.Option(
@@ -67,5 +70,6 @@ def audit(
         states=search.names(outcome),
         since=start,
         until=end,
+        mentions=mentions,
     )
     finish(search.list_tasks(project, query, limit, after, json=json))
