@@ -23,6 +23,8 @@ from folkmoot.wire.subjects import MEMORY, PLATFORM
 UNKNOWN = "unknown"
 UNWRITTEN = "unwritten"
 
+_SOMEONE = "someone"
+"""Stands for a group that the task never asked."""
 _PLACED = re.compile(r"step (\S+): ")
 _ROUND = re.compile(r"\[\d+\]")
 
@@ -118,6 +120,8 @@ class Counterfactual(Premises):
         self._reached: dict[str, None] = {}
         self._made_up: set[Performance] = set()
         self._unwritten: set[Performance] = set()
+        self._is_decided = False
+        """The step that began last is an approval whose answer is supposed."""
         _check_agents(transcript, what_if)
         self._run: Run = Simulation(transcript, self).run()
 
@@ -162,7 +166,8 @@ class Counterfactual(Premises):
     def result(self, path: str, kind: str) -> Json:
         self._reached[path] = None
         value = self._set(path)
-        if kind == Approve.kind and isinstance(value, bool):
+        self._is_decided = kind == Approve.kind and isinstance(value, bool)
+        if self._is_decided:
             return ...  # A person is made to say so, and the step does as it does then.
         if kind == Vote.kind and value is not ... and not _is_tally(value):
             return {"winner": value, "support": 1.0, "tally": []}
@@ -170,7 +175,8 @@ class Counterfactual(Premises):
 
     def fact(self, agent: str, kind: str, name: str) -> Json:
         recorded = super().fact(agent, kind, name)
-        return self._what_if.facts(agent, kind, name) if recorded is ... else recorded
+        known = self._what_if.facts(agent, kind, name) if recorded is ... else recorded
+        return [_SOMEONE] if known is ... and kind == GROUP and self._is_decided else known
 
     def amend(self, kind: str, fact: Json) -> Json:
         if kind == OFFERS:
