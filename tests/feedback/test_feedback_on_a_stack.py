@@ -92,7 +92,7 @@ async def test_a_file_of_feedback_is_taken_row_by_row_and_its_tasks_still_verify
     assert (result.code, result.err) == (2, "2 recorded, 2 refused, 1 corrected\n")
     said, marked = stack.cli("feedback", "y", "--expected", "nineteen").out.splitlines()
     assert said == "y  recorded: score 0"
-    assert marked.endswith("gave 18 for echo: wrong")
+    assert marked.startswith("  marks no agent")
     if full:
         assert stack.cli("export", "x", "-o", "x.zip").code == 0
         assert stack.cli("verify", "x.zip", "--json").json["verdict"] == "verified"
