@@ -12,6 +12,7 @@ from hall import record_of
 
 from folkmoot.audit.account import explain
 from folkmoot.cli.auditing.explaining import _as_json
+from folkmoot.cli.running.standing import _lines, _row
 from folkmoot.cli.terminal import compact
 from folkmoot.host.directory import fetch_roster
 from folkmoot.mechanisms.standing import Form
@@ -207,3 +208,10 @@ def test_the_learned_vote_comes_within_two_points_of_the_best_model_on_gsm8k(ful
     right = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     assert right["plurality"] < 0.48
     assert right["learned"] >= right["gpt-175b-verification"] - 0.02
+
+
+async def test_an_owners_row_is_not_labelled_as_the_sum_of_its_agents(moot):
+    await moot.run("poll", SPLIT, id="first")
+    await moot.feedback("first", expected="yes")
+    rows = [_row(line)[1:4] for line in _lines(await moot.learned(), "guess")]
+    assert rows[:2] == [["north", "(owner)", "0"], ["north", "sage", "1"]]

@@ -51,10 +51,6 @@ def test_those_who_were_right_get_the_credit(flow, answers, said, scores):
     assert [given.get(agent) for agent in ("a", "b", "c", "clerk")] == [*scores, None]
 
 
-def candidates_in(order):
-    return [note["value"] for note in order["brief"]["notes"] if note["kind"] == "candidate"]
-
-
 @pytest.mark.parametrize(
     "judge",
     [lambda candidates: "x", lambda candidates: {"choice": candidates.index("x") + 1}],
@@ -67,7 +63,7 @@ def test_a_judge_is_marked_by_its_choice_beside_the_candidates(judge, expected, 
     agents = {
         "a": ("aa", {"say": lambda _: "x"}),
         "b": ("bb", {"say": lambda _: "y"}),
-        "c": ("aa", {"pick": lambda order: judge(candidates_in(order))}),
+        "c": ("aa", {"pick": lambda order: judge(order["input"])}),
     }
     moot = Assembly(flows, agents)
     assert moot.run("judged").value == {"word": "x"}

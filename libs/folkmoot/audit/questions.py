@@ -85,12 +85,17 @@ def _seat_judges(questions: list[Question]) -> None:
         if not _judges(answer)
     }
     for asked, verdict in verdicts:
-        notes = Order.of(verdict.order).brief.notes
-        candidates = [Speech(Seat(), note.value) for note in notes if note.kind == "candidate"]
+        candidates = [Speech(Seat(), each) for each in _candidates(Order.of(verdict.order))]
         choice = chosen(verdict.value, candidates)
         if choice and (judged := given.get(encode(choice.answer))):
             asked.answers.remove(verdict)
             judged.answers.append(replace(verdict, value=choice.answer))
+
+
+def _candidates(order: Order) -> list[Json]:
+    """They are the judge's input, or in its brief if it takes the request instead."""
+    noted = [note.value for note in order.brief.notes if note.kind == "candidate"]
+    return noted or (order.input if isinstance(order.input, list) else [])
 
 
 def _judges(answer: Answer) -> bool:
