@@ -7,6 +7,7 @@ import time
 import urllib.request
 from collections import Counter
 from itertools import pairwise
+from unittest import mock
 
 import grpc
 import nats
@@ -18,6 +19,7 @@ from stack import Stack, until
 from folkmoot.bus.connection import ADMIN, Bus, LostSwap
 from folkmoot.bus.pull import follow
 from folkmoot.bus.servers import Servers, TurnedAway
+from folkmoot.bus.streams import provision_agent
 from folkmoot.host.directory import fetch_roster
 from folkmoot.host.member import join
 from folkmoot.project.ca import Ca
@@ -92,6 +94,13 @@ def test_replicas_are_raised_on_what_exists_and_never_lowered(stack):
     assert {"MESSAGES", "JOURNAL_clerk", subjects.INTAKE} <= streams.keys()
     assert {len(each["cluster"]["replicas"]) for each in streams.values()} == {2}
     assert not stack.pids("nats")
+
+
+async def test_a_consumer_that_stands_is_not_made_again_on_nodes_that_may_be_old(stack):
+    async with as_admin(stack) as bus:
+        bus.manage = mock.AsyncMock(wraps=bus.manage)
+        await provision_agent(bus, "clerk")
+    assert {call.args[0].split(".")[1] for call in bus.manage.call_args_list} == {"INFO"}
 
 
 async def test_a_follower_whose_consumer_is_gone_makes_another(stack, monkeypatch):

@@ -119,8 +119,7 @@ async def _stream(bus: Bus, name: str, captured: list[str], replicas: int, **set
         config["num_replicas"] = max(replicas, made["config"]["num_replicas"])
         if (wanted := made["config"] | config) != made["config"]:
             made = await _place(bus, "UPDATE", wanted)
-            # The server raises them in turn. One that is made again before then stays as it was.
-            for each in await _consumers(bus, name):
+            for each in await _consumers(bus, name):  # The server raises them in turn.
                 await _confirm_copies(bus, f"CONSUMER.INFO.{name}.{each}", replicas)
     _confirm(name, config, made)
     if replicas > 1:
@@ -159,11 +158,20 @@ async def _consumer(bus: Bus, stream: str, name: str, subject: str, **settings: 
         "max_deliver": -1,
         **settings,
     }
-    request = {"stream_name": stream, "config": config}
-    _confirm(name, config, await bus.manage(f"CONSUMER.DURABLE.CREATE.{stream}.{name}", request))
+    if not (bus.clustered and await _stands(bus, f"CONSUMER.INFO.{stream}.{name}", config)):
+        request = {"stream_name": stream, "config": config}
+        made = await bus.manage(f"CONSUMER.DURABLE.CREATE.{stream}.{name}", request)
+        _confirm(name, config, made)
     if bus.clustered:  # It takes its stream's.
         copies = (await bus.manage(f"STREAM.INFO.{stream}"))["config"]["num_replicas"]
         await _confirm_copies(bus, f"CONSUMER.INFO.{stream}.{name}", copies)
+
+
+async def _stands(bus: Bus, question: str, config: Json) -> bool:
+    """A consumer that is made again goes to the nodes that the cluster's leader knows it by. Just
+    after its replicas were raised, those may still be the old ones, and it would stay there."""
+    found = (await bus.ask(f"{bus.api}.{question}", b"")).get("config", {})
+    return all(found.get(setting) == value for setting, value in config.items())
 
 
 async def _confirm_copies(bus: Bus, question: str, wanted: int) -> None:
