@@ -1,7 +1,7 @@
 """Teams of LLM agents as separate services on NATS: durable, signed and explained.
 
 These names are the public Python API, with those of `folkmoot.bargaining`, `folkmoot.monitoring`
-and `folkmoot.testing`. Every other module in the package is private.
+and `folkmoot.testing`, and the generated `folkmoot.v1`. Every other module is private.
 """
 
 import importlib

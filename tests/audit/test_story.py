@@ -29,6 +29,15 @@ async def test_waits_are_told_without_positions_or_milliseconds(desk):
 async def test_an_effect_that_an_earlier_task_caused_is_not_told_as_done(desk):
     first, second = [await story(desk, await desk.run("till.order", n)) for n in (1, 2)]
     assert 'did send: "ordered 1"' in first
-    assert "skipped send, as an earlier task had used its `once` key" in second
+    assert "skipped send, as its `once` key had been used" in second
     assert 'took that result: "ordered 1"' in second
     assert "did count: 2" in second
+
+
+async def test_effects_of_one_name_are_told_apart_by_their_results_or_not_at_all(desk):
+    await desk.run("till.pay_each", {"a": "paid a", "c": None})
+    told = await story(desk, await desk.run("till.pay_each", {"a": "paid a", "b": "paid b"}))
+    assert 'had been used, and took that result: "paid a"' in told
+    assert 'did pay: "paid b"' in told
+    told = await story(desk, await desk.run("till.pay_each", {"c": None, "d": None}))
+    assert told.count("did pay, or took the result of an earlier use") == 2

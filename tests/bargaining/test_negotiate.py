@@ -7,13 +7,16 @@ import json
 import pytest
 from hall import story
 
+from folkmoot import FolkmootError
 from folkmoot.audit import contracts
 from folkmoot.audit.account import explain
 from folkmoot.audit.history import Fault, History
 from folkmoot.audit.replay import Counterfactual, WhatIf
 from folkmoot.audit.replay.transcript import Transcript
 from folkmoot.cli.proving.contracts import report
+from folkmoot.protocols.moves import as_signed
 from folkmoot.testing import Sandbox
+from folkmoot.wire.content import digest
 
 ACCEPT = {"move": "accept"}
 
@@ -195,6 +198,7 @@ async def test_a_private_input_reaches_its_party_alone(moot, record_of, private)
         m.envelope.recipient for m in history.messages.values() if b"70.7182" in m.signed.content
     }
     assert hearers == {"coordinator", "negotiator", "birch"}
+    assert (await story(moot, task)).count(") signed") == 2
     assert Counterfactual(Transcript(history), WhatIf()).report().same
     proof = contracts.prove(record, root)
     assert ".7182" not in json.dumps(proof)
@@ -215,6 +219,14 @@ async def test_a_party_with_a_private_input_may_still_decline_to_sign(moot):
         private = {"north": [offer(50, sign=answer)] * 2}
         result = await outcome(moot, "discreet", shared={"south": [ACCEPT]}, private=private)
         assert (result["deal"], result["by"], result["reason"]) == (None, "north", reason)
+
+
+def test_no_skill_can_be_led_to_echo_a_signature():
+    about = digest(b"null").hex()
+    contract = {"task": "t", "step": "s", "parties": ["a", "b"], "about": about, "terms": {}}
+    echoed = {"contract": contract, "input": None, "answer": ACCEPT}
+    with pytest.raises(FolkmootError, match="would pass for"):
+        as_signed(echoed, echoed)
 
 
 async def test_no_crash_changes_the_deal(moot, full):

@@ -73,6 +73,25 @@ def test_a_judge_is_marked_by_its_choice_beside_the_candidates(judge, expected, 
     assert given["aa", "pick"] == given["aa", "say"] == scores[0]
 
 
+def test_a_judge_is_not_excused_by_another_step_that_rightly_gave_the_same_answer():
+    steps = [
+        {"id": "best", "select": ["a.say", "b.say"], "judge": "pick"},
+        {"id": "other", "ask": "sort", "with": 1},
+    ]
+    flows = {"both": {"steps": steps, "return": {"one": "${steps.best}", "two": "${steps.other}"}}}
+    agents = {
+        "a": ("aa", {"say": lambda _: "x"}),
+        "b": ("bb", {"say": lambda _: "y"}),
+        "c": ("cc", {"pick": lambda _: "x"}),
+        "d": ("dd", {"sort": lambda _: "x"}),
+    }
+    moot = Assembly(flows, agents)
+    assert moot.run("both").value == {"one": "x", "two": "x"}
+    said = Feedback("t", 1, "operator", 0, 0, {"one": "y", "two": "x"})
+    given = {m.agent: m.score for m in marks_for(moot.sent, said)}
+    assert (given["b"], given["c"]) == (1000, 0)
+
+
 def test_feedback_says_whom_it_marks_or_why_nobody():
     def told(flow):
         moot = Assembly(FLOWS, {name: (name * 2, {"say": lambda _: 1}) for name in "ab"})

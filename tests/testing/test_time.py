@@ -1,10 +1,10 @@
 import asyncio
-import time
 from datetime import timedelta
 
 import pytest
 
 from folkmoot import FolkmootError, Moot
+from folkmoot.host.member import now
 from folkmoot.testing import Sandbox
 
 
@@ -36,12 +36,12 @@ async def test_the_clock_does_not_jump_over_a_running_skill(moot: Sandbox) -> No
     assert (await moot.run("nap_or_hour")).state == "done"
 
 
-async def test_the_clock_stands_still_while_the_loop_is_held_up(moot: Sandbox) -> None:
-    task = await moot.submit("brisk")
-    await moot.get(task.id)
-    began = moot.now
-    time.sleep(1.5)
-    assert moot.now - began < timedelta(seconds=1)
+async def test_the_clock_stands_still_while_the_loop_is_held_up(
+    moot: Sandbox, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    task, began = await moot.run("expiring"), moot.now
+    monkeypatch.setattr("folkmoot.testing.clock.now", lambda: now() + 4 * 86_400_000)
+    assert moot.now - began < timedelta(minutes=1)
     assert (await moot.approve(task.id)).state == "done"
 
 

@@ -44,7 +44,11 @@ _CALLS = {
     "step": "did {name}",
     "retry": "was told to try again",
 }
-_REUSED = "skipped {name}, as an earlier task had used its `once` key, and took that result"
+_REUSED = {
+    True: "skipped {name}, as its `once` key had been used, and took that result",
+    False: "did {name}, or took the result of an earlier use of its `once` key",
+}
+"""By whether it is certain."""
 _WORDS = {
     "query-if": "put it to {to}",
     "request": "asked {to} for {skill}",
@@ -237,7 +241,7 @@ class _Teller:
                 yield self.message(heard, depth)
                 yield from self._recalls(heard, depth + 1)
             if line.entry.call.kind in _CALLS:
-                yield self._call(line, depth, reused=line.id in reused)
+                yield self._call(line, depth, reused=reused.get(line.id))
             self._note_offers(line)
             yield from self._minutes(line, depth)
             for message in self._history.sent(line):
@@ -334,15 +338,16 @@ class _Teller:
             return move_in(query, answer)
         return _ANSWERED.get(self._decision(query), "answered")
 
-    def _call(self, line: Line, depth: int, *, reused: bool) -> Event:
+    def _call(self, line: Line, depth: int, *, reused: bool | None) -> Event:
         entry, call = line.entry, line.entry.call
+        did = _CALLS[call.kind] if reused is None else _REUSED[reused]
         return Event(
             at_ms=entry.at - self._start,
             depth=depth,
             agent=entry.sender,
             owner=line.owner,
             act="generate" if call.kind == "model" else call.kind,
-            did=(_REUSED if reused else _CALLS[call.kind]).format(model=call.model, name=call.name),
+            did=did.format(model=call.model, name=call.name),
             to=call.model or call.name,
             step="",
             content=line.noted.get("result"),

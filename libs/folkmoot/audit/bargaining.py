@@ -1,12 +1,12 @@
 """A negotiation's turns, in words."""
 
-from folkmoot.protocols.moves import Accept, Offer, Refuse, read_move
+from folkmoot.protocols.moves import Accept, Offer, Refuse, move_of
 from folkmoot.wire.envelope import Message
 
 
 def move_in(turn: Message, answer: Message) -> str:
     """What a party did, which depends on the stage that it was asked at."""
-    match turn.value, read_move(answer.value):
+    match turn.value, move_of(answer.value):
         case {"stage": "sign"}, Accept():
             return "signed"
         case {"stage": "sign", "offer": terms}, Offer(terms=offered) if offered == terms:

@@ -79,17 +79,28 @@ def _seat_judges(questions: list[Question]) -> None:
     """A judge's choice is one more answer to the question that its candidates answered."""
     verdicts = [(asked, each) for asked in questions for each in asked.answers if _judges(each)]
     given = {
-        encode(answer.value): asked
+        (place, encode(answer.value)): asked
         for asked in (questions if verdicts else ())
         for answer in asked.answers
         if not _judges(answer)
+        for place in _places(answer)
     }
     for asked, verdict in verdicts:
-        candidates = [Speech(Seat(), each) for each in _candidates(Order.of(verdict.order))]
-        choice = chosen(verdict.value, candidates)
-        if choice and (judged := given.get(encode(choice.answer))):
+        offered = _candidates(Order.of(verdict.order))
+        choice = chosen(verdict.value, [Speech(Seat(), each) for each in offered])
+        # Another step may have had the same answer, so only the nearest with them all will do.
+        whole = (p for p in _places(verdict) if all((p, encode(each)) in given for each in offered))
+        if choice and (place := next(whole, None)):
             asked.answers.remove(verdict)
-            judged.answers.append(replace(verdict, value=choice.answer))
+            given[place, encode(choice.answer)].answers.append(
+                replace(verdict, value=choice.answer)
+            )
+
+
+def _places(answer: Answer) -> list[str]:
+    """Its step, and then each step around that."""
+    path = answer.order.envelope.step
+    return [path, *(path[:n] for n in reversed(range(len(path))) if path[n] in "/[")]
 
 
 def _candidates(order: Order) -> list[Json]:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from folkmoot.protocols.agenda import MOST_OUTCOMES, Agenda, Terms
 from folkmoot.wire.content import Json, digest, encode
+from folkmoot.wire.errors import Code, FolkmootError
 
 MOST_CHARACTERS = 1000
 """Of one move's text."""
@@ -131,4 +132,13 @@ def as_signed(turn: Json, answer: Json) -> Json:
         case {"stage": "sign", "private": _, "contract": contract, "input": input}:
             signature = {"contract": contract, "input": input, "answer": answer}
             return signature if read_signature(signature) else answer
+        case _ if isinstance(answer, dict) and "contract" in answer and read_signature(answer):
+            raise FolkmootError(
+                Code.INVALID_OUTPUT, "the answer would pass for a contract's signature"
+            )
     return answer
+
+
+def move_of(answer: Json) -> Move | None:
+    """The move in an answer as it was sent, which may be a `Signature`."""
+    return read_move(signed.answer if (signed := read_signature(answer)) else answer)

@@ -93,3 +93,9 @@ async def seen(text: str, ctx: Context):
 @lead.skill
 async def pass_on(ctx: Context):
     return await ctx.ask("never")
+
+
+@till.skill
+async def pay_each(receipts: dict, ctx: Context) -> None:
+    for key, receipt in receipts.items():
+        await ctx.step("pay", lambda receipt=receipt: receipt, once=key)

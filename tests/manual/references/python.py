@@ -18,7 +18,10 @@ HANDED_OUT = Memory, Fact, Recalled, History, Brief, Verdict
 
 def paragraphs():
     yield "# Python"
-    yield "These names are public, and keep working in later releases. All others are private."
+    yield (
+        "These names are public, and keep working in later releases, as do the protobuf classes "
+        "in `folkmoot.v1`. All others are private."
+    )
     for name in PACKAGES:
         module = importlib.import_module(name)
         yield f"## {name}"

@@ -22,7 +22,5 @@ flows:
     steps: [{approve: leads}, {ask: pay, with: signed}]
   expiring:
     steps: [{approve: leads, timeout: 3d}]
-  brisk:
-    steps: [{approve: leads, timeout: 1500ms}]
   refund:
     steps: [{ask: nap, with: 0}, {wait: 1m}, {ask: pay, with: "${input}"}]

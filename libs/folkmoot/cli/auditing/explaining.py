@@ -15,7 +15,7 @@ from folkmoot.cli.auditing.marks import judged, marked
 from folkmoot.cli.auditing.settled import settled_records, unsound
 from folkmoot.cli.terminal import compact, counted, moment, show, show_json, show_table
 from folkmoot.project.folder import Project
-from folkmoot.protocols.moves import Offer, read_move
+from folkmoot.protocols.moves import Offer, move_of
 from folkmoot.wire import subjects
 from folkmoot.wire.content import Json
 
@@ -111,7 +111,7 @@ def _gist(event: Event) -> str:
         case "inform", subjects.MEMORY, _, {"facts": _}:
             ids = [fact.id[:8] for fact in facts_in(event.content)]
             return f" with {counted(len(ids), 'fact')}{_quoted(ids or None)}"
-        case "inform", _, subjects.NEGOTIATOR, answer if move := read_move(answer):
+        case "inform", _, subjects.NEGOTIATOR, answer if move := move_of(answer):
             terms = _quoted(move.terms) if isinstance(move, Offer) else ""
             return terms + (f", saying {compact(move.text, _WIDTH)}" if move.text else "")
     return _quoted(event.content)

@@ -9,6 +9,9 @@ from collections.abc import Iterator
 from folkmoot.project import files
 from folkmoot.project.folder import Project
 from folkmoot.wire.content import Json
+from folkmoot.wire.errors import Code, FolkmootError
+
+_LOOK_SECONDS = 30
 
 
 class RunState:
@@ -44,8 +47,11 @@ class RunState:
 def _take_lock(fd: int) -> bool:
     """Whoever only looks shares the lock, and is waited for. A killed supervisor's NATS holds it
     for a moment more."""
-    refusals = 0
+    refusals, give_up = 0, time.monotonic() + _LOOK_SECONDS
     while not _try_lock(fd, fcntl.LOCK_EX):
+        if time.monotonic() > give_up:
+            message = "another command is stuck in looking at this project's stack"
+            raise FolkmootError(Code.CONFLICT, message, "Resume or end it.")
         if _try_lock(fd, fcntl.LOCK_SH):
             fcntl.flock(fd, fcntl.LOCK_UN)
         elif (refusals := refusals + 1) == 5:
