@@ -11,6 +11,7 @@ from itertools import islice
 
 from folkmoot.archive.erasure import holdings
 from folkmoot.bus.connection import LostSwap, Stored
+from folkmoot.bus.snapshots import list_consumers
 from folkmoot.bus.streams import journal_streams
 from folkmoot.host.member import Member
 from folkmoot.host.tombstone import ERASED, TRIMMED, is_tombstone, tombstone
@@ -45,7 +46,7 @@ class Burial:
 
     async def floors(self, stream: str) -> dict[str, int]:
         """For each durable consumer, the position up to which it has acknowledged everything."""
-        consumers = await self._bus.listing(f"CONSUMER.LIST.{stream}", "consumers")
+        consumers = await list_consumers(self._bus, stream)
         durable = [each for each in consumers if each["config"].get("durable_name")]
         return {each["name"]: each["ack_floor"]["stream_seq"] for each in durable}
 

@@ -11,6 +11,7 @@ from folkmoot.host.member import Member
 from folkmoot.mechanisms.standing import WHOLE
 from folkmoot.protocols.brief import Order
 from folkmoot.protocols.budget import Allowance
+from folkmoot.protocols.once import BEGUN
 from folkmoot.sdk.agent import WATCHED, Agent, watched_among
 from folkmoot.sdk.context import Context
 from folkmoot.sdk.effects import Effects
@@ -18,7 +19,7 @@ from folkmoot.sdk.guard import admit
 from folkmoot.sdk.handoff import Thought, handed
 from folkmoot.sdk.models import Models
 from folkmoot.sdk.skill import Rejected, Skill
-from folkmoot.sdk.work import BEGUN, Slot, Work
+from folkmoot.sdk.work import Slot, Work
 from folkmoot.v1.journal_pb2 import Call
 from folkmoot.wire.content import Json, decode, pack
 from folkmoot.wire.envelope import NEVER, Message, error_as_json

@@ -7,9 +7,6 @@ from folkmoot.protocols import once
 from folkmoot.protocols.machine import call_name
 from folkmoot.wire.content import digest, encode
 
-_BEGUN = "begun"
-"""The call that a skill with effects journals before its first."""
-
 
 def reused_in(history: History, job: JobRecord) -> dict[bytes, bool]:
     """By the id of each such step's entry, whether that is certain.
@@ -17,7 +14,7 @@ def reused_in(history: History, job: JobRecord) -> dict[bytes, bool]:
     A task that causes an effect claims its key first, and the claim and the result are in its
     record. The key is not, so steps of one name are told apart only by their results.
     """
-    has_effects = any(line.entry.call.kind == _BEGUN for line in job.lines)
+    has_effects = any(line.entry.call.kind == once.BEGUN for line in job.lines)
     if not (has_effects and all(line.content for line in job.lines)):
         return {}
     keyless, steps = _keyless(history, job), defaultdict(list)

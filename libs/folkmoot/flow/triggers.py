@@ -54,10 +54,9 @@ class Trigger(Section):
 
     def takes(self, type: str) -> bool:
         """A `*` does not reach Folkmoot's own events, such as another trigger's ticks."""
-        first, *rest = self.event.split("*")
-        if not rest or (type.startswith(_OWN) and not first.startswith(_OWN)):
+        if "*" not in self.event or (type.startswith(_OWN) and not self.event.startswith(_OWN)):
             return type == self.event
-        return fnmatchcase(type, "*".join(map(glob.escape, (first, *rest))))
+        return fnmatchcase(type, "*".join(map(glob.escape, self.event.split("*"))))
 
     def templates(self) -> dict[str, Json]:
         return {"if": self.if_, "wake": self.wake, "with": self.with_, "subject": self.subject}

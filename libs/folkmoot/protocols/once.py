@@ -10,6 +10,8 @@ CLAIM = "claim"
 RELEASE = "release"
 """It is known not to have happened."""
 DONE = "done"
+BEGUN = "begun"
+"""In the job's own journal: its skill has begun an effect, and so has no time limit."""
 
 
 class Ledger:

@@ -12,6 +12,7 @@ from folkmoot.project.redaction import NO_REDACTION, Redactor
 from folkmoot.protocols.brief import NO_BRIEF, Brief
 from folkmoot.protocols.budget import Cost, Purse
 from folkmoot.protocols.machine import Returned
+from folkmoot.protocols.once import BEGUN
 from folkmoot.protocols.shadow import SHADOW
 from folkmoot.sdk.models import Models
 from folkmoot.v1.envelope_pb2 import INFORM, Envelope
@@ -21,8 +22,6 @@ from folkmoot.wire.content import Json, pack
 from folkmoot.wire.envelope import Draft, error_from
 from folkmoot.wire.errors import Code, FolkmootError
 
-BEGUN = "begun"
-"""The kind of call that says that a job has touched an effect, and must now be seen through."""
 _ADDRESS = {"type", "source", "subject", "scope", "key", "conversation", "ids", "sources"}
 
 

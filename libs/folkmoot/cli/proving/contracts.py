@@ -13,9 +13,8 @@ from folkmoot.wire.errors import Code, FolkmootError
 
 
 async def write(project: Project, task: str, step: str | None, output: Path, *, json: bool) -> None:
-    from folkmoot.cli.auditing.settled import (
-        settled_records,  # A proof's reader never pays for the archive.
-    )
+    # A proof's reader never pays for the archive.
+    from folkmoot.cli.auditing.settled import settled_records
 
     root, (record,) = await settled_records(project, task)
     if not (verdict := verify(record, root)).holds:

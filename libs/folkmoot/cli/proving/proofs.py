@@ -34,7 +34,8 @@ async def verify(
     """`what` is a task's id or the path of some proof, or None for every task."""
     note = read_checkpoint(since) if since else None
     root = None if trust is None else read_root(trust)
-    if what is None or not (against or person is not None or _is_zip(what)):
+    zipped = what is not None and _is_zip(what)
+    if what is None or not (against or person is not None or zipped):
         try:
             return await _verify_tasks(project(), what, root, note, json=json)
         except FolkmootError as error:  # A task may be named as a file is, and then comes first.
@@ -42,7 +43,7 @@ async def verify(
                 raise
     data = _read_bundle(Path(what))
     root = root or default_root(project)
-    if not _is_zip(what):
+    if not zipped:
         from folkmoot.cli.erasure import receipts
 
         if receipt := receipts.read(data):
